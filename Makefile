@@ -1,0 +1,38 @@
+PYTHON ?= python3
+BIN := .venv/bin
+
+.PHONY: run test check bench bench-peer test-agents
+
+run: .venv/run.stamp
+	@$(BIN)/questgate serve
+
+test: .venv/dev.stamp
+	$(BIN)/pytest -q -n 3 $(ARGS)
+
+check: .venv/dev.stamp
+	$(BIN)/ruff format --check .
+	$(BIN)/ruff check .
+	$(BIN)/mypy
+	$(BIN)/lint-imports --no-cache
+
+bench: .venv/dev.stamp
+	$(BIN)/python -m tests.benchmarks $(ARGS)
+
+# Installs nanobot into .peer, after which `make bench` runs it alongside.
+bench-peer:
+	PYTHON=$(PYTHON) sh tests/benchmarks/install_nanobot.sh .peer
+
+# The real OpenCode, Claude and Codex programs, against a simulated model.
+test-agents: .venv/dev.stamp
+	sh tests/real_agents/run.sh $(ARGS)
+
+$(BIN)/pip:
+	$(PYTHON) -m venv .venv
+
+.venv/run.stamp: pyproject.toml constraints.txt | $(BIN)/pip
+	$(BIN)/pip install --quiet --disable-pip-version-check -c constraints.txt -e .
+	@touch $@
+
+.venv/dev.stamp: pyproject.toml constraints.txt | $(BIN)/pip
+	$(BIN)/pip install --quiet --disable-pip-version-check -c constraints.txt -e '.[dev]'
+	@touch $@ .venv/run.stamp

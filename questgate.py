@@ -1,0 +1,19 @@
+"""The `questgate` command's entry point."""
+
+import os
+import sys
+from pathlib import Path
+
+
+def main() -> None:
+    # Researchers' repositories often have a `core/` of their own and PYTHONPATH=. in the shell.
+    theirs = {Path(entry).resolve() for entry in os.getenv("PYTHONPATH", "").split(os.pathsep)}
+    sys.path.sort(key=lambda entry: Path(entry).resolve() in theirs)
+
+    from gateway import cli
+
+    cli.main()
+
+
+if __name__ == "__main__":
+    main()
