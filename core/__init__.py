@@ -1,0 +1,1 @@
+"""What questgate knows and decides, with no platform and no HTTP server in sight."""

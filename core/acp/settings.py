@@ -1,0 +1,5 @@
+from core.settings import Section
+
+
+class AgentSettings(Section):
+    pass

@@ -1,0 +1,37 @@
+"""The `[model]` table."""
+
+from typing import Any, Literal
+
+from pydantic import Field, NonNegativeFloat, PositiveFloat, PositiveInt, SecretStr
+
+from core.settings import ProxyAddress, Secret, Section, WebAddress
+
+_ADDRESSES = {"openai": "https://api.openai.com/v1", "anthropic": "https://api.anthropic.com/v1"}
+
+
+class Prices(Section):
+    """Per million tokens, in any one currency."""
+
+    input: NonNegativeFloat
+    output: NonNegativeFloat
+    cached: NonNegativeFloat | None = None  # Left out: a tenth of `input`.
+
+
+class ModelSettings(Section):
+    name: str = Field(min_length=1)
+    provider: Literal["openai", "anthropic"] = "openai"
+    base_url: WebAddress | None = None
+    api_key: Secret = SecretStr("")
+    proxy: ProxyAddress | None = None
+    context_tokens: int = Field(128_000, ge=2000)
+    max_output_tokens: PositiveInt | None = None
+    silence_seconds: PositiveFloat = 300
+    extra_body: dict[str, Any] = Field(default_factory=dict)
+    prices: Prices | None = None
+
+    @property
+    def address(self) -> str:
+        address = self.base_url or _ADDRESSES[self.provider]
+        # Anthropic's own clients take the address without /v1, so people write it both ways.
+        bare = self.provider == "anthropic" and not address.endswith("/v1")
+        return f"{address}/v1" if bare else address

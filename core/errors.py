@@ -1,0 +1,11 @@
+"""Failures that are meant to be read by whoever asked."""
+
+from core.language import Text, say
+
+
+class Refusal(Exception):
+    """A request that cannot be met. Its text names the cause and, if there is one, the remedy."""
+
+    def __init__(self, text: Text) -> None:
+        super().__init__(say(text, "en"))
+        self.text = text

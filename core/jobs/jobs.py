@@ -1,0 +1,134 @@
+"""The record of a job."""
+
+from enum import StrEnum, auto
+from typing import NamedTuple
+
+from sqlalchemy import bindparam, or_, select
+
+from core.signals import Topic
+from core.store import Tx
+from core.store.schema import jobs, records
+from core.text import storable
+
+
+class Origin(StrEnum):
+    PERSON = auto()  # Its end is pushed.
+    AGENT = auto()  # Its end is pushed, and wakes the agent.
+    CALL = auto()  # A `bash` call is waiting for it, and nobody else need know.
+
+
+class State(StrEnum):
+    STARTING = auto()  # Committed, and certainly not running yet.
+    RUNNING = auto()
+    EXITED = auto()
+    KILLED = auto()
+    TIMED_OUT = auto()
+    VANISHED = auto()  # Its supervisor died without a word, as in a reboot.
+
+
+class Job(NamedTuple):
+    id: int
+    quest_id: int
+    command: str
+    origin: Origin
+    workdir: str | None  # Relative to the quest's working folder.
+    confined: bool
+    timeout: float | None
+    step_id: int | None  # The tool call that started it.
+    state: State
+    kill_asked: bool
+    pid: int | None  # The supervisor's.
+    pid_started: float | None  # Seconds after boot, which tells it from a later user of the pid.
+    exit_code: int | None
+    started_at: float
+    ended_at: float | None
+
+    @property
+    def is_live(self) -> bool:
+        return self.state in (State.STARTING, State.RUNNING)
+
+    @property
+    def succeeded(self) -> bool:
+        return self.state == State.EXITED and self.exit_code == 0
+
+    @property
+    def log(self) -> str:
+        """Relative to the quest's folder."""
+        return f"logs/{self.id}.log"
+
+    @property
+    def error_log(self) -> str:
+        """Only a `bash` call keeps its two streams apart."""
+        return f"logs/{self.id}.err" if self.origin == Origin.CALL else self.log
+
+    def seconds(self, now: float) -> float:
+        return max(0, (self.ended_at or now) - self.started_at)
+
+
+_JOBS = records(jobs, Job)
+_OF_QUEST = jobs.c.quest_id == bindparam("quest")
+_STARTING, _RUNNING = jobs.c.state == State.STARTING, jobs.c.state == State.RUNNING
+_GET = _JOBS.where(jobs.c.id == bindparam("id"))
+_ALL_LIVE = _JOBS.where(or_(_STARTING, _RUNNING))
+_LIVE = _JOBS.where(or_(_STARTING & _OF_QUEST, _RUNNING & _OF_QUEST))
+_RECENT = _JOBS.where(_OF_QUEST).order_by(jobs.c.id.desc()).limit(bindparam("most"))
+_RECENT_DETACHED = _RECENT.where(jobs.c.origin != Origin.CALL)
+_OF_STEP = _RECENT.where(jobs.c.step_id == bindparam("step"))
+_LAST_DETACHED = (
+    select(jobs.c.started_at)
+    .where(_OF_QUEST, jobs.c.origin == Origin.AGENT)
+    .order_by(jobs.c.id.desc())
+    .limit(1)
+)
+
+
+def start(
+    tx: Tx, quest_id: int, command: str, origin: Origin, *, confined: bool, **fields: object
+) -> int:
+    """Record a job. It is launched once this transaction has committed."""
+    job_id = tx.insert(
+        jobs,
+        quest_id=quest_id,
+        command=storable(command),
+        origin=origin,
+        confined=confined,
+        started_at=tx.now,
+        **fields,
+    )
+    tx.signal(Topic.JOB, job_id)
+    return job_id
+
+
+def kill(tx: Tx, job_id: int) -> None:
+    change(tx, job_id, kill_asked=True)
+    tx.signal(Topic.JOB, job_id)
+
+
+def change(tx: Tx, job_id: int, /, **fields: object) -> None:
+    tx.update(jobs, job_id, **fields)
+
+
+def get(tx: Tx, job_id: int) -> Job | None:
+    return tx.one(Job, _GET, id=job_id)
+
+
+def live(tx: Tx, quest_id: int) -> list[Job]:
+    return sorted(tx.all(Job, _LIVE, quest=quest_id))
+
+
+def all_live(tx: Tx) -> list[Job]:
+    return tx.all(Job, _ALL_LIVE)
+
+
+def recent(tx: Tx, quest_id: int, most: int, *, only_detached: bool = False) -> list[Job]:
+    """Newest first."""
+    return tx.all(Job, _RECENT_DETACHED if only_detached else _RECENT, quest=quest_id, most=most)
+
+
+def of_step(tx: Tx, quest_id: int, step_id: int) -> Job | None:
+    return tx.one(Job, _OF_STEP, quest=quest_id, step=step_id, most=1)
+
+
+def detached_since(tx: Tx, quest_id: int, moment: float) -> bool:
+    """Whether the agent has started a background job since then."""
+    return bool((tx.value(_LAST_DETACHED, quest=quest_id) or 0) >= moment)

@@ -1,0 +1,42 @@
+"""Reading the ends of a log, however large it is, as a terminal would have shown them."""
+
+import re
+
+from core.errors import Refusal
+from core.files import Boundary
+
+_ESCAPES = re.compile(r"\x1b\[[0-?]*[ -/]*[@-~]|\x1b\][^\x07\x1b\n]*(\x07|\x1b\\)|[\0\b]")
+_WIDEST_LINE = 300
+
+
+def visible(data: bytes) -> str:
+    """Drop colours, and keep only the last state of each line that a progress bar redrew."""
+    text = _ESCAPES.sub("", data.decode(errors="replace"))
+    return "\n".join(line.rstrip("\r").rpartition("\r")[2] for line in text.split("\n"))
+
+
+def last_lines(boundary: Boundary, log: str, count: int) -> str:
+    _, _, data = _ends(boundary, log, 0, 256 << 10)
+    lines = visible(data).rstrip().split("\n")[-count:]
+    shown = (line if len(line) <= _WIDEST_LINE else line[:_WIDEST_LINE] + "…" for line in lines)
+    return "\n".join(shown)
+
+
+def excerpt(boundary: Boundary, log: str, limit: int) -> str:
+    """All of a log if it fits in `limit` bytes, or else its two ends and where the rest is."""
+    head, skipped, tail = _ends(boundary, log, limit // 4, limit - limit // 4)
+    if not skipped:
+        return visible(head + tail).rstrip()
+    gap = f"[… {skipped} bytes left out; all of it is in {boundary.folder / log} …]"
+    return f"{visible(head)}\n{gap}\n{visible(tail).rstrip()}"
+
+
+def _ends(boundary: Boundary, log: str, head: int, tail: int) -> tuple[bytes, int, bytes]:
+    try:
+        with boundary.open(boundary.folder / log) as file:
+            start = file.read(head)
+            skipped = max(0, file.seek(0, 2) - len(start) - tail)
+            file.seek(len(start) + skipped)
+            return start, skipped, file.read(tail)
+    except (Refusal, OSError):  # Not written yet, or removed by its owner.
+        return b"", 0, b""

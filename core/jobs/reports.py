@@ -1,0 +1,35 @@
+"""How a job is described, to people and to the agent."""
+
+from core.jobs.jobs import Job, State
+from core.language import Phrase, duration
+from core.text import headline
+
+_RUNNING = Phrase("Job {id} has run for {time}", "作业 {id} 已运行 {time}")
+_SUCCEEDED = Phrase(
+    "Job {id} finished after {time} (exit 0)", "作业 {id} 已完成，用时 {time}（退出码 0）"
+)
+_OUTCOMES = {
+    State.STARTING: _RUNNING,
+    State.RUNNING: _RUNNING,
+    State.EXITED: Phrase(
+        "Job {id} failed after {time} (exit {code})", "作业 {id} 失败，用时 {time}（退出码 {code}）"
+    ),
+    State.KILLED: Phrase("Job {id} was killed after {time}", "作业 {id} 已终止，用时 {time}"),
+    State.TIMED_OUT: Phrase(
+        "Job {id} timed out after {time} and was killed", "作业 {id} 运行 {time}后超时，已终止"
+    ),
+    State.VANISHED: Phrase(
+        "Job {id} vanished with no exit code, as in a reboot, and was not restarted",
+        "作业 {id} 已消失且没有退出码（可能是机器重启），未重新启动",
+    ),
+}
+_WITH_COMMAND = Phrase("{outcome}: {command}", "{outcome}：{command}")
+
+
+def outcome(job: Job, now: float) -> Phrase:
+    phrase = _SUCCEEDED if job.succeeded else _OUTCOMES[job.state]
+    return phrase(id=job.id, time=duration(job.seconds(now)), code=job.exit_code)
+
+
+def describe(job: Job, now: float) -> Phrase:
+    return _WITH_COMMAND(outcome=outcome(job, now), command=headline(job.command, 80))

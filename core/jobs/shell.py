@@ -1,0 +1,103 @@
+"""The shell that jobs run in: its environment, and who may have one."""
+
+import os
+import re
+import shlex
+import shutil
+import sys
+from collections.abc import Mapping, Sequence
+from functools import cached_property
+from pathlib import Path
+
+from core.errors import Refusal
+from core.home import Home
+from core.jobs import sandbox
+from core.jobs.jobs import Job
+from core.language import Phrase
+from core.people import OWNER
+from core.quests.quests import Quest
+from core.secrets import redact
+from core.settings import Folders, Names, Section
+
+_LOOKS_SECRET = re.compile(
+    r"(^|_)(KEY|APIKEY|TOKEN|SECRET|PASSWORD|PASSWD|CREDENTIALS?)(_|$)|^(SSH_AUTH_SOCK|PGPASSWORD)$"
+)
+
+NO_SHELL = Phrase(
+    "Only the owner gets a shell on this machine, because bubblewrap cannot confine one here.",
+    "这台机器上 bubblewrap 无法隔离命令，因此只有主人可以使用 shell。",
+)
+
+
+class ShellSettings(Section):
+    confine: bool = True
+    writable: Folders = ()
+    roots: Folders = ()  # Where people other than the owner may choose a --dir.
+    pass_env: Names = ()  # Variables that jobs get although they look like secrets.
+
+
+class NeedsApproval(Exception):
+    """The agent would get an unconfined shell, and the owner has not agreed to that yet."""
+
+
+class Shell:
+    def __init__(self, settings: ShellSettings, home: Home) -> None:
+        self.settings, self._home = settings, home
+        self.program = shutil.which("bash") or "/bin/sh"
+        self.can_confine = settings.confine and sandbox.works()
+
+    def confines(self, quest: Quest, *, for_agent: bool) -> bool:
+        """Whether a job must be confined. Raises if it may not run at all."""
+        if not self.settings.confine or (quest.person_id == OWNER and not for_agent):
+            return False
+        if self.can_confine:
+            return True
+        if quest.person_id != OWNER:
+            raise Refusal(NO_SHELL)
+        if not quest.shell_approved:
+            raise NeedsApproval
+        return False
+
+    def argv(self, job: Job, quest: Quest, cwd: Path, hidden: Sequence[Path]) -> list[str]:
+        # People end a long command with "&" out of habit. The job is then that command.
+        waited = f"{job.command}\nwait $!" if job.command.rstrip().endswith("&") else job.command
+        argv = [self.program, "-c", waited]
+        if not job.confined:
+            return argv
+        boundary = quest.boundary(self._home)
+        jail = sandbox.command(
+            cwd=cwd,
+            own=self._home.person(quest.person_id),
+            shared=self.settings.writable,
+            hidden=[self._home.path, *hidden],
+            boundary=boundary,
+            readable=[boundary.folder / Path(job.log).parent, self._bin],
+        )
+        return [*jail, *argv]
+
+    def environment(self, base: Mapping[str, str]) -> dict[str, str]:
+        """The user's environment, without our secrets, theirs, or our virtual environment."""
+        env = {
+            name: value
+            for name, value in base.items()
+            if not name.startswith("QUESTGATE_")
+            and redact(value) == value
+            and (name in self.settings.pass_env or not _LOOKS_SECRET.search(name.upper()))
+        }
+        path = env.get("PATH", os.defpath).split(os.pathsep)
+        if sys.prefix != sys.base_prefix:
+            ours = Path(sys.prefix).resolve()
+            path = [entry for entry in path if Path(entry).resolve() != ours / "bin"]
+            if Path(env.get("VIRTUAL_ENV", "/")).resolve() == ours:
+                del env["VIRTUAL_ENV"]
+        return env | {"PATH": os.pathsep.join([*path, str(self._bin)]), "PYTHONUNBUFFERED": "1"}
+
+    @cached_property
+    def _bin(self) -> Path:
+        """A folder that holds only our command, so that jobs can call `questgate notify`."""
+        folder = self._home.run / "bin"
+        folder.mkdir(parents=True, exist_ok=True)
+        script = folder / "questgate"
+        script.write_text(f'#!/bin/sh\nexec {shlex.quote(sys.executable)} -Im questgate "$@"\n')
+        script.chmod(0o755)
+        return folder

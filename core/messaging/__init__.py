@@ -1,0 +1,1 @@
+"""Messages in and out: their shapes, the mailbox and the outbox."""

@@ -1,0 +1,25 @@
+"""What connectors keep across restarts: cursors, tokens and budgets."""
+
+from collections.abc import Mapping
+from typing import Any
+
+from sqlalchemy import bindparam, select
+
+from core.store import Tx
+from core.store.schema import connector_state as state
+
+_OWN = state.c.connector == bindparam("connector")
+_ALL = select(state.c.key, state.c.value).where(_OWN)
+_FORGET = state.delete().where(_OWN, state.c.key == bindparam("key"))
+
+
+def load(tx: Tx, connector: str) -> dict[str, Any]:
+    return {key: value for key, value in tx.rows(_ALL, connector=connector)}  # noqa: C416
+
+
+def save(tx: Tx, connector: str, changes: Mapping[str, Any]) -> None:
+    """Store each value under its key. None removes the key."""
+    for key, value in changes.items():
+        tx.rows(_FORGET, connector=connector, key=key)
+        if value is not None:
+            tx.insert(state, connector=connector, key=key, value=value)

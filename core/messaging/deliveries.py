@@ -1,0 +1,220 @@
+"""Each chat's queue of pushes, and the honest record of what became of them."""
+
+from dataclasses import asdict
+from enum import StrEnum, auto
+from typing import Any, NamedTuple
+
+from sqlalchemy import bindparam, func, or_, select
+
+from core.messaging import outbox
+from core.messaging.messages import Kind, Part
+from core.people import chats
+from core.people.chats import Chat
+from core.signals import Topic
+from core.store import Tx
+from core.store.schema import chats as chat_table
+from core.store.schema import deliveries, follows, parts, pushes, quests
+
+URGENT = frozenset({Kind.ALERT, Kind.QUESTION})
+
+
+class State(StrEnum):
+    PENDING = auto()
+    HELD = auto()
+    SENT = auto()
+    UNCONFIRMED = auto()
+    FAILED = auto()
+    FOLDED = auto()  # Superseded, stale, or carried by another delivery's digest.
+
+
+class Delivery(NamedTuple):
+    id: int
+    push_id: int
+    state: State
+    reason: str | None
+    attempts: int  # Failed tries at the next part.
+    due_at: float | None
+    parts_sent: int
+    rest: list[dict[str, Any]] | None  # The parts still to send, once they are fixed.
+    quest_id: int | None
+    kind: Kind
+    text: str
+    markdown: bool
+    files: list[str] | None
+    buttons: list[list[str]] | None
+    action: str | None
+    supersedes: str | None
+    created_at: float
+    title: str | None
+    current_quest: int | None  # The chat's.
+
+    @property
+    def name(self) -> str:
+        return f"#{self.quest_id} {self.title}".rstrip()
+
+    @property
+    def is_untouched(self) -> bool:
+        """No attempt can have reached the platform, so its words may still change."""
+        return self.rest is None and not self.attempts
+
+    @property
+    def label(self) -> str:
+        """Names the quest, except on an answer from the one that the chat is talking to."""
+        talking = self.quest_id == self.current_quest
+        if self.quest_id is None or (talking and self.kind in (Kind.REPLY, Kind.RECEIPT)):
+            return ""
+        return self.name
+
+
+class Trouble(NamedTuple):
+    connector: str
+    state: State
+    reason: str
+    pushes: int
+
+
+_CURRENT = (
+    select(follows.c.quest_id)
+    .where(follows.c.chat_id == deliveries.c.chat_id)
+    .order_by(follows.c.chosen_at.desc())
+    .limit(1)
+    .scalar_subquery()
+)
+_DELIVERIES = select(
+    *(deliveries.c[name] for name in Delivery._fields[:8]),
+    *(pushes.c[name] for name in Delivery._fields[8:-2]),
+    quests.c.title,
+    _CURRENT,
+).select_from(deliveries.join(pushes).outerjoin(quests))
+_OF_CHAT = deliveries.c.chat_id == bindparam("chat")
+_IS_PENDING, _IS_HELD = deliveries.c.state == State.PENDING, deliveries.c.state == State.HELD
+_QUEUE = _DELIVERIES.where(or_(_IS_PENDING & _OF_CHAT, _IS_HELD & _OF_CHAT))
+_GET = _DELIVERIES.where(deliveries.c.id == bindparam("id"), _OF_CHAT)
+_EXISTS = select(deliveries.c.id).where(deliveries.c.id == bindparam("id"))
+_RECENT = (
+    _DELIVERIES.where(_OF_CHAT, pushes.c.created_at > bindparam("since"))
+    .order_by(deliveries.c.id.desc())
+    .limit(bindparam("most"))
+)
+_RELEASE = deliveries.update().where(_IS_HELD, _OF_CHAT).returning(deliveries.c.id)
+_UNFINISHED = select(deliveries.c.chat_id).where(or_(_IS_PENDING, _IS_HELD)).distinct()
+_OF_PUSH = select(deliveries.c.chat_id, deliveries.c.state, deliveries.c.reason).where(
+    deliveries.c.push_id == bindparam("push")
+)
+_FLAWS = (
+    select(parts.c.state, parts.c.detail)
+    .where(parts.c.delivery_id == bindparam("delivery"), parts.c.state != State.SENT)
+    .order_by(parts.c.state)
+)
+_TROUBLE = (
+    select(chat_table.c.connector, deliveries.c.state, deliveries.c.reason, func.count())
+    .select_from(deliveries.join(chat_table).join(pushes))
+    .where(_OF_CHAT, deliveries.c.state == bindparam("state"), deliveries.c.reason.is_not(None))
+    .where(pushes.c.created_at > bindparam("since"))
+    .group_by(chat_table.c.connector, deliveries.c.state, deliveries.c.reason)
+)
+
+
+def queue(tx: Tx, chat_id: int) -> list[Delivery]:
+    """What is pending or held for a chat, oldest first."""
+    return sorted(tx.all(Delivery, _QUEUE, chat=chat_id))
+
+
+def get(tx: Tx, chat_id: int, delivery_id: int) -> Delivery | None:
+    return tx.one(Delivery, _GET, chat=chat_id, id=delivery_id)
+
+
+def exists(tx: Tx, delivery: Delivery) -> bool:
+    return tx.value(_EXISTS, id=delivery.id) is not None
+
+
+def recent(tx: Tx, chat_id: int, since: float, most: int) -> list[Delivery]:
+    return tx.all(Delivery, _RECENT, chat=chat_id, since=since, most=most)
+
+
+def unfinished_chats(tx: Tx) -> list[int]:
+    return tx.all(int, _UNFINISHED)
+
+
+def fate(tx: Tx, push_id: int) -> list[tuple[State, str | None]]:
+    return [(State(state), reason) for _, state, reason in tx.rows(_OF_PUSH, push=push_id)]
+
+
+def troubles(tx: Tx, chat_id: int) -> list[Trouble]:
+    """What is stuck for a chat, and what went wrong in the last day."""
+    yesterday = tx.now - 86400
+    spans = {State.PENDING: 0, State.HELD: 0, State.FAILED: yesterday, State.UNCONFIRMED: yesterday}
+    return [
+        trouble
+        for state, since in spans.items()
+        for trouble in tx.all(Trouble, _TROUBLE, chat=chat_id, state=state, since=since)
+    ]
+
+
+def mark(tx: Tx, delivery: Delivery, state: State, reason: str | None, **fields: object) -> None:
+    tx.update(deliveries, delivery.id, state=state, reason=reason, **fields)
+    tx.signal(Topic.DELIVERED, delivery.push_id)
+
+
+def fix_parts(tx: Tx, delivery: Delivery, rest: list[Part]) -> None:
+    """Record what will be sent, so that a retry sends the same words under the same key."""
+    tx.update(deliveries, delivery.id, rest=[asdict(part) for part in rest])
+
+
+def advance(tx: Tx, delivery: Delivery, rest: list[Part], state: State, detail: str) -> None:
+    """Move past one part. `detail` is its id on the platform, or else the reason it has none."""
+    tx.insert(parts, delivery_id=delivery.id, state=state, detail=detail)
+    progress = {"parts_sent": delivery.parts_sent + 1, "attempts": 0, "due_at": None}
+    if rest:
+        tx.update(deliveries, delivery.id, rest=[asdict(part) for part in rest], **progress)
+        return
+    if state == State.SENT and delivery.parts_sent:  # A push is only as good as its worst part.
+        state, detail = next(iter(tx.rows(_FLAWS, delivery=delivery.id)), (state, detail))
+    mark(tx, delivery, state, None if state == State.SENT else detail, rest=None, **progress)
+
+
+def hold(tx: Tx, chat: Chat, held: list[Delivery], reason: str, until: float | None) -> None:
+    for delivery in held:
+        mark(tx, delivery, State.HELD, reason, due_at=until)
+        if delivery.kind in URGENT:
+            _divert(tx, chat, delivery)
+
+
+def reopen(tx: Tx, chat: Chat, *, heard: bool) -> None:
+    """The person has written, or a probe is due: whatever was held may go."""
+    chats.change(tx, chat.id, closed=None, heard_at=tx.now if heard else chat.heard_at)
+    if tx.rows(_RELEASE, chat=chat.id, state=State.PENDING, due_at=None):
+        tx.signal(Topic.CHAT, chat.id)
+
+
+def merge(tx: Tx, batch: list[Delivery]) -> None:
+    """Replace several deliveries by one digest, which takes the place of the first."""
+    one_quest = len({delivery.quest_id for delivery in batch}) == 1
+    texts = (d.text if one_quest or not d.quest_id else f"{d.name}\n{d.text}" for d in batch)
+    asking = [delivery for delivery in batch if delivery.kind == Kind.QUESTION]
+    digest = outbox.Push(
+        Kind.DIGEST,
+        "\n\n".join(filter(None, texts)),
+        markdown=one_quest and all(delivery.markdown for delivery in batch),
+        files=[file for delivery in batch for file in delivery.files or ()],
+        buttons=[(label, command) for label, command in (asking or batch)[-1].buttons or ()],
+        action=next((delivery.action for delivery in batch if delivery.action), None),
+    )
+    push_id = outbox.send(tx, [], digest, "en", batch[0].quest_id if one_quest else None)
+    tx.update(deliveries, batch[0].id, push_id=push_id)
+    fold(tx, batch[1:], "in a digest")
+
+
+def fold(tx: Tx, batch: list[Delivery], reason: str) -> None:
+    for delivery in batch:
+        mark(tx, delivery, State.FOLDED, reason)
+
+
+def _divert(tx: Tx, chat: Chat, delivery: Delivery) -> None:
+    """Send an urgent push to its person's other chats too."""
+    if (person := chats.person_of(tx, chat)) is None:
+        return
+    addressed = {chat_id for chat_id, *_ in tx.rows(_OF_PUSH, push=delivery.push_id)}
+    for other in chats.direct(tx, person.id):
+        if other.id not in addressed and not other.closed:
+            outbox.address(tx, delivery.push_id, other.id)

@@ -1,0 +1,142 @@
+"""What passes between the gateway and a connector."""
+
+from dataclasses import dataclass, field
+from enum import StrEnum, auto
+from pathlib import Path
+from typing import Any, Literal, NamedTuple
+
+from core.language import Language
+
+MediaKind = Literal["image", "voice", "video", "file"]
+
+
+@dataclass(frozen=True)
+class Capabilities:
+    """A platform's limits. Delivery enforces them, and the prompt states them."""
+
+    max_chars: int
+    markdown: bool = True
+    buttons: bool = False
+    max_file_bytes: int = 0  # 0: files cannot be sent.
+    max_parts: int = 8  # A longer text goes out as a file, where files can be sent.
+    send_budget: int | None = None  # Sends that one message from the person pays for.
+    rings: bool = True  # A push makes a device ring, so quiet hours apply.
+    actions: tuple[str, ...] = ()  # What the agent may ask the device to do.
+
+
+class Address(NamedTuple):
+    """A conversation on a platform. A direct chat's key is its person's account."""
+
+    key: str
+    topic: str = ""
+    is_group: bool = False
+
+
+@dataclass(frozen=True)
+class Attachment:
+    kind: MediaKind
+    name: str  # As the sender gave it, so not yet safe as a path.
+    source: dict[str, Any]  # Whatever the connector needs to download it, as JSON.
+    size: int | None = None
+    transcript: str = ""
+
+
+@dataclass(frozen=True)
+class Inbound:
+    """One message. With no text and no attachment it only says that the chat is open again."""
+
+    id: str  # The same each time the platform repeats the message.
+    chat: Address
+    sender: str
+    text: str = ""
+    sender_name: str = ""
+    language: Language | None = None  # The platform's guess, used until the person shows theirs.
+    reply_to: str | None = None  # The id that `Sent` gave for the message being answered.
+    quote: str = ""
+    attachments: tuple[Attachment, ...] = ()
+    in_album: bool = False  # More files of the same message may follow at once.
+
+
+class Kind(StrEnum):
+    """Why a push is sent, which decides what may wait, fold or give way."""
+
+    REPLY = auto()  # The agent's answer.
+    NOTICE = auto()  # The gateway's answer.
+    RECEIPT = auto()
+    PROGRESS = auto()
+    MILESTONE = auto()
+    ALERT = auto()
+    QUESTION = auto()
+    DIGEST = auto()  # Several pushes that waited, as one.
+
+
+class Button(NamedTuple):
+    """A shortcut for a command. The text of its push must be usable without it."""
+
+    label: str
+    command: str
+
+
+@dataclass(frozen=True)
+class Part:
+    """What fits in one message on the platform: some text, or one file."""
+
+    text: str = ""
+    markdown: bool = False
+    spans: list[dict[str, Any]] = field(default_factory=list)  # The connector's own formatting.
+    file: str | None = None  # Relative to the spool.
+
+
+@dataclass(frozen=True)
+class Outbound:
+    key: str  # The same on every attempt at this part, and unique across installations.
+    chat: Address
+    kind: Kind
+    part: Part
+    file: Path | None = None
+    buttons: tuple[Button, ...] = ()
+    action: str | None = None
+    more: bool = False  # Further parts of the same push follow.
+
+
+@dataclass(frozen=True)
+class Sent:
+    message_id: str
+
+
+@dataclass(frozen=True)
+class Unconfirmed:
+    """Accepted without proof that it arrived. It is not sent again."""
+
+    reason: str
+
+
+@dataclass(frozen=True)
+class Retry:
+    """Not sent, or not known to be. It is tried again, and the chat's later pushes wait."""
+
+    reason: str
+    after: float | None = None
+
+
+@dataclass(frozen=True)
+class Held:
+    """The chat is closed to us until the person writes, or until a probe gets through."""
+
+    reason: str
+    probe_after: float | None = None
+
+
+@dataclass(frozen=True)
+class TooLong:
+    """The platform wants this part in smaller pieces."""
+
+
+@dataclass(frozen=True)
+class Failed:
+    """This part will never be accepted. The parts and pushes behind it go on."""
+
+    reason: str
+
+
+Outcome = Sent | Unconfirmed | Retry | Held | TooLong | Failed

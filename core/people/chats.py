@@ -1,0 +1,121 @@
+"""Conversations, and the quests that each one follows."""
+
+from typing import NamedTuple
+
+from sqlalchemy import bindparam, select
+
+from core.messaging.messages import Address
+from core.people import accounts
+from core.people.accounts import Person
+from core.store import Tx
+from core.store.schema import accounts as account_table
+from core.store.schema import chats, deliveries, follows, records
+
+
+class Chat(NamedTuple):
+    id: int
+    connector: str
+    key: str
+    topic: str
+    is_group: bool
+    closed: str | None  # Why the platform takes nothing from us just now.
+    heard_at: float
+
+    @property
+    def address(self) -> Address:
+        return Address(self.key, self.topic, self.is_group)
+
+
+_CHATS = records(chats, Chat)
+_GET = _CHATS.where(chats.c.id == bindparam("id"))
+_KEYED = (chats.c.connector == bindparam("connector")) & (chats.c.key == bindparam("key"))
+_FIND = _CHATS.where(_KEYED, chats.c.topic == bindparam("topic"))
+_DIRECT = _CHATS.join(
+    account_table,
+    (account_table.c.connector == chats.c.connector) & (account_table.c.key == chats.c.key),
+).where(
+    account_table.c.person_id == bindparam("person"),
+    account_table.c.admitted,
+    chats.c.topic == "",
+    ~chats.c.is_group,
+)
+_OF_QUEST = follows.c.quest_id == bindparam("quest")
+_OF_CHAT = follows.c.chat_id == bindparam("chat")
+_FOLLOWING = select(follows.c.chat_id).where(_OF_QUEST)
+_FOLLOW = select(follows.c.id).where(_OF_QUEST, _OF_CHAT)
+_UNSHARE = follows.delete().where(_OF_QUEST, ~follows.c.steers)
+_UNFOLLOW = follows.delete().where(_OF_QUEST, _OF_CHAT)
+_CUT_OFF = [
+    follows.delete().where(follows.c.chat_id.in_(select(chats.c.id).where(_KEYED))),
+    deliveries.delete().where(deliveries.c.chat_id.in_(select(chats.c.id).where(_KEYED))),
+]
+
+
+def get(tx: Tx, chat_id: int) -> Chat:
+    (chat,) = tx.all(Chat, _GET, id=chat_id)
+    return chat
+
+
+def find(tx: Tx, connector: str, address: Address) -> Chat | None:
+    return tx.one(Chat, _FIND, connector=connector, key=address.key, topic=address.topic)
+
+
+def ensure(tx: Tx, connector: str, address: Address) -> Chat:
+    return find(tx, connector, address) or Chat(
+        tx.insert(chats, connector=connector, **address._asdict()), connector, *address, None, 0
+    )
+
+
+def direct(tx: Tx, person_id: int) -> list[Chat]:
+    """A person's one-to-one chats with the gateway."""
+    return tx.all(Chat, _DIRECT, person=person_id)
+
+
+def person_of(tx: Tx, chat: Chat) -> Person | None:
+    return None if chat.is_group else accounts.identify(tx, chat.connector, chat.key)
+
+
+def change(tx: Tx, chat_id: int, /, **fields: object) -> None:
+    tx.update(chats, chat_id, **fields)
+
+
+def move(tx: Tx, connector: str, old: Address, key: str) -> None:
+    """The platform has given a conversation a new id."""
+    chat = find(tx, connector, old)
+    if chat and not find(tx, connector, old._replace(key=key)):
+        tx.update(chats, chat.id, key=key)
+
+
+def choose(tx: Tx, chat_id: int, quest_id: int, person_id: int) -> None:
+    """Follow a quest, and make it the one that this person's messages here go to."""
+    tx.rows(_UNFOLLOW, quest=quest_id, chat=chat_id)
+    fields = {"person_id": person_id, "steers": True, "chosen_at": tx.now}
+    tx.insert(follows, chat_id=chat_id, quest_id=quest_id, **fields)
+
+
+def follow(tx: Tx, chat_id: int, quest_id: int, *, steers: bool) -> None:
+    """Get a quest's pushes without making it the current one."""
+    if not is_following(tx, chat_id, quest_id):
+        tx.insert(follows, chat_id=chat_id, quest_id=quest_id, steers=steers, chosen_at=0.0)
+
+
+def is_following(tx: Tx, chat_id: int, quest_id: int) -> bool:
+    return tx.value(_FOLLOW, quest=quest_id, chat=chat_id) is not None
+
+
+def following(tx: Tx, quest_id: int) -> list[int]:
+    return tx.all(int, _FOLLOWING, quest=quest_id)
+
+
+def unfollow(tx: Tx, chat_id: int, quest_id: int) -> None:
+    tx.rows(_UNFOLLOW, quest=quest_id, chat=chat_id)
+
+
+def unshare(tx: Tx, quest_id: int) -> None:
+    tx.rows(_UNSHARE, quest=quest_id)
+
+
+def cut_off(tx: Tx, connector: str, key: str) -> None:
+    """An account has lost its rights, so its chats get nothing more, queued or future."""
+    for statement in _CUT_OFF:
+        tx.rows(statement, connector=connector, key=key)

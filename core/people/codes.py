@@ -1,0 +1,65 @@
+"""One-time codes that people carry by hand: to pair a stranger, link accounts or share a quest."""
+
+import secrets
+import unicodedata
+from enum import StrEnum, auto
+from typing import NamedTuple
+
+from sqlalchemy import bindparam, func, select
+
+from core.store import Tx
+from core.store.schema import codes, records
+
+_LETTERS = "ABCDEFGHJKMNPQRSTUVWXYZ"  # Without I, L and O, which pass for digits.
+LENGTH = 8
+
+
+class Purpose(StrEnum):
+    PAIR = auto()  # The subject is "connector:account".
+    LINK = auto()  # The subject is a person.
+    SHARE = auto()  # The subject is a quest.
+
+
+LIFETIMES = {Purpose.PAIR: 86400, Purpose.LINK: 600, Purpose.SHARE: 86400}
+
+
+class Code(NamedTuple):
+    code: str
+    purpose: Purpose
+    subject: str
+    detail: str
+    expires_at: float
+
+
+_FOR = codes.c.purpose == bindparam("purpose")
+_LIVE = records(codes, Code).where(_FOR, codes.c.expires_at > bindparam("now"))
+_OF_SUBJECT = _LIVE.where(codes.c.subject == bindparam("subject"))
+_TYPED = _LIVE.where(codes.c.code == bindparam("code"))
+_COUNT = select(func.count()).where(_FOR, codes.c.expires_at > bindparam("now"))
+_EXPIRE = codes.delete().where(codes.c.expires_at <= bindparam("now"))
+_SPEND = codes.delete().where(codes.c.code == bindparam("code"))
+
+
+def issued(tx: Tx, purpose: Purpose, subject: str) -> Code | None:
+    return tx.one(Code, _OF_SUBJECT, purpose=purpose, subject=subject, now=tx.now)
+
+
+def outstanding(tx: Tx, purpose: Purpose) -> int:
+    return int(tx.value(_COUNT, purpose=purpose, now=tx.now))
+
+
+def issue(tx: Tx, purpose: Purpose, subject: str, detail: str = "") -> str:
+    """A fresh code, which replaces any that the subject had."""
+    tx.rows(_EXPIRE, now=tx.now)
+    if old := issued(tx, purpose, subject):
+        tx.rows(_SPEND, code=old.code)
+    text = "".join(secrets.choice(_LETTERS) for _ in range(LENGTH))
+    tx.insert(codes, **Code(text, purpose, subject, detail, tx.now + LIFETIMES[purpose])._asdict())
+    return text
+
+
+def redeem(tx: Tx, purpose: Purpose, typed: str) -> Code | None:
+    text = "".join(filter(str.isalnum, unicodedata.normalize("NFKC", typed))).upper()
+    if code := tx.one(Code, _TYPED, purpose=purpose, code=text, now=tx.now):
+        tx.rows(_SPEND, code=text)
+    return code

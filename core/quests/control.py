@@ -1,0 +1,90 @@
+"""Waking a quest and halting it."""
+
+from collections.abc import Sequence
+from dataclasses import asdict
+
+from core.language import Phrase
+from core.messaging import mailbox, outbox
+from core.messaging.mailbox import FROM_PEOPLE, Cause, MailState
+from core.messaging.messages import Attachment, Kind
+from core.messaging.outbox import Push
+from core.people.chats import Chat
+from core.quests import policy, quests
+from core.quests.quests import Quest, State
+from core.signals import Topic
+from core.store import Tx
+from core.store.schema import turns
+
+RESUME = Phrase("▶ Resume", "▶ 继续")
+QUEUED = Phrase(
+    "Queued: the agent will see this at its next step.", "已排队：智能体下一步就会看到。"
+)
+HELD = Phrase(
+    "Kept. This quest is paused until you /resume.", "已保存。任务已暂停，发送 /resume 后处理。"
+)
+
+
+def post(tx: Tx, quest: Quest, cause: Cause, text: str, **fields: object) -> int:
+    """Put mail in a quest's mailbox, and wake the quest if its state allows."""
+    mail_id = mailbox.add(tx, cause, MailState.WAITING, text, quest_id=quest.id, **fields)
+    wake(tx, quest, cause)
+    return mail_id
+
+
+def hand_over(
+    tx: Tx,
+    quest: Quest,
+    chat: Chat,
+    text: str,
+    *,
+    attachments: Sequence[Attachment] = (),
+    in_album: bool = False,
+    **fields: object,
+) -> None:
+    """Give a quest a message from its person, and tell them if it has to wait."""
+    if quest.state == State.PAUSED:
+        receipt = Push(Kind.NOTICE, HELD, buttons=[resume_button(quest)])
+    else:
+        receipt = Push(Kind.RECEIPT, QUEUED)
+    waits = quest.state == State.PAUSED or (quest.state == State.WORKING and quest.turn_id)
+    if waits and not (in_album and mailbox.unread(tx, quest.id)):
+        outbox.send(tx, [chat.id], receipt, outbox.language_of(tx, quest.id), quest.id)
+    mail_id = mailbox.add(
+        tx,
+        Cause.MESSAGE,
+        MailState.PREPARING if attachments else MailState.WAITING,
+        text,
+        quest_id=quest.id,
+        chat_id=chat.id,
+        person_id=quest.person_id,
+        attachments=[asdict(file) | {"in_album": in_album} for file in attachments] or None,
+        **fields,
+    )
+    if attachments:
+        tx.signal(Topic.MAIL, mail_id)
+    named = {} if quest.goal else quests.named_after(text)
+    wake(tx, quest, Cause.MESSAGE, chat_id=chat.id, **named)
+
+
+def resume_button(quest: Quest) -> tuple[Phrase, str]:
+    return RESUME, f"/resume {quest.id}"
+
+
+def wake(tx: Tx, quest: Quest, cause: Cause, **changes: object) -> None:
+    if policy.wakes(quest.state, cause):
+        changes |= {"state": State.WORKING, "reason": None}
+        if cause in FROM_PEOPLE:  # Someone is waiting, so a backoff is cut short.
+            changes |= {"retry_at": None, "stalls": 0, "auto_turns": 0}
+        tx.signal(Topic.QUEST, quest.id)
+    if changes:
+        quests.change(tx, quest.id, **changes)
+
+
+def halt(tx: Tx, quest: Quest, state: State) -> None:
+    """End the running turn now. Its history is valid at every step, so nothing needs repair."""
+    if quest.turn_id is not None:
+        tx.update(turns, quest.turn_id, ended_at=tx.now)
+        mailbox.move(tx, quest.id, MailState.TAKEN, MailState.DONE)
+    cleared = {"reason": None, "turn_id": None, "retry_at": None, "failures": 0}
+    quests.change(tx, quest.id, state=state, epoch=quest.epoch + 1, **cleared)
+    tx.signal(Topic.INTERRUPT, quest.id)

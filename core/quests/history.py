@@ -1,0 +1,49 @@
+"""A quest's conversation with its agent, stored step by step."""
+
+from sqlalchemy import bindparam, select
+
+from core.agents.conversation import Message
+from core.messaging.mailbox import Mail
+from core.quests.quests import Quest
+from core.store import Tx
+from core.store.schema import steps
+from core.text import abridge
+
+_SINCE = (
+    select(steps.c.id, steps.c.turn_id, steps.c.message)
+    .where(steps.c.quest_id == bindparam("quest"), steps.c.id >= bindparam("first"))
+    .order_by(steps.c.id)
+)
+_OF_TURN = _SINCE.where(steps.c.turn_id == bindparam("turn"))
+
+
+def load(tx: Tx, quest: Quest, only_turn: int | None) -> list[Message]:
+    wanted = {"quest": quest.id, "first": quest.history_from}
+    rows = tx.rows(_OF_TURN, turn=only_turn, **wanted) if only_turn else tx.rows(_SINCE, **wanted)
+    return [Message.decode(text, id, is_old=turn != quest.turn_id) for id, turn, text in rows]
+
+
+def append(tx: Tx, quest_id: int, turn_id: int, message: Message) -> None:
+    message.id = tx.insert(steps, quest_id=quest_id, turn_id=turn_id, message=message.encode())
+
+
+def rewrite(tx: Tx, message: Message) -> None:
+    tx.update(steps, message.id, message=message.encode())
+
+
+def as_message(mail: list[Mail]) -> Message:
+    """Mail as the agent reads it."""
+    texts, images = [], []
+    for item in mail:
+        lines = [f"[In reply to: {abridge(item.quote, 600)}]"] if item.quote else []
+        lines.append(item.text)
+        for file in item.attachments or ():
+            if path := file.get("path"):
+                lines.append(f"[Attached {file['kind']}, in the quest's folder: {path}]")
+                images += [path] if file["kind"] == "image" else []
+            elif error := file.get("error"):
+                lines.append(f"[The attachment {file['name']} did not arrive: {error}]")
+            if transcript := file.get("transcript"):
+                lines.append(f"[Spoken] {transcript}")
+        texts.append("\n".join(filter(None, lines)))
+    return Message("user", "\n\n".join(texts), images=images)

@@ -1,0 +1,107 @@
+"""A running turn's history, which commits each step before the next one happens."""
+
+import time
+from collections.abc import Callable
+from typing import Concatenate, ParamSpec, TypeVar
+
+from core.agents.conversation import Message, Usage
+from core.agents.history import History
+from core.errors import Refusal
+from core.language import Phrase, Text
+from core.messaging import mailbox
+from core.messaging.mailbox import Cause
+from core.quests import history, quests, spending, turns
+from core.quests.quests import Reason
+from core.quests.spending import Limits
+from core.quests.turns import Opening
+from core.store import Store, Tx
+
+P = ParamSpec("P")
+T = TypeVar("T")
+
+TOO_MANY_CALLS = Phrase(
+    "Parked after {count} model calls in one turn (limits.calls_per_turn). /resume carries on.",
+    "已挂起：本轮已调用模型 {count} 次（limits.calls_per_turn）。发送 /resume 继续。",
+)
+
+
+class Obstacle(Refusal):
+    """The turn cannot go on until a person does something."""
+
+    def __init__(self, reason: Reason, notice: Text) -> None:
+        super().__init__(notice)
+        self.reason = reason
+
+
+class Journal(History):
+    def __init__(self, store: Store, opening: Opening, limits: Limits) -> None:
+        self.quest, self.turn, self.mail, messages = opening
+        super().__init__(messages, "" if self.turn.cause == Cause.REVIEW else self.quest.summary)
+        self._store, self._limits = store, limits
+        self._just_opened = not self.unfinished()  # Then the mailbox was emptied a moment ago.
+
+    async def commit(
+        self, work: Callable[Concatenate[Tx, P], T], /, *args: P.args, **kwargs: P.kwargs
+    ) -> T:
+        """Run a unit of work, unless the turn has been stopped."""
+
+        def guarded(tx: Tx) -> T:
+            self.quest = turns.guard(tx, self.quest)
+            return work(tx, *args, **kwargs)
+
+        return await self._store.run(guarded)
+
+    def take_mail(self, tx: Tx) -> Message | None:
+        """The mail that has come in since the last step, for the caller to show the agent."""
+        if not (mail := mailbox.ready(tx, self.quest.id)):
+            return None
+        self.turn = turns.take(tx, self.quest, self.turn, mail)
+        return history.as_message(mail)
+
+    async def before_call(self) -> None:
+        if not self._just_opened:
+            await self.commit(self._catch_up)
+        self._just_opened = False
+        if self.turn.model_calls >= self._limits.calls_per_turn:
+            raise Obstacle(Reason.CALL_LIMIT, TOO_MANY_CALLS(count=self.turn.model_calls))
+        spending.check(self.quest, self._limits, time.time())
+
+    async def add(self, messages: list[Message], usage: Usage | None) -> None:
+        await self.commit(self._record, messages, usage)
+        await super().add(messages, usage)
+
+    async def compact(self, summary: str, dropped: int) -> None:
+        await super().compact(summary, dropped)
+        if self.turn.cause != Cause.REVIEW:  # A review saw too little to summarise the quest.
+            first = self.messages[0].id
+            await self.commit(quests.change, self.quest.id, summary=summary, history_from=first)
+
+    async def finish(
+        self, last: Message, usage: Usage | None, reply: Text, changed_files: bool
+    ) -> None:
+        def end(tx: Tx) -> None:
+            history.append(tx, self.quest.id, self.turn.id, last)
+            if usage:
+                spending.charge(tx, self.quest, usage, self._limits)
+            turns.finish(tx, self.quest, self.turn, reply, changed_files, self._limits)
+
+        await self.commit(end)
+
+    def _catch_up(self, tx: Tx) -> None:
+        was_review = self.turn.cause == Cause.REVIEW
+        if message := self.take_mail(tx):
+            history.append(tx, self.quest.id, self.turn.id, message)
+            self.messages.append(message)
+        if was_review and self.turn.cause != Cause.REVIEW:
+            self.messages = turns.load_history(tx, self.quest, self.turn)
+            self.summary = self.quest.summary
+
+    def _record(self, tx: Tx, messages: list[Message], usage: Usage | None) -> None:
+        for message in messages:
+            history.append(tx, self.quest.id, self.turn.id, message)
+        if usage:
+            spending.charge(tx, self.quest, usage, self._limits)
+            self.turn = self.turn._replace(model_calls=self.turn.model_calls + 1)
+            turns.change(tx, self.turn.id, model_calls=self.turn.model_calls)
+            if self.quest.failures:
+                quests.change(tx, self.quest.id, failures=0)

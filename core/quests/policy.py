@@ -1,0 +1,39 @@
+"""What wakes a quest, what follows a turn, and when to try again. Pure functions."""
+
+from typing import Literal
+
+from core.messaging.mailbox import FROM_PEOPLE, Cause
+from core.quests.quests import Mode, Reason, State
+
+MOST_STALLS = 3
+MOST_FAILURES = 30  # About four hours of trying.
+LONGEST_BACKOFF = 600
+
+
+def wakes(state: State, cause: Cause) -> bool:
+    if state == State.PAUSED:
+        return cause == Cause.RESUME
+    return state in (State.WORKING, State.PARKED) or cause in FROM_PEOPLE
+
+
+def after_turn(
+    mode: Mode, *, unread: bool, asked: bool, job_running: bool, stalls: int, turns_left: int
+) -> Reason | Literal["read_mail", "continue"]:
+    if unread:
+        return "read_mail"
+    if asked:
+        return Reason.QUESTION
+    if job_running:
+        return Reason.JOB
+    if mode == Mode.COPILOT:
+        return Reason.FINISHED
+    if stalls >= MOST_STALLS:
+        return Reason.STALLED
+    return "continue" if turns_left > 0 else Reason.TURN_LIMIT
+
+
+def retry_delay(failures: int, asked_for: float | None) -> float | None:
+    """Seconds until the model is tried again, or None when it is time to park."""
+    if failures >= MOST_FAILURES:
+        return None
+    return max(asked_for or 0, min(LONGEST_BACKOFF, 0.5 * 2.0**failures))

@@ -1,0 +1,161 @@
+"""The record of a quest, and the ways to find one."""
+
+from enum import StrEnum, auto
+from pathlib import Path
+from typing import Any, NamedTuple
+
+from sqlalchemy import bindparam, func, select
+
+from core.files import Boundary
+from core.home import Home
+from core.secrets import redact
+from core.store import Tx
+from core.store.schema import follows, quests, records
+from core.text import headline, storable
+
+
+class Mode(StrEnum):
+    COPILOT = auto()
+    AUTONOMOUS = auto()
+
+
+class State(StrEnum):
+    WORKING = auto()  # A turn is running, about to run, or waiting to try the model again.
+    PARKED = auto()
+    STOPPED = auto()
+    PAUSED = auto()
+    DONE = auto()
+
+
+class Reason(StrEnum):
+    """Why a quest is parked."""
+
+    FINISHED = auto()  # A copilot did what was asked.
+    JOB = auto()
+    QUESTION = auto()
+    STALLED = auto()
+    TURN_LIMIT = auto()
+    CALL_LIMIT = auto()
+    BUDGET = auto()
+    STUCK = auto()
+    MODEL = auto()  # It is missing or refuses us, which a restart with new settings may cure.
+
+
+class Quest(NamedTuple):
+    id: int
+    person_id: int
+    title: str
+    goal: str
+    mode: Mode
+    state: State
+    reason: Reason | None
+    workdir: str | None  # The --dir folder.
+    host: str
+    epoch: int  # Rises whenever a turn starts or is stopped. A turn of an older one cannot commit.
+    chat_id: int | None  # Where its person last wrote, whose contract shapes replies.
+    turn_id: int | None  # The open turn.
+    retry_at: float | None
+    failures: int
+    stalls: int
+    auto_turns: int
+    summary: str  # Stands in for the steps before `history_from`.
+    history_from: int
+    shell_approved: bool
+    budget: dict[str, float] | None
+    spend: dict[str, Any] | None
+    agent: str | None  # None: the configured default.
+    stage: str | None  # None: it is not a research quest.
+    skill: str | None  # Chosen by hand, in place of the stage's own.
+    worktree: str | None  # Inside its folder: the branch being worked on.
+    updated_at: float
+
+    def boundary(self, home: Home) -> Boundary:
+        workdir = Path(self.workdir) if self.workdir else None
+        return Boundary(home.quest(self.id), workdir, self.worktree)
+
+
+_QUESTS = records(quests, Quest)
+_GET = _QUESTS.where(quests.c.id == bindparam("id"))
+_OWN = quests.c.person_id == bindparam("person")
+_NEWEST_FIRST = _QUESTS.order_by(quests.c.updated_at.desc()).limit(bindparam("most"))
+_OF_PERSON = _NEWEST_FIRST.where(_OWN)
+_COUNT = select(func.count()).where(_OWN)
+_IN_CHAT = follows.c.chat_id == bindparam("chat")
+_CURRENT = (
+    _QUESTS.join(follows)
+    .where(_IN_CHAT, follows.c.person_id + 0 == bindparam("person"))
+    .order_by(follows.c.chosen_at.desc(), follows.c.id.desc())
+    .limit(1)
+)
+_FOLLOWED = _NEWEST_FIRST.join(follows).where(_IN_CHAT)
+_SHARED = _FOLLOWED.where(~follows.c.steers)
+_IN_STATE = _QUESTS.where(quests.c.state == bindparam("state"))
+_PARKED_FOR = _IN_STATE.where(quests.c.reason == bindparam("reason"))
+_OTHERS_WORKDIRS = select(quests.c.workdir).where(~_OWN, quests.c.workdir.is_not(None)).distinct()
+_DELETE = quests.delete().where(quests.c.id == bindparam("id"))
+
+
+def create(
+    tx: Tx, person_id: int, goal: str, mode: Mode, host: str, workdir: Path | None = None
+) -> Quest:
+    number = tx.insert(
+        quests,
+        person_id=person_id,
+        mode=mode,
+        host=host,
+        workdir=workdir and str(workdir),
+        updated_at=tx.now,
+        **named_after(goal),
+    )
+    return get(tx, number)
+
+
+def named_after(goal: str) -> dict[str, str]:
+    goal = redact(storable(goal))
+    return {"goal": goal, "title": headline(goal, 32)}
+
+
+def find(tx: Tx, quest_id: int) -> Quest | None:
+    return tx.one(Quest, _GET, id=quest_id)
+
+
+def get(tx: Tx, quest_id: int) -> Quest:
+    (quest,) = tx.all(Quest, _GET, id=quest_id)
+    return quest
+
+
+def change(tx: Tx, quest_id: int, /, **fields: object) -> None:
+    tx.update(quests, quest_id, updated_at=tx.now, **fields)
+
+
+def delete(tx: Tx, quest_id: int) -> None:
+    tx.rows(_DELETE, id=quest_id)
+
+
+def current(tx: Tx, chat_id: int, person_id: int) -> Quest | None:
+    """The quest that this person's messages in this chat go to."""
+    return tx.one(Quest, _CURRENT, chat=chat_id, person=person_id)
+
+
+def of_person(tx: Tx, person_id: int, most: int) -> list[Quest]:
+    return tx.all(Quest, _OF_PERSON, person=person_id, most=most)
+
+
+def count(tx: Tx, person_id: int) -> int:
+    return int(tx.value(_COUNT, person=person_id))
+
+
+def followed(tx: Tx, chat_id: int, most: int, *, only_shared: bool = False) -> list[Quest]:
+    return tx.all(Quest, _SHARED if only_shared else _FOLLOWED, chat=chat_id, most=most)
+
+
+def in_state(tx: Tx, state: State) -> list[Quest]:
+    return tx.all(Quest, _IN_STATE, state=state)
+
+
+def parked_for(tx: Tx, reason: Reason) -> list[Quest]:
+    return tx.all(Quest, _PARKED_FOR, state=State.PARKED, reason=reason)
+
+
+def workdirs_of_others(tx: Tx, person_id: int) -> list[Path]:
+    return tx.all(Path, _OTHERS_WORKDIRS, person=person_id)

@@ -1,0 +1,109 @@
+"""What a quest has spent, and how much it may."""
+
+from datetime import date
+from typing import NamedTuple
+
+from pydantic import PositiveFloat, PositiveInt
+
+from core.agents.conversation import Usage
+from core.errors import Refusal
+from core.language import Phrase, join
+from core.messaging import outbox
+from core.messaging.messages import Kind
+from core.messaging.outbox import Push
+from core.quests import quests
+from core.quests.quests import Quest
+from core.settings import Section
+from core.store import Tx
+from core.store.schema import usage as usage_table
+
+WARNING_SHARE = 0.8
+
+NAMES = {
+    "tokens_per_day": Phrase("tokens today", "今日 token"),
+    "tokens_per_quest": Phrase("tokens in all", "累计 token"),
+    "money_per_day": Phrase("cost today", "今日费用"),
+    "money_per_quest": Phrase("cost in all", "累计费用"),
+}
+GAUGE = Phrase("{name}: {used} of {cap}", "{name}：{used} / {cap}")
+UNCAPPED = Phrase("{name}: {used}", "{name}：{used}")
+NEARLY_SPENT = Phrase(
+    "80% of the budget is used ({gauge}). /budget changes it.",
+    "预算已用去 80%（{gauge}）。可用 /budget 调整。",
+)
+SPENT = Phrase(
+    "Parked: the budget is used up ({gauge}). Jobs go on. Raise it with /budget, then /resume.",
+    "已挂起：预算用尽（{gauge}）。作业继续运行。请用 /budget 调高后发送 /resume。",
+)
+
+
+class Limits(Section):
+    calls_per_turn: PositiveInt = 100
+    automatic_turns: PositiveInt = 30
+    tokens_per_day: PositiveInt = 5_000_000
+    tokens_per_quest: PositiveInt | None = None
+    money_per_day: PositiveFloat | None = None
+    money_per_quest: PositiveFloat | None = None
+
+
+class OverBudget(Refusal):
+    pass
+
+
+class Gauge(NamedTuple):
+    name: str
+    used: float
+    cap: float | None
+
+    def reached(self, share: float = 1) -> bool:
+        return self.cap is not None and self.used >= share * self.cap
+
+    def amount(self, value: float) -> str:
+        if self.name.startswith("money"):
+            return f"{value:,.2f}"
+        return f"{value / 1e6:.3g}M" if value >= 1e6 else f"{value:,.0f}"
+
+    @property
+    def text(self) -> Phrase:
+        phrase = UNCAPPED if self.cap is None else GAUGE
+        used, cap = self.amount(self.used), self.amount(self.cap or 0)
+        return phrase(name=NAMES[self.name], used=used, cap=cap)
+
+
+def gauges(quest: Quest, limits: Limits, now: float) -> list[Gauge]:
+    spend, caps = quest.spend or {}, quest.budget or {}
+    today = spend.get("day") == _day(now)
+    return [
+        Gauge(
+            name,
+            spend.get(name, 0) if today or name.endswith("quest") else 0,
+            caps.get(name, getattr(limits, name)),
+        )
+        for name in NAMES
+    ]
+
+
+def check(quest: Quest, limits: Limits, now: float) -> None:
+    """Called before every model call."""
+    if spent := [gauge.text for gauge in gauges(quest, limits, now) if gauge.reached()]:
+        raise OverBudget(SPENT(gauge=join(spent, "; ")))
+
+
+def charge(tx: Tx, quest: Quest, usage: Usage, limits: Limits) -> None:
+    """Record one model call against a quest that was read in this transaction."""
+    tx.insert(
+        usage_table, quest_id=quest.id, turn_id=quest.turn_id, created_at=tx.now, **usage._asdict()
+    )
+    tokens = usage.input + usage.cached // 10 + usage.output
+    spend: dict[str, object] = {"day": _day(tx.now)}
+    for before in gauges(quest, limits, tx.now):
+        added = usage.cost if before.name.startswith("money") else tokens
+        after = before._replace(used=before.used + added)
+        spend[after.name] = after.used
+        if after.reached(WARNING_SHARE) and not before.reached(WARNING_SHARE):
+            outbox.publish(tx, quest.id, Push(Kind.ALERT, NEARLY_SPENT(gauge=after.text)))
+    quests.change(tx, quest.id, spend=spend)
+
+
+def _day(now: float) -> str:
+    return date.fromtimestamp(now).isoformat()

@@ -1,0 +1,71 @@
+"""A quest's folders on disk: which may be chosen, and whether anything in them changed."""
+
+import os
+from collections import deque
+from collections.abc import Sequence
+from pathlib import Path
+
+from core.errors import Refusal
+from core.files import Boundary
+from core.home import Home
+from core.language import Phrase
+
+LOGS = "logs"
+UPLOADS = "userfiles"
+_MOST_ENTRIES = 50_000  # Shallow files come first, so a dataset cannot crowd out the code.
+_NOT_WORK = {".git", ".venv", "__pycache__", "node_modules"}
+
+NO_FOLDER = Phrase(
+    "There is no folder {path}. Give its whole path, such as ~/code/project.",
+    "目录 {path} 不存在。请给出完整路径，例如 ~/code/project。",
+)
+HOLDS_HOME = Phrase(
+    "{path} overlaps the gateway's own folder. Choose a project folder instead.",
+    "{path} 与网关自己的目录重叠。请改选一个项目目录。",
+)
+NOT_OFFERED = Phrase(
+    "You may choose only folders under those that the owner lists in shell.roots: {roots}",
+    "你只能选择主人在 shell.roots 中列出的目录之下的位置：{roots}",
+)
+TAKEN = Phrase(
+    "{path} overlaps the folder of another person's quest.", "{path} 与他人任务的目录重叠。"
+)
+
+
+def choose_workdir(
+    typed: str, home: Home, roots: Sequence[Path] | None, taken: Sequence[Path] = ()
+) -> Path:
+    """Check a `--dir`. `roots` is None for the owner, who may choose anywhere."""
+    path = Path(os.path.realpath(Path.home() / os.path.expanduser(typed)))  # noqa: PTH111
+    if roots is not None and not any(path.is_relative_to(root) for root in roots):
+        raise Refusal(NOT_OFFERED(roots=", ".join(map(str, roots)) or "—"))
+    if _overlap(path, home.path):
+        raise Refusal(HOLDS_HOME(path=typed))
+    if roots is not None and any(_overlap(path, other) for other in taken):
+        raise Refusal(TAKEN(path=typed))
+    if not path.is_dir():
+        raise Refusal(NO_FOLDER(path=typed))
+    return path
+
+
+def fingerprint(boundary: Boundary) -> str:
+    """A value that changes when a file does. Job logs are not work, so they are left out."""
+    logs = str(boundary.folder / LOGS)
+    folders, seen, total = deque(map(str, boundary.roots)), 0, 0
+    while folders and seen < _MOST_ENTRIES:
+        try:
+            with os.scandir(folders.popleft()) as entries:
+                for entry in entries:
+                    seen += 1
+                    if not entry.is_dir(follow_symlinks=False):
+                        status = entry.stat(follow_symlinks=False)
+                        total += status.st_ctime_ns + status.st_size
+                    elif entry.name not in _NOT_WORK and entry.path != logs:
+                        folders.append(entry.path)
+        except OSError:  # Not made yet, unreadable, or removed under our feet.
+            continue
+    return f"{total:x}"
+
+
+def _overlap(a: Path, b: Path) -> bool:
+    return a.is_relative_to(b) or b.is_relative_to(a)

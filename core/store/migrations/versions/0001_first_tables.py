@@ -1,0 +1,315 @@
+"""The first tables."""
+
+import sqlalchemy as sa
+from alembic import op
+
+revision = "0001"
+down_revision = None
+
+
+def upgrade() -> None:
+    op.create_table(
+        "chats",
+        sa.Column("id", sa.Integer(), nullable=False),
+        sa.Column("connector", sa.Text(), nullable=False),
+        sa.Column("key", sa.Text(), nullable=False),
+        sa.Column("topic", sa.Text(), nullable=False),
+        sa.Column("is_group", sa.Boolean(), nullable=False),
+        sa.Column("closed", sa.Text()),
+        sa.Column("heard_at", sa.Double(), nullable=False),
+        sa.PrimaryKeyConstraint("id"),
+        sa.UniqueConstraint("connector", "key", "topic", name="chats_unique_connector_key_topic"),
+        sqlite_autoincrement=True,
+    )
+    op.create_table(
+        "codes",
+        sa.Column("code", sa.Text(), nullable=False),
+        sa.Column("purpose", sa.Text(), nullable=False),
+        sa.Column("subject", sa.Text(), nullable=False),
+        sa.Column("detail", sa.Text(), nullable=False),
+        sa.Column("expires_at", sa.Double(), nullable=False),
+        sa.PrimaryKeyConstraint("code"),
+        sa.UniqueConstraint("purpose", "subject", name="codes_unique_purpose_subject"),
+    )
+    op.create_table(
+        "connector_state",
+        sa.Column("connector", sa.Text(), nullable=False),
+        sa.Column("key", sa.Text(), nullable=False),
+        sa.Column("value", sa.JSON(none_as_null=True), nullable=False),
+        sa.PrimaryKeyConstraint("connector", "key"),
+    )
+    op.create_table(
+        "people",
+        sa.Column("id", sa.Integer(), nullable=False),
+        sa.Column("name", sa.Text(), nullable=False),
+        sa.Column("language", sa.Text()),
+        sa.Column("language_chosen", sa.Boolean(), nullable=False),
+        sa.Column("quiet", sa.JSON(none_as_null=True)),
+        sa.PrimaryKeyConstraint("id"),
+        sqlite_autoincrement=True,
+    )
+    op.create_table(
+        "accounts",
+        sa.Column("id", sa.Integer(), nullable=False),
+        sa.Column("connector", sa.Text(), nullable=False),
+        sa.Column("key", sa.Text(), nullable=False),
+        sa.Column("person_id", sa.Integer(), nullable=False),
+        sa.Column("source", sa.Text(), nullable=False),
+        sa.Column("admitted", sa.Boolean(), nullable=False),
+        sa.ForeignKeyConstraint(
+            ["person_id"], ["people.id"], name="accounts_person_id_exists", ondelete="CASCADE"
+        ),
+        sa.PrimaryKeyConstraint("id"),
+        sa.UniqueConstraint("connector", "key", name="accounts_unique_connector_key"),
+        sqlite_autoincrement=True,
+    )
+    op.create_index("accounts_by_person_id", "accounts", ["person_id"])
+    op.create_table(
+        "quests",
+        sa.Column("id", sa.Integer(), nullable=False),
+        sa.Column("person_id", sa.Integer(), nullable=False),
+        sa.Column("title", sa.Text(), nullable=False),
+        sa.Column("goal", sa.Text(), nullable=False),
+        sa.Column("mode", sa.Text(), nullable=False),
+        sa.Column("state", sa.Text(), nullable=False),
+        sa.Column("reason", sa.Text()),
+        sa.Column("workdir", sa.Text()),
+        sa.Column("host", sa.Text(), nullable=False),
+        sa.Column("epoch", sa.Integer(), nullable=False),
+        sa.Column("chat_id", sa.Integer()),
+        sa.Column("turn_id", sa.Integer()),
+        sa.Column("retry_at", sa.Double()),
+        sa.Column("failures", sa.Integer(), nullable=False),
+        sa.Column("stalls", sa.Integer(), nullable=False),
+        sa.Column("auto_turns", sa.Integer(), nullable=False),
+        sa.Column("summary", sa.Text(), nullable=False),
+        sa.Column("history_from", sa.Integer(), nullable=False),
+        sa.Column("shell_approved", sa.Boolean(), nullable=False),
+        sa.Column("budget", sa.JSON(none_as_null=True)),
+        sa.Column("spend", sa.JSON(none_as_null=True)),
+        sa.Column("agent", sa.Text()),
+        sa.Column("stage", sa.Text()),
+        sa.Column("skill", sa.Text()),
+        sa.Column("worktree", sa.Text()),
+        sa.Column("updated_at", sa.Double(), nullable=False),
+        sa.ForeignKeyConstraint(["chat_id"], ["chats.id"], name="quests_chat_id_exists"),
+        sa.ForeignKeyConstraint(
+            ["person_id"], ["people.id"], name="quests_person_id_exists", ondelete="CASCADE"
+        ),
+        sa.PrimaryKeyConstraint("id"),
+        sqlite_autoincrement=True,
+    )
+    op.create_index("quests_by_person_id", "quests", ["person_id"])
+    op.create_index("quests_by_state", "quests", ["state"])
+    op.create_table(
+        "follows",
+        sa.Column("id", sa.Integer(), nullable=False),
+        sa.Column("chat_id", sa.Integer(), nullable=False),
+        sa.Column("quest_id", sa.Integer(), nullable=False),
+        sa.Column("person_id", sa.Integer()),
+        sa.Column("steers", sa.Boolean(), nullable=False),
+        sa.Column("chosen_at", sa.Double(), nullable=False),
+        sa.ForeignKeyConstraint(
+            ["chat_id"], ["chats.id"], name="follows_chat_id_exists", ondelete="CASCADE"
+        ),
+        sa.ForeignKeyConstraint(
+            ["person_id"], ["people.id"], name="follows_person_id_exists", ondelete="CASCADE"
+        ),
+        sa.ForeignKeyConstraint(
+            ["quest_id"], ["quests.id"], name="follows_quest_id_exists", ondelete="CASCADE"
+        ),
+        sa.PrimaryKeyConstraint("id"),
+        sa.UniqueConstraint("quest_id", "chat_id", name="follows_unique_quest_id_chat_id"),
+        sqlite_autoincrement=True,
+    )
+    op.create_index("follows_by_chat_id_chosen_at", "follows", ["chat_id", "chosen_at"])
+    op.create_table(
+        "jobs",
+        sa.Column("id", sa.Integer(), nullable=False),
+        sa.Column("quest_id", sa.Integer(), nullable=False),
+        sa.Column("command", sa.Text(), nullable=False),
+        sa.Column("origin", sa.Text(), nullable=False),
+        sa.Column("workdir", sa.Text()),
+        sa.Column("confined", sa.Boolean(), nullable=False),
+        sa.Column("timeout", sa.Double()),
+        sa.Column("step_id", sa.Integer()),
+        sa.Column("state", sa.Text(), nullable=False),
+        sa.Column("kill_asked", sa.Boolean(), nullable=False),
+        sa.Column("pid", sa.Integer()),
+        sa.Column("pid_started", sa.Double()),
+        sa.Column("exit_code", sa.Integer()),
+        sa.Column("started_at", sa.Double(), nullable=False),
+        sa.Column("ended_at", sa.Double()),
+        sa.ForeignKeyConstraint(
+            ["quest_id"], ["quests.id"], name="jobs_quest_id_exists", ondelete="CASCADE"
+        ),
+        sa.PrimaryKeyConstraint("id"),
+        sqlite_autoincrement=True,
+    )
+    op.create_index("jobs_by_quest_id_id", "jobs", ["quest_id", "id"])
+    op.create_index("jobs_by_state_quest_id", "jobs", ["state", "quest_id"])
+    op.create_table(
+        "mail",
+        sa.Column("id", sa.Integer(), nullable=False),
+        sa.Column("kind", sa.Text(), nullable=False),
+        sa.Column("state", sa.Text(), nullable=False),
+        sa.Column("text", sa.Text(), nullable=False),
+        sa.Column("quest_id", sa.Integer()),
+        sa.Column("chat_id", sa.Integer()),
+        sa.Column("person_id", sa.Integer()),
+        sa.Column("key", sa.Text()),
+        sa.Column("quote", sa.Text()),
+        sa.Column("attachments", sa.JSON(none_as_null=True)),
+        sa.Column("created_at", sa.Double(), nullable=False),
+        sa.ForeignKeyConstraint(
+            ["chat_id"], ["chats.id"], name="mail_chat_id_exists", ondelete="CASCADE"
+        ),
+        sa.ForeignKeyConstraint(
+            ["person_id"], ["people.id"], name="mail_person_id_exists", ondelete="CASCADE"
+        ),
+        sa.ForeignKeyConstraint(
+            ["quest_id"], ["quests.id"], name="mail_quest_id_exists", ondelete="SET NULL"
+        ),
+        sa.PrimaryKeyConstraint("id"),
+        sa.UniqueConstraint("chat_id", "key", name="mail_unique_chat_id_key"),
+        sqlite_autoincrement=True,
+    )
+    op.create_index("mail_by_chat_id_id", "mail", ["chat_id", "id"])
+    op.create_index("mail_by_quest_id_kind", "mail", ["quest_id", "kind"])
+    op.create_index("mail_by_state_quest_id", "mail", ["state", "quest_id"])
+    op.create_table(
+        "patrols",
+        sa.Column("quest_id", sa.Integer(), nullable=False),
+        sa.Column("due_at", sa.Double(), nullable=False),
+        sa.Column("review_at", sa.Double(), nullable=False),
+        sa.Column("review_gap", sa.Double(), nullable=False),
+        sa.ForeignKeyConstraint(
+            ["quest_id"], ["quests.id"], name="patrols_quest_id_exists", ondelete="CASCADE"
+        ),
+        sa.PrimaryKeyConstraint("quest_id"),
+    )
+    op.create_table(
+        "pushes",
+        sa.Column("id", sa.Integer(), nullable=False),
+        sa.Column("quest_id", sa.Integer()),
+        sa.Column("kind", sa.Text(), nullable=False),
+        sa.Column("text", sa.Text(), nullable=False),
+        sa.Column("markdown", sa.Boolean(), nullable=False),
+        sa.Column("files", sa.JSON(none_as_null=True)),
+        sa.Column("buttons", sa.JSON(none_as_null=True)),
+        sa.Column("action", sa.Text()),
+        sa.Column("supersedes", sa.Text()),
+        sa.Column("question_id", sa.Integer()),
+        sa.Column("created_at", sa.Double(), nullable=False),
+        sa.ForeignKeyConstraint(
+            ["quest_id"], ["quests.id"], name="pushes_quest_id_exists", ondelete="CASCADE"
+        ),
+        sa.PrimaryKeyConstraint("id"),
+        sqlite_autoincrement=True,
+    )
+    op.create_index("pushes_by_quest_id_kind", "pushes", ["quest_id", "kind"])
+    op.create_table(
+        "questions",
+        sa.Column("id", sa.Integer(), nullable=False),
+        sa.Column("quest_id", sa.Integer(), nullable=False),
+        sa.Column("kind", sa.Text(), nullable=False),
+        sa.Column("text", sa.Text(), nullable=False),
+        sa.Column("options", sa.JSON(none_as_null=True), nullable=False),
+        sa.Column("default", sa.Integer()),
+        sa.Column("default_at", sa.Double()),
+        sa.Column("remind_at", sa.Double()),
+        sa.Column("state", sa.Text(), nullable=False),
+        sa.Column("choice", sa.Integer()),
+        sa.Column("answer", sa.Text()),
+        sa.ForeignKeyConstraint(
+            ["quest_id"], ["quests.id"], name="questions_quest_id_exists", ondelete="CASCADE"
+        ),
+        sa.PrimaryKeyConstraint("id"),
+        sqlite_autoincrement=True,
+    )
+    op.create_index("questions_by_quest_id", "questions", ["quest_id"])
+    op.create_index("questions_by_state_quest_id", "questions", ["state", "quest_id"])
+    op.create_table(
+        "steps",
+        sa.Column("id", sa.Integer(), nullable=False),
+        sa.Column("quest_id", sa.Integer(), nullable=False),
+        sa.Column("turn_id", sa.Integer(), nullable=False),
+        sa.Column("message", sa.Text(), nullable=False),
+        sa.ForeignKeyConstraint(
+            ["quest_id"], ["quests.id"], name="steps_quest_id_exists", ondelete="CASCADE"
+        ),
+        sa.PrimaryKeyConstraint("id"),
+        sqlite_autoincrement=True,
+    )
+    op.create_index("steps_by_quest_id_id", "steps", ["quest_id", "id"])
+    op.create_table(
+        "turns",
+        sa.Column("id", sa.Integer(), nullable=False),
+        sa.Column("quest_id", sa.Integer(), nullable=False),
+        sa.Column("cause", sa.Text(), nullable=False),
+        sa.Column("model_calls", sa.Integer(), nullable=False),
+        sa.Column("fingerprint", sa.Text()),
+        sa.Column("started_at", sa.Double(), nullable=False),
+        sa.Column("ended_at", sa.Double()),
+        sa.ForeignKeyConstraint(
+            ["quest_id"], ["quests.id"], name="turns_quest_id_exists", ondelete="CASCADE"
+        ),
+        sa.PrimaryKeyConstraint("id"),
+        sqlite_autoincrement=True,
+    )
+    op.create_index("turns_by_quest_id", "turns", ["quest_id"])
+    op.create_table(
+        "usage",
+        sa.Column("id", sa.Integer(), nullable=False),
+        sa.Column("quest_id", sa.Integer(), nullable=False),
+        sa.Column("turn_id", sa.Integer()),
+        sa.Column("model", sa.Text(), nullable=False),
+        sa.Column("input", sa.BigInteger(), nullable=False),
+        sa.Column("cached", sa.BigInteger(), nullable=False),
+        sa.Column("output", sa.BigInteger(), nullable=False),
+        sa.Column("cost", sa.Double(), nullable=False),
+        sa.Column("created_at", sa.Double(), nullable=False),
+        sa.ForeignKeyConstraint(
+            ["quest_id"], ["quests.id"], name="usage_quest_id_exists", ondelete="CASCADE"
+        ),
+        sa.PrimaryKeyConstraint("id"),
+        sqlite_autoincrement=True,
+    )
+    op.create_index("usage_by_quest_id", "usage", ["quest_id"])
+    op.create_table(
+        "deliveries",
+        sa.Column("id", sa.Integer(), nullable=False),
+        sa.Column("push_id", sa.Integer(), nullable=False),
+        sa.Column("chat_id", sa.Integer(), nullable=False),
+        sa.Column("state", sa.Text(), nullable=False),
+        sa.Column("reason", sa.Text()),
+        sa.Column("attempts", sa.Integer(), nullable=False),
+        sa.Column("due_at", sa.Double()),
+        sa.Column("parts_sent", sa.Integer(), nullable=False),
+        sa.Column("rest", sa.JSON(none_as_null=True)),
+        sa.ForeignKeyConstraint(
+            ["chat_id"], ["chats.id"], name="deliveries_chat_id_exists", ondelete="CASCADE"
+        ),
+        sa.ForeignKeyConstraint(
+            ["push_id"], ["pushes.id"], name="deliveries_push_id_exists", ondelete="CASCADE"
+        ),
+        sa.PrimaryKeyConstraint("id"),
+        sa.UniqueConstraint("push_id", "chat_id", name="deliveries_unique_push_id_chat_id"),
+        sqlite_autoincrement=True,
+    )
+    op.create_index("deliveries_by_chat_id_id", "deliveries", ["chat_id", "id"])
+    op.create_index("deliveries_by_state_chat_id", "deliveries", ["state", "chat_id"])
+    op.create_table(
+        "parts",
+        sa.Column("id", sa.Integer(), nullable=False),
+        sa.Column("delivery_id", sa.Integer(), nullable=False),
+        sa.Column("state", sa.Text(), nullable=False),
+        sa.Column("detail", sa.Text(), nullable=False),
+        sa.ForeignKeyConstraint(
+            ["delivery_id"], ["deliveries.id"], name="parts_delivery_id_exists", ondelete="CASCADE"
+        ),
+        sa.PrimaryKeyConstraint("id"),
+        sqlite_autoincrement=True,
+    )
+    op.create_index("parts_by_delivery_id", "parts", ["delivery_id"])
+    op.create_index("parts_by_detail", "parts", ["detail"])

@@ -1,0 +1,270 @@
+"""The tables. Times are seconds since the epoch; each record's class explains its fields."""
+
+from typing import Any
+
+from sqlalchemy import (
+    JSON,
+    BigInteger,
+    Boolean,
+    Column,
+    Double,
+    ForeignKey,
+    Index,
+    Integer,
+    MetaData,
+    Select,
+    Table,
+    Text,
+    UniqueConstraint,
+    select,
+)
+
+metadata = MetaData(
+    naming_convention={
+        "ix": "%(table_name)s_by_%(column_0_N_name)s",
+        "uq": "%(table_name)s_unique_%(column_0_N_name)s",
+        "fk": "%(table_name)s_%(column_0_name)s_exists",
+    }
+)
+Json = JSON(none_as_null=True)
+
+
+def numbered(name: str, *items: Any) -> Table:
+    """A table whose rows are numbered, with no number ever used twice."""
+    key = Column("id", Integer, primary_key=True)
+    return Table(name, metadata, key, *items, sqlite_autoincrement=True)
+
+
+def required(name: str, kind: Any, default: object = None) -> Column[Any]:
+    return Column(name, kind, nullable=False, default=default)
+
+
+def belongs_to(name: str, table: str, *, optional: bool = False, **options: Any) -> Column[int]:
+    """A reference whose row is deleted with the one it points at."""
+    return Column(name, ForeignKey(f"{table}.id", ondelete="CASCADE"), nullable=optional, **options)
+
+
+def records(table: Table, record: Any) -> Select[Any]:
+    """Select the columns that make up a named tuple."""
+    return select(*(table.c[name] for name in record._fields))
+
+
+people = numbered(
+    "people",
+    required("name", Text),
+    Column("language", Text),
+    required("language_chosen", Boolean, False),
+    Column("quiet", Json),
+)
+
+accounts = numbered(
+    "accounts",
+    required("connector", Text),
+    required("key", Text),
+    belongs_to("person_id", "people", index=True),
+    required("source", Text),
+    required("admitted", Boolean, True),
+    UniqueConstraint("connector", "key"),
+)
+
+chats = numbered(
+    "chats",
+    required("connector", Text),
+    required("key", Text),
+    required("topic", Text),
+    required("is_group", Boolean),
+    Column("closed", Text),
+    required("heard_at", Double, 0.0),
+    UniqueConstraint("connector", "key", "topic"),
+)
+
+codes = Table(
+    "codes",
+    metadata,
+    Column("code", Text, primary_key=True),
+    required("purpose", Text),
+    required("subject", Text),
+    required("detail", Text),
+    required("expires_at", Double),
+    UniqueConstraint("purpose", "subject"),
+)
+
+connector_state = Table(
+    "connector_state",
+    metadata,
+    Column("connector", Text, primary_key=True),
+    Column("key", Text, primary_key=True),
+    required("value", Json),
+)
+
+quests = numbered(
+    "quests",
+    belongs_to("person_id", "people", index=True),
+    required("title", Text),
+    required("goal", Text),
+    required("mode", Text),
+    required("state", Text, "parked"),
+    Column("reason", Text),
+    Column("workdir", Text),
+    required("host", Text),
+    required("epoch", Integer, 0),
+    Column("chat_id", ForeignKey("chats.id")),
+    Column("turn_id", Integer),
+    Column("retry_at", Double),
+    required("failures", Integer, 0),
+    required("stalls", Integer, 0),
+    required("auto_turns", Integer, 0),
+    required("summary", Text, ""),
+    required("history_from", Integer, 0),
+    required("shell_approved", Boolean, False),
+    Column("budget", Json),
+    Column("spend", Json),
+    Column("agent", Text),
+    Column("stage", Text),
+    Column("skill", Text),
+    Column("worktree", Text),
+    required("updated_at", Double),
+    Index(None, "state"),
+)
+
+follows = numbered(
+    "follows",
+    belongs_to("chat_id", "chats"),
+    belongs_to("quest_id", "quests"),
+    belongs_to("person_id", "people", optional=True),
+    required("steers", Boolean),
+    required("chosen_at", Double),
+    UniqueConstraint("quest_id", "chat_id"),
+    Index(None, "chat_id", "chosen_at"),
+)
+
+mail = numbered(
+    "mail",
+    required("kind", Text),
+    required("state", Text),
+    required("text", Text),
+    Column("quest_id", ForeignKey("quests.id", ondelete="SET NULL")),
+    belongs_to("chat_id", "chats", optional=True),
+    belongs_to("person_id", "people", optional=True),
+    Column("key", Text),
+    Column("quote", Text),
+    Column("attachments", Json),
+    required("created_at", Double),
+    UniqueConstraint("chat_id", "key"),
+    Index(None, "state", "quest_id"),
+    Index(None, "quest_id", "kind"),
+    Index(None, "chat_id", "id"),
+)
+
+turns = numbered(
+    "turns",
+    belongs_to("quest_id", "quests", index=True),
+    required("cause", Text),
+    required("model_calls", Integer, 0),
+    Column("fingerprint", Text),
+    required("started_at", Double),
+    Column("ended_at", Double),
+)
+
+steps = numbered(
+    "steps",
+    belongs_to("quest_id", "quests"),
+    required("turn_id", Integer),
+    required("message", Text),
+    Index(None, "quest_id", "id"),
+)
+
+usage = numbered(
+    "usage",
+    belongs_to("quest_id", "quests", index=True),
+    Column("turn_id", Integer),
+    required("model", Text),
+    required("input", BigInteger),
+    required("cached", BigInteger),
+    required("output", BigInteger),
+    required("cost", Double),
+    required("created_at", Double),
+)
+
+questions = numbered(
+    "questions",
+    belongs_to("quest_id", "quests"),
+    required("kind", Text),
+    required("text", Text),
+    required("options", Json),
+    Column("default", Integer),
+    Column("default_at", Double),
+    Column("remind_at", Double),
+    required("state", Text, "open"),
+    Column("choice", Integer),
+    Column("answer", Text),
+    Index(None, "state", "quest_id"),
+    Index(None, "quest_id"),
+)
+
+pushes = numbered(
+    "pushes",
+    belongs_to("quest_id", "quests", optional=True),
+    required("kind", Text),
+    required("text", Text),
+    required("markdown", Boolean),
+    Column("files", Json),
+    Column("buttons", Json),
+    Column("action", Text),
+    Column("supersedes", Text),
+    Column("question_id", Integer),
+    required("created_at", Double),
+    Index(None, "quest_id", "kind"),
+)
+
+deliveries = numbered(
+    "deliveries",
+    belongs_to("push_id", "pushes"),
+    belongs_to("chat_id", "chats"),
+    required("state", Text, "pending"),
+    Column("reason", Text),
+    required("attempts", Integer, 0),
+    Column("due_at", Double),
+    required("parts_sent", Integer, 0),
+    Column("rest", Json),
+    UniqueConstraint("push_id", "chat_id"),
+    Index(None, "state", "chat_id"),
+    Index(None, "chat_id", "id"),
+)
+
+parts = numbered(
+    "parts",
+    belongs_to("delivery_id", "deliveries", index=True),
+    required("state", Text),
+    required("detail", Text),
+    Index(None, "detail"),
+)
+
+jobs = numbered(
+    "jobs",
+    belongs_to("quest_id", "quests"),
+    required("command", Text),
+    required("origin", Text),
+    Column("workdir", Text),
+    required("confined", Boolean),
+    Column("timeout", Double),
+    Column("step_id", Integer),
+    required("state", Text, "starting"),
+    required("kill_asked", Boolean, False),
+    Column("pid", Integer),
+    Column("pid_started", Double),
+    Column("exit_code", Integer),
+    required("started_at", Double),
+    Column("ended_at", Double),
+    Index(None, "state", "quest_id"),
+    Index(None, "quest_id", "id"),
+)
+
+patrols = Table(
+    "patrols",
+    metadata,
+    belongs_to("quest_id", "quests", primary_key=True),
+    required("due_at", Double),
+    required("review_at", Double),
+    required("review_gap", Double),
+)

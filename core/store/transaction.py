@@ -1,0 +1,74 @@
+"""What a unit of work can do: run prebuilt statements, and leave signals for after the commit."""
+
+import contextlib
+import time
+from collections.abc import Callable, Iterator, Sequence
+from dataclasses import dataclass
+from functools import cache
+from typing import Any, TypeVar
+
+from sqlalchemy import Dialect, Executable, Insert, Table, Update, bindparam
+
+from core.signals import Signal, Topic
+from core.store.prepared import prepare
+
+R = TypeVar("R")
+
+
+@dataclass
+class Attempt:
+    error: Exception | None = None
+
+
+class Tx:
+    def __init__(self, cursor: Any, dialect: Dialect, signals: list[Signal]) -> None:
+        self.now = time.time()
+        self._cursor, self._dialect, self._signals = cursor, dialect, signals
+
+    def rows(self, statement: Executable, /, **values: object) -> Sequence[Sequence[Any]]:
+        return prepare(statement, tuple(values), self._dialect).run(self._cursor, values)
+
+    def all(self, record: Callable[..., R], statement: Executable, /, **values: object) -> list[R]:
+        return [record(*row) for row in self.rows(statement, **values)]
+
+    def one(self, record: Callable[..., R], statement: Executable, /, **values: object) -> R | None:
+        rows = self.rows(statement, **values)
+        return record(*rows[0]) if rows else None
+
+    def value(self, statement: Executable, /, **values: object) -> Any:
+        rows = self.rows(statement, **values)
+        return rows[0][0] if rows else None
+
+    def insert(self, table: Table, /, **values: object) -> int:
+        """Add a row, and return the first column of its key."""
+        key: int = self.value(_insert(table), **values)
+        return key
+
+    def update(self, table: Table, row: int, /, **values: object) -> None:
+        self.rows(_update(table), row=row, **values)
+
+    def signal(self, topic: Topic, key: int, at: float | None = None) -> None:
+        self._signals.append(Signal(topic, key, at))
+
+    @contextlib.contextmanager
+    def attempt(self) -> Iterator[Attempt]:
+        """If the block raises, undo its writes and signals and keep the error for the caller."""
+        attempt, earlier = Attempt(), len(self._signals)
+        self._cursor.execute("SAVEPOINT attempt")
+        try:
+            yield attempt
+        except Exception as error:
+            self._cursor.execute("ROLLBACK TO SAVEPOINT attempt")
+            del self._signals[earlier:]
+            attempt.error = error
+        self._cursor.execute("RELEASE SAVEPOINT attempt")
+
+
+@cache
+def _insert(table: Table) -> Insert:
+    return table.insert().returning(table.primary_key.columns[0])
+
+
+@cache
+def _update(table: Table) -> Update:
+    return table.update().where(table.c.id == bindparam("row"))

@@ -1,0 +1,3 @@
+from core.tools.tool import Tool
+
+TOOLS: tuple[type[Tool], ...] = ()

@@ -1,0 +1,138 @@
+"""`artifact_interact` and `artifact_complete_quest`: the agent's line to its person."""
+
+import asyncio
+from collections.abc import Sequence
+from pathlib import Path
+from typing import Literal
+
+from pydantic import Field
+
+from core.errors import Refusal
+from core.language import Phrase, join
+from core.messaging import deliveries, outbox
+from core.messaging.deliveries import State
+from core.messaging.messages import Kind
+from core.messaging.outbox import Push
+from core.quests import questions
+from core.quests.questions import About
+from core.signals import Topic
+from core.store import Tx
+from core.tools.tool import Desk, Result, Tool
+
+PATIENCE_SECONDS = 2
+QUEUED = "Queued, not delivered yet. The gateway keeps trying, so do not send it again."
+ASKED = "End your turn now; the answer will wake you."
+_KINDS = {"progress": Kind.PROGRESS, "answer": Kind.REPLY, "milestone": Kind.MILESTONE}
+
+MAY_I_CLOSE = Phrase("May I close this quest?", "可以结束这个任务吗？")
+CLOSE, GO_ON = Phrase("Approve and close", "批准并结束"), Phrase("Not yet", "还不行")
+
+
+class Interact(Tool):
+    """Message the user now, without ending the turn, and get any mail that is waiting. A
+    decision_request asks them to choose among `options` (best first) and parks the quest."""
+
+    name = "artifact_interact"
+
+    kind: Literal["progress", "answer", "milestone", "decision_request"] = "progress"
+    message: str = Field(min_length=1)
+    options: list[str] = Field([], max_length=8)
+    default_after_minutes: float | None = Field(
+        None, ge=1, description="If unanswered this long, option 1 applies"
+    )
+    attachments: list[str] = Field([], max_length=10, description="File paths")
+    action: str | None = Field(None, description="A device action that the surface lists")
+
+    async def run(self, desk: Desk) -> Result:
+        files, problems = await asyncio.to_thread(spooled, desk, self.attachments)
+        push_id: int | None = None
+        images: Sequence[str] = ()
+
+        def send(tx: Tx) -> str:
+            nonlocal push_id, images
+            push_id = self._push(tx, desk.quest.id, files)
+            lines = [QUEUED if push_id else "Not sent: it repeats your last update.", *problems]
+            if self.kind == "decision_request":
+                lines.append(ASKED)
+            if mail := desk.take_mail(tx):
+                lines.append(f"New mail, to be answered first:\n{mail.text}")
+                images = mail.images
+            return "\n".join(lines)
+
+        text = await desk.conclude(send)
+        if push_id:
+            text = text.replace(QUEUED, await _fate(desk, push_id), 1)
+        return Result(text, images=images)
+
+    async def recover(self, desk: Desk) -> Result:
+        return await self.run(desk)  # Its push and its result commit together, so neither has.
+
+    def _push(self, tx: Tx, quest_id: int, files: list[str]) -> int | None:
+        if self.kind == "decision_request":
+            minutes = self.default_after_minutes if self.options else None
+            default = (1, minutes * 60) if minutes else None
+            return questions.ask(
+                tx,
+                quest_id,
+                About.DECISION,
+                self.message,
+                self.options,
+                default=default,
+                files=files,
+            )[1]
+        push = Push(
+            _KINDS[self.kind],
+            self.message,
+            markdown=True,
+            files=files,
+            action=self.action,
+            supersedes="progress" if self.kind == "progress" and not files else None,
+        )
+        return None if outbox.repeats(tx, quest_id, push) else outbox.publish(tx, quest_id, push)
+
+
+class CompleteQuest(Tool):
+    """Ask the user to approve closing the quest, once its whole goal is met."""
+
+    name = "artifact_complete_quest"
+
+    summary: str = Field(min_length=1, description="The results, and the files that hold them")
+
+    async def run(self, desk: Desk) -> str:
+        def ask(tx: Tx) -> str:
+            text = join([self.summary, MAY_I_CLOSE], "\n\n")
+            questions.ask(tx, desk.quest.id, About.COMPLETION, text, [CLOSE, GO_ON])
+            return f"Approval was requested. The quest stays open until it is given. {ASKED}"
+
+        return await desk.conclude(ask)
+
+    async def recover(self, desk: Desk) -> str:
+        return await self.run(desk)
+
+
+def spooled(desk: Desk, paths: Sequence[str]) -> tuple[list[str], list[str]]:
+    """Copy files for a push. One that cannot go fails alone, with its reason."""
+    files, problems = [], []
+    for path in paths:
+        try:
+            with desk.boundary.open(path) as file:
+                files.append(desk.workshop.spool.add(Path(path).name, file))
+        except (Refusal, OSError) as error:
+            problems.append(f"Attachment left out: {error}")
+    return files, problems
+
+
+async def _fate(desk: Desk, push_id: int) -> str:
+    async def settled() -> bool:
+        return all(state != State.PENDING for state, _ in await desk.run(deliveries.fate, push_id))
+
+    signals = desk.workshop.store.signals
+    await signals.until(settled, (Topic.DELIVERED, push_id), timeout=PATIENCE_SECONDS)
+    fates = dict(await desk.run(deliveries.fate, push_id))
+    if State.SENT in fates:
+        return "Sent."
+    if State.HELD in fates:
+        return f"Queued, not delivered: {fates[State.HELD]}. It goes out when the chat reopens."
+    if flaws := [f"{state}: {reason}" for state, reason in fates.items() if state != State.PENDING]:
+        return f"Not confirmed as delivered ({'; '.join(flaws)})."
+    return QUEUED if fates else "Not delivered: no chat follows this quest."

@@ -1,0 +1,179 @@
+"""`bash` and `bash_exec`: two ways to use a job."""
+
+import asyncio
+import time
+import zlib
+from typing import Literal
+
+from pydantic import Field
+
+from core.errors import Refusal
+from core.jobs import jobs, logs, reports
+from core.jobs.jobs import Job, Origin
+from core.jobs.manager import news_key
+from core.jobs.shell import NeedsApproval
+from core.language import Phrase
+from core.messaging import mailbox
+from core.quests import questions, quests
+from core.quests.questions import About
+from core.signals import Topic
+from core.store import Tx
+from core.tools.files import MOST_BYTES, MOST_LINES, numbered_lines
+from core.tools.tool import Desk, Result, Tool
+
+LONGEST_WAIT = 600
+
+MAY_I = Phrase(
+    "The agent wants a shell, and bubblewrap cannot confine one on this machine. Its commands "
+    "would run with all your rights. Allow that for this quest?",
+    "智能体需要使用 shell，但这台机器上 bubblewrap 无法隔离它，命令将以你的全部权限运行。"
+    "是否允许本任务这样做？",
+)
+ALLOW, DENY = Phrase("Allow", "允许"), Phrase("Do not allow", "不允许")
+
+
+class Bash(Tool):
+    """Run a shell command and wait for it. A timeout kills it, so use bash_exec for long work."""
+
+    name = "bash"
+    in_order = True
+
+    command: str = Field(min_length=1)
+    timeout: float = Field(120, gt=0, le=LONGEST_WAIT, description="Seconds")
+
+    async def run(self, desk: Desk) -> Result:
+        job_id = await _start(desk, self.command, Origin.CALL, ".", self.timeout)
+        return await self._outcome(desk, job_id)
+
+    async def recover(self, desk: Desk) -> Result:
+        job = await _started_before(desk)
+        return await (self._outcome(desk, job.id) if job else self.run(desk))
+
+    async def _outcome(self, desk: Desk, job_id: int) -> Result:
+        job = await _wait(desk, job_id, None, for_mail=False)
+
+        def streams() -> list[str]:
+            errors = logs.excerpt(desk.boundary, job.error_log, MOST_BYTES // 3)
+            output = logs.excerpt(desk.boundary, job.log, MOST_BYTES - 300 - len(errors.encode()))
+            named = {"stdout": output, "stderr": errors}
+            return [f"{name}:\n{text}" for name, text in named.items() if text]
+
+        shown = await asyncio.to_thread(streams)
+        ending = f"exit code {job.exit_code}" if job.state == jobs.State.EXITED else job.state
+        text = "\n".join([*shown, f"[{ending}, {job.seconds(time.time()):.1f} s]"])
+        failure = f"{zlib.crc32(repr((self.command, shown, ending)).encode()):x}"
+        return Result(text, "" if job.succeeded else failure)
+
+
+class BashExec(Tool):
+    """Background jobs, which outlive this turn. `detach` starts `command`; you are woken when it
+    ends, so do not poll. `await` waits for job `id` (or a new `command`), returning early on mail.
+    `read` shows the end of its log, or lines from `offset`. `list` shows running jobs and `history`
+    recent ones."""
+
+    name = "bash_exec"
+    in_order = True
+
+    mode: Literal["detach", "await", "read", "kill", "list", "history"] = "detach"
+    command: str | None = None
+    id: int | None = None
+    workdir: str | None = None
+    timeout_seconds: float | None = Field(None, gt=0, description="Kill the job after this long")
+    wait_seconds: float = Field(45, gt=0, le=LONGEST_WAIT)
+    offset: int | None = Field(None, ge=1)
+
+    async def run(self, desk: Desk) -> str:
+        if self.mode in ("list", "history"):
+            return await desk.run(self._listing, desk.quest.id)
+        if self.mode == "detach" or (self.mode == "await" and self.id is None):
+            if not self.command:
+                raise Refusal(f"Mode {self.mode} needs `command`.")
+            where = self.workdir or "."
+            job_id = await _start(desk, self.command, Origin.AGENT, where, self.timeout_seconds)
+            return await self._after_start(desk, job_id)
+        job = await desk.run(_own_job, desk.quest.id, self.id)
+        if self.mode == "kill" and job.is_live:
+            await desk.run(jobs.kill, job.id)
+            job = await _wait(desk, job.id, 15, for_mail=False)
+        elif self.mode == "await":
+            job = await _wait(desk, job.id, self.wait_seconds, for_mail=True)
+        return await self._report(desk, job)
+
+    async def recover(self, desk: Desk) -> str:
+        job = await _started_before(desk)
+        return await (self._after_start(desk, job.id) if job else self.run(desk))
+
+    async def _after_start(self, desk: Desk, job_id: int) -> str:
+        if self.mode == "detach":
+            return f"Started job {job_id}. You will be woken when it ends or is in trouble."
+        return await self._report(desk, await _wait(desk, job_id, self.wait_seconds, for_mail=True))
+
+    async def _report(self, desk: Desk, job: Job) -> str:
+        def read() -> str:
+            if self.offset is None:
+                return logs.last_lines(desk.boundary, job.log, 100 if self.mode == "read" else 30)
+            with desk.boundary.open(desk.boundary.folder / job.log) as file:
+                return numbered_lines(file, self.offset, MOST_LINES)
+
+        output = await asyncio.to_thread(read)
+
+        def conclude(tx: Tx) -> str:
+            if not job.is_live:  # The agent knows now, and need not be woken for it.
+                mailbox.withdraw(tx, job.quest_id, news_key(job.id))
+            still = " It is still running." if job.is_live else ""
+            return f"{reports.describe(job, tx.now).en}.{still}\n{output}".rstrip()
+
+        return await desk.conclude(conclude)
+
+    def _listing(self, tx: Tx, quest_id: int) -> str:
+        found = jobs.live(tx, quest_id) if self.mode == "list" else jobs.recent(tx, quest_id, 20)
+        return "\n".join(reports.describe(job, tx.now).en for job in found) or "No jobs."
+
+
+async def _start(
+    desk: Desk, command: str, origin: Origin, workdir: str, timeout: float | None
+) -> int:
+    shell = desk.workshop.shell
+    cwd = desk.quest.boundary(desk.workshop.home).relative(desk.boundary.resolve(workdir))
+
+    def start(tx: Tx) -> int | None:
+        quest = quests.get(tx, desk.quest.id)
+        try:
+            confined = shell.confines(quest, for_agent=True)
+        except NeedsApproval:
+            if not questions.was_asked(tx, quest.id, About.SHELL):
+                questions.ask(tx, quest.id, About.SHELL, MAY_I, [ALLOW, DENY])
+            return None
+        fields = {"workdir": cwd, "timeout": timeout, "step_id": desk.step_id}
+        return jobs.start(tx, quest.id, command, origin, confined=confined, **fields)
+
+    if (job_id := await desk.run(start)) is None:
+        raise Refusal(
+            "Not run: a shell here needs the owner's approval, which was asked for and has not "
+            "been given. Do what you can without one, or end your turn."
+        )
+    return job_id
+
+
+async def _started_before(desk: Desk) -> Job | None:
+    """A job's row is committed before it starts, so with no row the command never ran."""
+    return await desk.run(jobs.of_step, desk.quest.id, desk.step_id or 0)
+
+
+def _own_job(tx: Tx, quest_id: int, job_id: int | None) -> Job:
+    job = jobs.get(tx, job_id) if job_id and 0 < job_id < 2**31 else None
+    if job is None or job.quest_id != quest_id:
+        raise Refusal(f"This quest has no job with id {job_id}. Mode `history` lists them.")
+    return job
+
+
+async def _wait(desk: Desk, job_id: int, seconds: float | None, *, for_mail: bool) -> Job:
+    quest_id = desk.quest.id
+
+    def over(tx: Tx) -> bool:
+        ended = not _own_job(tx, quest_id, job_id).is_live
+        return ended or (for_mail and bool(mailbox.ready(tx, quest_id)))
+
+    subjects = (Topic.JOB_ENDED, job_id), (Topic.QUEST, quest_id)
+    await desk.workshop.store.signals.until(lambda: desk.run(over), *subjects, timeout=seconds)
+    return await desk.run(_own_job, quest_id, job_id)

@@ -1,0 +1,126 @@
+"""The shape of a tool, and the desk at which it works."""
+
+import inspect
+from abc import abstractmethod
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
+from functools import cache
+from typing import Any, ClassVar, Concatenate, NamedTuple, ParamSpec, TypeVar
+
+from pydantic import BaseModel, ConfigDict
+
+from core.agents.conversation import Message, ToolSpec
+from core.files import Boundary
+from core.home import Home
+from core.jobs.shell import Shell
+from core.messaging import mailbox
+from core.messaging.mailbox import MailState
+from core.messaging.spool import Spool
+from core.quests import history
+from core.quests.quests import Quest
+from core.research.settings import ResearchSettings
+from core.store import Store, Tx
+
+P = ParamSpec("P")
+T = TypeVar("T")
+
+OUTCOME_UNKNOWN = "Outcome unknown: this call was cut short. Check what it did before repeating it."
+
+
+class Result(NamedTuple):
+    text: str
+    failure: str = ""  # Equal for two calls that failed in the same way.
+    images: Sequence[str] = ()
+
+
+@dataclass(frozen=True)
+class Workshop:
+    """The parts of the gateway that tools work with."""
+
+    store: Store
+    home: Home
+    shell: Shell
+    spool: Spool
+    research: ResearchSettings
+
+
+class Desk:
+    """One quest as a tool sees it. A turn's desk also commits a call's effects with its result."""
+
+    step_id: int | None = None  # Identifies this call across a restart.
+
+    def __init__(self, workshop: Workshop, quest: Quest, boundary: Boundary | None = None) -> None:
+        self.workshop, self.quest = workshop, quest
+        self.boundary = boundary or quest.boundary(workshop.home)
+
+    async def run(
+        self, work: Callable[Concatenate[Tx, P], T], /, *args: P.args, **kwargs: P.kwargs
+    ) -> T:
+        return await self.workshop.store.run(work, *args, **kwargs)
+
+    async def conclude(self, work: Callable[[Tx], str]) -> str:
+        """Do `work`. The text it returns is the call's result, should the gateway die next."""
+        return await self.run(work)
+
+    def for_call(self, result: Message) -> "Desk":
+        return self
+
+    async def save(self, result: Message) -> None:
+        """Store a call's result as it now stands, if results are stored."""
+
+    def take_mail(self, tx: Tx) -> Message | None:
+        if not (mail := mailbox.ready(tx, self.quest.id)):
+            return None
+        mailbox.move(tx, self.quest.id, MailState.WAITING, MailState.DONE)
+        return history.as_message(mail)
+
+
+class Arguments(BaseModel):
+    model_config = ConfigDict(extra="forbid", defer_build=True)
+
+
+class Tool(Arguments):
+    """A subclass's docstring is what the model reads, and its fields are the arguments."""
+
+    name: ClassVar[str]
+    in_order: ClassVar[bool] = False  # A batch that has such a call runs one call at a time.
+    repeatable: ClassVar[bool] = False  # It changes nothing, so after a crash it simply runs again.
+
+    @abstractmethod
+    async def run(self, desk: Desk) -> str | Result:
+        """Raise `Refusal` to report a failure to the model."""
+
+    async def recover(self, desk: Desk) -> str | Result:
+        """Stands in for `run` when the gateway died during the call."""
+        return OUTCOME_UNKNOWN
+
+
+@cache
+def spec(tool: type[Tool]) -> ToolSpec:
+    schema = tool.model_json_schema()
+    schema.pop("description", None)
+    description = " ".join((inspect.getdoc(tool) or "").split())
+    return ToolSpec(tool.name, description, _lean(schema, schema.pop("$defs", {})))
+
+
+def _lean(schema: dict[str, Any], definitions: dict[str, Any]) -> dict[str, Any]:
+    """The schema with only what a model needs. Every byte is paid for on every call."""
+    schema = dict(schema)
+    choices = [choice for choice in schema.pop("anyOf", ()) if choice.get("type") != "null"]
+    if len(choices) > 1:
+        schema["anyOf"] = [_lean(choice, definitions) for choice in choices]
+    elif choices:
+        schema = choices[0] | schema
+    if reference := schema.pop("$ref", None):
+        schema = definitions[reference.rpartition("/")[2]] | schema
+    for keyword in ("title", "minLength", "minItems", "minimum", "exclusiveMinimum"):
+        schema.pop(keyword, None)
+    if not schema.get("default"):
+        schema.pop("default", None)
+    if isinstance(values := schema.pop("additionalProperties", None), dict):
+        schema["additionalProperties"] = _lean(values, definitions)
+    if "items" in schema:
+        schema["items"] = _lean(schema["items"], definitions)
+    if "properties" in schema:
+        schema["properties"] = {k: _lean(v, definitions) for k, v in schema["properties"].items()}
+    return schema

@@ -1,0 +1,91 @@
+"""Runs a model's tool calls: checks their arguments, orders them, and records each result."""
+
+import asyncio
+import logging
+from collections.abc import Callable, Mapping, Sequence
+
+from pydantic import ValidationError
+
+from core.agents.conversation import Call, Message, Picture, ToolSpec
+from core.errors import Refusal
+from core.quests.turns import Superseded
+from core.secrets import redact
+from core.text import abridge, storable
+from core.tools import pictures
+from core.tools.tool import OUTCOME_UNKNOWN, Desk, Result, Tool, spec
+
+log = logging.getLogger(__name__)
+
+
+class Toolbox:
+    def __init__(self, desk: Desk, offer: Callable[[], Sequence[type[Tool]]]) -> None:
+        """`offer` is asked at every step, because one call may unlock further tools."""
+        self._desk, self._offer = desk, offer
+
+    def specs(self) -> Sequence[ToolSpec]:
+        return [spec(tool) for tool in self._offer()]
+
+    async def pictures(self, paths: Sequence[str]) -> Mapping[str, Picture]:
+        return await asyncio.to_thread(pictures.load, self._desk.boundary, paths)
+
+    async def run(self, batch: list[tuple[Call, Message]]) -> None:
+        if not batch:
+            return
+        tools = {tool.name: tool for tool in self._offer()}
+        if any(tools[call.name].in_order for call, _ in batch if call.name in tools):
+            for call, result in batch:
+                await self._run(tools, call, result)
+            return
+        runs = (self._run(tools, call, result) for call, result in batch)
+        for error in filter(None, await asyncio.gather(*runs, return_exceptions=True)):
+            raise error
+
+    async def _run(self, tools: Mapping[str, type[Tool]], call: Call, result: Message) -> None:
+        desk = self._desk.for_call(result)
+        try:
+            tool = parse(tools, call.name, call.arguments)
+        except Refusal as refusal:
+            outcome = _failed(str(refusal))
+        else:
+            was_cut_short = result.phase == "started"
+            if not was_cut_short and not tool.repeatable:
+                result.text, result.phase = OUTCOME_UNKNOWN, "started"
+                await desk.save(result)
+            outcome = await attempt(tool, desk, recovering=was_cut_short)
+        result.text, result.failure, result.images = outcome
+        result.phase = ""
+        await desk.save(result)
+
+
+def parse(tools: Mapping[str, type[Tool]], name: str, arguments: str) -> Tool:
+    if name not in tools:
+        raise Refusal(f"There is no tool named {name!r}. The tools are: {', '.join(tools)}.")
+    try:
+        return tools[name].model_validate_json(arguments.strip() or "{}")
+    except ValidationError as error:
+        problems = [
+            f"- {'.'.join(map(str, problem['loc'])) or 'arguments'}: {problem['msg']}"
+            for problem in error.errors()[:10]
+        ]
+        received = f"Received: {abridge(arguments, 1000)}"
+        raise Refusal("\n".join([f"Invalid arguments for {name}:", *problems, received])) from None
+
+
+async def attempt(tool: Tool, desk: Desk, *, recovering: bool = False) -> Result:
+    """Run a tool. Whatever goes wrong becomes a result that the model can act on."""
+    try:
+        result = await (tool.recover(desk) if recovering else tool.run(desk))
+    except Superseded:
+        raise
+    except (Refusal, OSError) as error:
+        return _failed(str(error))
+    except Exception as error:
+        log.exception("The tool %s failed", tool.name)
+        return _failed(f"{tool.name} failed unexpectedly: {error!r}")
+    result = Result(result) if isinstance(result, str) else result
+    return result._replace(text=redact(storable(result.text)))
+
+
+def _failed(text: str) -> Result:
+    text = f"Error: {redact(storable(text))}"
+    return Result(text, failure=text)
