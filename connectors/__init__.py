@@ -1,0 +1,1 @@
+"""One package for each platform, found through the `questgate.connectors` entry points."""

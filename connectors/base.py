@@ -1,0 +1,150 @@
+"""What a connector is, and what the gateway gives it."""
+
+import asyncio
+import logging
+import random
+import time
+from abc import ABC, abstractmethod
+from collections.abc import AsyncIterator, Mapping, Sequence
+from dataclasses import dataclass
+from enum import StrEnum, auto
+from typing import Any, ClassVar, Generic, Protocol, TypeVar
+
+from aiohttp import web
+
+from core.language import Text
+from core.messaging.messages import (
+    Address,
+    Attachment,
+    Capabilities,
+    Inbound,
+    Outbound,
+    Outcome,
+    Part,
+)
+from core.messaging.splitting import split_text
+from core.secrets import redact
+from core.settings import Names, Section
+
+log = logging.getLogger(__name__)
+
+LONGEST_PAUSE = 15
+
+
+class ConnectorSettings(Section):
+    owner: str | None = None
+    allow: Names = ()
+
+
+S = TypeVar("S", bound=ConnectorSettings)
+
+
+class Host(Protocol):
+    """The gateway, as one connector sees it."""
+
+    @property
+    def state(self) -> Mapping[str, Any]:
+        """What this connector has stored, as of its last commit. Values are JSON."""
+
+    async def commit(
+        self, messages: Sequence[Inbound] = (), state: Mapping[str, Any] | None = None
+    ) -> None:
+        """Store messages and changes to `state` as one; None removes a key. Acknowledge after."""
+
+    async def admit_owner(self, account: str) -> None:
+        """This account has proved to be the owner's, by logging the connector in."""
+
+    async def move_chat(self, chat: Address, key: str) -> None:
+        """The platform has given a conversation a new id."""
+
+    async def tell_owner(self, text: Text) -> None:
+        """Alert the owner, on every connector, to something that only they can judge or fix."""
+
+
+class Condition(StrEnum):
+    CONNECTING = auto()
+    CONNECTED = auto()
+    RETRYING = auto()
+    LOGIN_NEEDED = auto()
+    FAILED = auto()  # Nothing helps but a change to the settings or on the platform.
+
+
+@dataclass
+class Health:
+    connector: str
+    condition: Condition = Condition.CONNECTING
+    detail: str = ""
+    last_contact: float | None = None
+    failures: int = 0
+
+    def well(self) -> None:
+        if self.condition != Condition.CONNECTED:
+            log.info("%s is connected", self.connector)
+        self.condition, self.detail, self.failures = Condition.CONNECTED, "", 0
+        self.last_contact = time.time()
+
+    def unwell(self, detail: str, condition: Condition = Condition.RETRYING) -> None:
+        if (detail := redact(detail)) != self.detail:
+            log.warning("%s is %s: %s", self.connector, condition.replace("_", " "), detail)
+        self.condition, self.detail = condition, detail
+        self.failures += 1
+
+    async def back_off(self) -> None:
+        """Wait longer after each failure in a row."""
+        pause = min(LONGEST_PAUSE, 0.1 * 1.6 ** min(self.failures, 20))
+        await asyncio.sleep(pause * random.uniform(0.7, 1))
+
+
+class Connector(ABC, Generic[S]):
+    name: ClassVar[str]
+    Settings: ClassVar[type[ConnectorSettings]] = ConnectorSettings
+    capabilities: Capabilities
+
+    def __init__(self, settings: S, host: Host) -> None:
+        self.settings, self.host = settings, host
+        self.health = Health(self.name)
+
+    @abstractmethod
+    async def listen(self) -> None:
+        """Receive until cancelled, or return if messages come through `routes`.
+
+        If this raises, the failure is shown in `health` and it is called again after a pause.
+        """
+
+    @abstractmethod
+    async def send(self, message: Outbound) -> Outcome:
+        """Make one attempt. Retrying is the caller's business, and one chat has one at a time."""
+
+    def format(self, label: str, text: str, markdown: bool) -> Part:
+        """A push's whole text in the platform's form. The label is never Markdown."""
+        return Part(f"{label}\n{text}" if label else text, markdown and self.capabilities.markdown)
+
+    def split(self, part: Part, limit: int) -> list[Part]:
+        pieces = split_text(part.text, limit, markdown=part.markdown)
+        return [Part(piece, part.markdown) for piece in pieces]
+
+    def sends_left(self, chat: Address) -> int | None:
+        """How many more messages the platform is sure to take. None: there is no such limit."""
+        return None
+
+    async def typing(self, chat: Address) -> None:
+        """Show that a reply is coming. Called every few seconds; failures are ignored."""
+
+    def download(self, attachment: Attachment) -> AsyncIterator[bytes]:
+        """An attachment's bytes. Raises `Refusal` if trying again would not help."""
+        raise NotImplementedError
+
+    @property
+    def public_port(self) -> tuple[str, int] | None:
+        """The host and port of the listener for `routes`, which serves nothing of the console."""
+        return None
+
+    def routes(self) -> Sequence[web.AbstractRouteDef]:
+        """Routes that the platform calls. Each must authenticate its caller."""
+        return ()
+
+    async def set_menu(self, commands: Mapping[str, Sequence[tuple[str, str]]]) -> None:
+        """Publish the commands' names and summaries, by language."""
+
+    async def close(self) -> None:
+        """Release connections. No other method is called afterwards."""

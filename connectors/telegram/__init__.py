@@ -1,0 +1,5 @@
+"""Telegram, through python-telegram-bot's `Bot`."""
+
+from connectors.telegram.connector import Telegram
+
+__all__ = ["Telegram"]

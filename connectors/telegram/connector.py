@@ -1,0 +1,179 @@
+"""Polling and sending."""
+
+import asyncio
+import contextlib
+import logging
+import time
+import warnings
+from collections.abc import Mapping, Sequence
+from dataclasses import replace
+from datetime import timedelta
+from typing import Any
+
+from telegram import Bot, InputFile, error
+from telegram.warnings import PTBDeprecationWarning, PTBUserWarning
+
+from connectors.base import Condition, Connector, Host
+from connectors.telegram import formatting, updates
+from connectors.telegram.pacing import Pacer
+from connectors.telegram.settings import TelegramSettings
+from connectors.telegram.transport import Transport
+from connectors.telegram.updates import Json
+from core.messaging.messages import (
+    Address,
+    Capabilities,
+    Failed,
+    Held,
+    Outbound,
+    Outcome,
+    Part,
+    Retry,
+    Sent,
+    TooLong,
+)
+
+log = logging.getLogger(__name__)
+
+POLL_SECONDS = 30
+BAD_TOKEN = "Telegram refuses the token; correct connectors.telegram.token"
+
+# Raw calls skip building objects that we would not read, and survive one unparsable update.
+warnings.filterwarnings("ignore", ".*do_api_request", PTBUserWarning)
+warnings.filterwarnings("ignore", ".*retry_after", PTBDeprecationWarning)
+
+
+class Telegram(Connector[TelegramSettings]):
+    name = "telegram"
+    Settings = TelegramSettings
+    capabilities = Capabilities(max_chars=4096, buttons=True, max_file_bytes=50 << 20)
+
+    def __init__(self, settings: TelegramSettings, host: Host) -> None:
+        super().__init__(settings, host)
+        token = settings.token.get_secret_value()
+        self._bot_id = token.partition(":")[0]
+        self._transport = Transport(settings.base_url, settings.proxy)
+        self._bot = Bot(
+            token,
+            base_url=f"{settings.base_url}/bot",
+            base_file_url=f"{settings.base_url}/file/bot",
+            request=self._transport,
+            get_updates_request=self._transport,
+        )
+        self._pacer = Pacer() if settings.rate_limit else None
+        self._paused_until: dict[str, float] = {}
+
+    async def listen(self) -> None:
+        # The offset is never stored: Telegram remembers it, and its ids can start again lower.
+        poll: Json = {"timeout": 0, "allowed_updates": updates.ALLOWED}
+        async with asyncio.TaskGroup() as errands:
+            while True:
+                try:
+                    batch = await self._call("getUpdates", poll)
+                except error.TelegramError as failure:
+                    await self._recover_from(failure)
+                    continue
+                self.health.well()
+                poll["timeout"] = POLL_SECONDS
+                if batch:
+                    await self._accept(batch, errands)
+                    poll["offset"] = batch[-1]["update_id"] + 1
+
+    async def send(self, message: Outbound) -> Outcome:
+        if self._pacer:
+            await self._pacer.wait(message.chat)
+        try:
+            return Sent(str((await self._post(message))["message_id"]))
+        except error.RetryAfter as flood:
+            wait = flood.retry_after
+            seconds = wait.total_seconds() if isinstance(wait, timedelta) else wait
+            self._paused_until[message.chat.key] = time.time() + seconds
+            return Retry("Telegram asked us to slow down", seconds)
+        except error.ChatMigrated as moved:
+            await self.host.move_chat(message.chat, str(moved.new_chat_id))
+            return Retry("the group has a new id", 0)
+        except error.Forbidden as refusal:
+            return Held(refusal.message)
+        except (error.InvalidToken, error.EndPointNotFound):
+            return Retry(BAD_TOKEN, 600)
+        except error.BadRequest as refusal:
+            return await self._after_refusal(message, refusal.message)
+        except error.TelegramError as failure:
+            return Retry(failure.message)
+
+    def format(self, label: str, text: str, markdown: bool) -> Part:
+        return formatting.formatted(label, text, markdown)
+
+    def split(self, part: Part, limit: int) -> list[Part]:
+        return formatting.split(part, limit)
+
+    async def typing(self, chat: Address) -> None:
+        if self._paused_until.get(chat.key, 0) < time.time():
+            await self._call("sendChatAction", _addressed(chat) | {"action": "typing"})
+
+    async def set_menu(self, commands: Mapping[str, Sequence[tuple[str, str]]]) -> None:
+        for language, entries in commands.items():
+            await self._bot.set_my_commands(
+                entries, language_code=None if language == "en" else language
+            )
+
+    async def close(self) -> None:
+        await self._transport.shutdown()
+
+    async def _call(self, method: str, parameters: Json) -> Any:
+        return await self._bot.do_api_request(method, dict(parameters))
+
+    async def _accept(self, batch: list[Json], errands: asyncio.TaskGroup) -> None:
+        messages = []
+        for update in batch:
+            try:
+                messages.append(updates.inbound(update, self._bot_id))
+            except (KeyError, TypeError, AttributeError) as flaw:
+                log.warning("Skipped update %s, which lacks %s", update.get("update_id"), flaw)
+        await self.host.commit([message for message in messages if message])
+        for update in batch:
+            if press := update.get("callback_query"):
+                errands.create_task(self._stop_spinner(press.get("id", "")))
+
+    async def _stop_spinner(self, press_id: str) -> None:
+        with contextlib.suppress(error.TelegramError):  # The press counts even if it is too old.
+            await self._bot.answer_callback_query(press_id)
+
+    async def _recover_from(self, failure: error.TelegramError) -> None:
+        if isinstance(failure, error.InvalidToken | error.EndPointNotFound):
+            self.health.unwell(BAD_TOKEN, Condition.FAILED)
+        elif isinstance(failure, error.Conflict) and "webhook" in failure.message:
+            self.health.unwell("a webhook was set, and is being removed")
+            with contextlib.suppress(error.TelegramError):
+                await self._bot.delete_webhook(drop_pending_updates=False)
+        elif isinstance(failure, error.Conflict):
+            self.health.unwell("another program is polling with this bot's token")
+        else:
+            self.health.unwell(failure.message)
+        await self.health.back_off()
+
+    async def _post(self, message: Outbound) -> Any:
+        parameters = _addressed(message.chat)
+        if message.buttons:
+            rows = [[{"text": label, "callback_data": data}] for label, data in message.buttons]
+            parameters["reply_markup"] = {"inline_keyboard": rows}
+        if file := message.file:  # As a document, because Telegram recompresses photos.
+            document = InputFile(await asyncio.to_thread(file.read_bytes), file.name)
+            return await self._call("sendDocument", parameters | {"document": document})
+        parameters |= {"text": message.part.text, "link_preview_options": {"is_disabled": True}}
+        if message.part.spans:
+            parameters["entities"] = message.part.spans
+        return await self._call("sendMessage", parameters)
+
+    async def _after_refusal(self, message: Outbound, complaint: str) -> Outcome:
+        lower = complaint.lower()
+        if "too long" in lower or "too_long" in lower:
+            return TooLong()
+        if "chat not found" in lower:  # Also the answer for someone who has not started the bot.
+            return Held("Telegram does not know this chat until its person writes to the bot")
+        if message.part.spans and ("entit" in lower or "url" in lower):
+            return await self.send(replace(message, part=Part(message.part.text)))
+        return Failed(complaint)
+
+
+def _addressed(chat: Address) -> Json:
+    return {"chat_id": chat.key} | ({"message_thread_id": chat.topic} if chat.topic else {})

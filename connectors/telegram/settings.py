@@ -1,0 +1,32 @@
+"""The `[connectors.telegram]` table."""
+
+import re
+
+from pydantic import SecretStr, field_validator
+
+from connectors.base import ConnectorSettings
+from core.settings import ProxyAddress, Secret, WebAddress
+
+
+class TelegramSettings(ConnectorSettings):
+    token: Secret
+    base_url: WebAddress = "https://api.telegram.org"
+    proxy: ProxyAddress | None = None
+    rate_limit: bool = True
+
+    @field_validator("token")
+    @classmethod
+    def _whole_token(cls, token: SecretStr) -> SecretStr:
+        if not re.fullmatch(r"\d+:[\w-]+", token.get_secret_value()):
+            raise ValueError("paste the whole token from @BotFather, such as 123456:ABC-def")
+        return token
+
+    @field_validator("owner", "allow")
+    @classmethod
+    def _numeric_ids(cls, value: str | tuple[str, ...]) -> str | tuple[str, ...]:
+        if not all(map(str.isdecimal, [value] if isinstance(value, str) else value)):
+            raise ValueError(
+                "use the numeric user id, not a user name; or leave it out, write to the bot, "
+                "and run the `questgate pair` command that it answers with"
+            )
+        return value

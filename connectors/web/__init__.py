@@ -1,0 +1,30 @@
+"""The chat on the gateway's own page. A person's account here is their number."""
+
+from connectors.base import Connector, ConnectorSettings
+from core.language import Language
+from core.messaging.messages import Address, Capabilities, Inbound, Outbound, Outcome, Sent
+from core.messaging.spool import LARGEST
+
+
+class WebChat(Connector[ConnectorSettings]):
+    name = "web"
+    capabilities = Capabilities(
+        max_chars=1_000_000, buttons=True, max_file_bytes=LARGEST, rings=False
+    )
+
+    async def listen(self) -> None:
+        self.health.well()
+
+    async def say(
+        self, person_id: int, key: str, text: str, reply_to: int | None, language: Language | None
+    ) -> None:
+        account = str(person_id)
+        answered = f"{reply_to}-0" if reply_to else None  # The first part of that delivery.
+        message = Inbound(
+            key, Address(account), account, text, language=language, reply_to=answered
+        )
+        await self.host.commit([message])
+
+    async def send(self, message: Outbound) -> Outcome:
+        # The page shows the outbox itself, so a push is there whenever the person looks.
+        return Sent(message.key.partition("-")[2])

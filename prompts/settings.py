@@ -1,0 +1,5 @@
+from core.settings import Section
+
+
+class PromptSettings(Section):
+    pass
