@@ -1,0 +1,34 @@
+"""`questgate notify`."""
+
+import base64
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+from core.errors import Refusal
+from core.language import size
+from core.text import storable
+from gateway.cli import client
+
+LARGEST = 50 << 20
+
+verbs = typer.Typer()
+
+
+@verbs.command()
+def notify(
+    text: Annotated[list[str] | None, typer.Argument(help="What to say; - reads it in.")] = None,
+    file: Annotated[
+        list[Path] | None, typer.Option(exists=True, dir_okay=False, help="A file to attach.")
+    ] = None,
+) -> None:
+    """Push a message to your chats. From a job, it goes to the chats of the job's quest."""
+    if (total := sum(path.stat().st_size for path in file or ())) > LARGEST:
+        raise Refusal(f"The files have {size(total)}, and one notification takes {size(LARGEST)}.")
+    said = typer.get_text_stream("stdin").read() if text == ["-"] else " ".join(text or ())
+    files = [
+        {"name": storable(path.name), "content": base64.b64encode(path.read_bytes()).decode()}
+        for path in file or ()
+    ]
+    client.call("POST", "/api/notify", {"text": storable(said), "files": files})

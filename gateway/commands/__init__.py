@@ -1,0 +1,106 @@
+"""Chat commands. Each is one record, from which dispatch, help, menus and docs all derive."""
+
+import difflib
+import re
+import unicodedata
+from typing import get_args
+
+from core.errors import Refusal
+from core.language import Language, Phrase, join, say
+from gateway.commands import (
+    agents,
+    budget,
+    council,
+    files,
+    jobs,
+    personal,
+    questions,
+    research,
+    skills,
+    starting,
+    status,
+    steering,
+)
+from gateway.commands.call import Call, Command, Reply, Slow, quest_number
+
+INTRODUCTION = Phrase(
+    "Write to me in plain words, and I work on it as a quest. Reply to a push to reach its quest.",
+    "直接用文字告诉我要做什么，我会把它当作一个任务来做。回复某条推送，即可与对应的任务对话。",
+)
+UNKNOWN = Phrase(
+    "There is no command /{name}. {advice} Nothing was sent to the agent.",
+    "没有 /{name} 这个命令。{advice}这条消息没有发给智能体。",
+)
+DID_YOU_MEAN = Phrase("Did you mean /{name}?", "你是想用 /{name} 吗？")
+SEE_HELP = Phrase("/help lists them.", "/help 可查看全部命令。")
+
+# "/data/run1 is full" and "/tmp.txt" begin with a path, not a command.
+_SLASHED = re.compile(r"[/／]\s*([^\W\d][\w-]*)(?:[@＠]\w+)?[。！!]?(?:\s+(.*))?", re.DOTALL)
+
+
+def show_help(call: Call) -> Reply:
+    def line(command: Command) -> Phrase:
+        usage = f"/{command.name} {command.usage}".rstrip()
+        word = f"（{command.words[0]}）" if command.words else ""
+        return Phrase(f"{usage} – {command.summary.en}", f"{usage}{word} – {command.summary.zh}")
+
+    sections = [join([title, *map(line, commands)]) for title, commands in GROUPS.items()]
+    return join([INTRODUCTION, *sections], "\n\n")
+
+
+HELP = Command(
+    "help", "", Phrase("List the commands", "查看命令"), show_help, ("帮助",), ("start",)
+)
+
+GROUPS: dict[Phrase, list[Command]] = {
+    Phrase("Start", "开始"): [*starting.COMMANDS, *research.STARTING],
+    Phrase("Steer", "操控"): [
+        *steering.COMMANDS,
+        *questions.COMMANDS,
+        *budget.COMMANDS,
+        *skills.COMMANDS,
+        *agents.COMMANDS,
+        *council.COMMANDS,
+    ],
+    Phrase("Look", "查看"): [*status.COMMANDS, *research.LOOKING, *files.COMMANDS, HELP],
+    Phrase("Jobs", "作业"): [*jobs.COMMANDS],
+    Phrase("You", "个人"): [*personal.COMMANDS],
+}
+COMMANDS = [command for commands in GROUPS.values() for command in commands]
+_BY_WORD = {word: command for command in COMMANDS for word in command.words}
+_BY_NAME = _BY_WORD | {name: c for c in COMMANDS for name in (c.name, *c.aliases)}
+_WORDS = re.compile(rf"([/／]\s*)?({'|'.join(sorted(_BY_WORD, key=len)[::-1])})(.*)", re.DOTALL)
+
+
+def parse(text: str) -> tuple[str, str] | None:
+    """A command's name and argument, or None for ordinary text."""
+    if match := _WORDS.fullmatch(text):
+        slash, word, rest = match[1], match[2], match[3].strip().lstrip("：:，,")
+        bare = rest.rstrip("。！!.")
+        # Without a slash, "新建一个文件" is a request and only "恢复" or "恢复 3" a command.
+        if slash or not bare or bare == "最新" or quest_number(bare):
+            return word, rest if slash else bare
+    if match := _SLASHED.fullmatch(text):
+        return unicodedata.normalize("NFKC", match[1]).lower(), match[2] or ""
+    return None
+
+
+def is_command(call: Call) -> bool:
+    return parse(call.message.text) is not None
+
+
+def dispatch(call: Call) -> Reply | Slow:
+    name, call.argument = parse(call.message.text) or ("", "")
+    if command := _BY_NAME.get(name):
+        return command.run(call)
+    close = difflib.get_close_matches(name[:40], _BY_NAME, 1)
+    raise Refusal(
+        UNKNOWN(name=name[:40], advice=DID_YOU_MEAN(name=close[0]) if close else SEE_HELP)
+    )
+
+
+def menus() -> dict[str, list[tuple[str, str]]]:
+    return {
+        language: [(command.name, say(command.summary, language)) for command in COMMANDS]
+        for language in get_args(Language)
+    }

@@ -1,0 +1,132 @@
+"""What a chat command is, and what it is given."""
+
+import re
+import unicodedata
+from collections.abc import Awaitable, Callable
+from dataclasses import dataclass
+from pathlib import Path
+from typing import NamedTuple
+
+from core.errors import Refusal
+from core.language import Phrase, Text
+from core.messaging import outbox
+from core.messaging.messages import Inbound, Kind
+from core.messaging.outbox import Push, Said
+from core.numerals import parse_number
+from core.people import accounts, chats
+from core.people.accounts import Person
+from core.people.chats import Chat
+from core.quests import quests
+from core.quests.quests import Mode, Quest
+from core.store import Tx
+from gateway.services import Services
+
+NO_QUEST = Phrase(
+    "This chat has no quest yet. Just tell me what to do, or pick one from /list with /use.",
+    "这个对话还没有任务。直接告诉我要做什么，或用 /list 查看后再用 /use 选择。",
+)
+NOT_YOURS = Phrase(
+    "You have no quest {which}. /list shows yours.", "你没有任务 {which}。/list 可查看你的任务。"
+)
+READ_ONLY = Phrase(
+    "Quest {which} is shared with you to watch. Only its own person can steer it.",
+    "任务 {which} 只是分享给你查看的，只有它的主人可以操作。",
+)
+_LATEST = ("latest", "newest", "最新")
+
+
+class About(NamedTuple):
+    """A reply that is labelled with a quest, so that answering it goes to that quest."""
+
+    quest_id: int
+    push: Push
+
+
+Reply = Text | Push | About | None
+
+
+@dataclass(frozen=True)
+class Slow:
+    """A reply that takes files or another process to make."""
+
+    make: Callable[[], Awaitable[Reply]]
+
+
+@dataclass
+class Call:
+    tx: Tx
+    services: Services
+    person: Person
+    chat: Chat
+    message: Inbound
+    argument: str = ""  # Exactly as typed.
+    addressee: Quest | None = None  # The quest replied to, or else the chat's current one.
+    answered: Said | None = None
+
+    @property
+    def words(self) -> list[str]:
+        """The argument's words, in lower case and with full-width characters made plain."""
+        return unicodedata.normalize("NFKC", self.argument).lower().split()
+
+    def quest(self, which: str = "", *, to_view: bool = False) -> Quest:
+        """The quest named, or else the one addressed. It is the person's own unless `to_view`."""
+        which = unicodedata.normalize("NFKC", which).strip().lower()
+        if not which and self.addressee is None:
+            raise Refusal(NO_QUEST)
+        if not which:
+            quest = self.addressee
+        elif which in _LATEST:
+            quest = next(iter(quests.of_person(self.tx, self.person.id, 1)), None)
+        else:
+            number = quest_number(which)
+            quest = quests.find(self.tx, number) if number else None
+        if quest and quest.person_id == self.person.id:
+            return quest
+        if quest is None or not chats.is_following(self.tx, self.chat.id, quest.id):
+            raise Refusal(NOT_YOURS(which=which))
+        if not to_view:
+            raise Refusal(READ_ONLY(which=quest.id))
+        return quest
+
+    def new_quest(self, goal: str, mode: Mode, workdir: Path | None = None) -> Quest:
+        quest = quests.create(self.tx, self.person.id, goal, mode, self.services.host, workdir)
+        chats.choose(self.tx, self.chat.id, quest.id, self.person.id)
+        return quest
+
+    def reply(self, reply: Reply) -> None:
+        send_reply(self.tx, self.chat.id, self.person.id, reply)
+
+
+@dataclass(frozen=True)
+class Command:
+    """`run` acts inside the message's own transaction, so it must not block.
+
+    For slow work it changes nothing and returns a `Slow`, which may be run again after a crash.
+    """
+
+    name: str
+    usage: str
+    summary: Phrase
+    run: Callable[[Call], Reply | Slow]
+    words: tuple[str, ...] = ()  # Its Chinese names.
+    aliases: tuple[str, ...] = ()
+
+
+def quest_number(text: str) -> int | None:
+    """Reads 7, #7, 007, q7, 七, 第七号 and 任务7."""
+    match = re.fullmatch(r"(?:#|q|quest|任务)?\s*第?(.+?)(?:号|个)?(?:任务)?", text)
+    return parse_number(match[1]) if match else None
+
+
+def notice(quest: Quest, text: Text, *buttons: tuple[Text, str]) -> About:
+    return About(quest.id, Push(Kind.NOTICE, text, buttons=buttons))
+
+
+def send_reply(tx: Tx, chat_id: int, person_id: int, reply: Reply) -> None:
+    if reply is None:
+        return
+    quest_id, said = reply if isinstance(reply, About) else (None, reply)
+    push = said if isinstance(said, Push) else Push(Kind.NOTICE, said)
+    person = accounts.person(tx, person_id)
+    quest_id = quest_id if quest_id and quests.find(tx, quest_id) else None
+    outbox.send(tx, [chat_id], push, (person and person.language) or "en", quest_id)

@@ -1,0 +1,3 @@
+from gateway.commands.call import Command
+
+COMMANDS: list[Command] = []

@@ -1,0 +1,4 @@
+from gateway.commands.call import Command
+
+STARTING: list[Command] = []
+LOOKING: list[Command] = []

@@ -1,0 +1,121 @@
+"""/status and /list."""
+
+from core.council import reports as council_reports
+from core.jobs import jobs, reports
+from core.language import Phrase, duration, join
+from core.messaging import deliveries
+from core.people import chats
+from core.people.chats import Chat
+from core.quests import patrols, questions, quests
+from core.quests.quests import Quest, Reason, State
+from core.store import Tx
+from core.text import headline
+from gateway.commands.call import NO_QUEST, Call, Command, Reply
+from gateway.services import Services
+
+ON_ONE_SCREEN = 6
+LONGEST_LIST = 30
+
+STATES = {
+    State.WORKING: Phrase("working", "进行中"),
+    State.PARKED: Phrase("parked", "已挂起"),
+    State.STOPPED: Phrase("stopped", "已停止"),
+    State.PAUSED: Phrase("paused", "已暂停"),
+    State.DONE: Phrase("done", "已完成"),
+}
+REASONS = {
+    Reason.FINISHED: Phrase("parked", "已挂起"),
+    Reason.JOB: Phrase("waiting for its job", "等待作业"),
+    Reason.QUESTION: Phrase("waiting for your answer", "等你回答"),
+    Reason.STALLED: Phrase("parked: no progress", "已挂起：没有进展"),
+    Reason.TURN_LIMIT: Phrase("parked: turn limit", "已挂起：轮次上限"),
+    Reason.CALL_LIMIT: Phrase("parked: call limit", "已挂起：调用上限"),
+    Reason.BUDGET: Phrase("parked: budget used up", "已挂起：预算用尽"),
+    Reason.STUCK: Phrase("parked after an error", "已挂起：出错"),
+    Reason.MODEL: Phrase("parked: no working model", "已挂起：模型不可用"),
+}
+RETRYING = Phrase("trying the model again in {wait}", "{wait}后重试模型")
+HEADING = Phrase("{mark}#{id} {title} · {state}", "{mark}#{id} {title} · {state}")
+NEXT_PATROL = Phrase("Next patrol in {wait}", "{wait}后巡检")
+ASKS = Phrase("Asks: {question}", "待回答：{question}")
+MORE = Phrase("…and {count} older.", "……另有 {count} 个较早的任务。")
+TROUBLES = {
+    deliveries.State.PENDING: Phrase(
+        "{connector}: {pushes} being retried ({reason})",
+        "{connector}：{pushes} 条正在重试（{reason}）",
+    ),
+    deliveries.State.HELD: Phrase(
+        "{connector}: {pushes} held ({reason})", "{connector}：{pushes} 条暂缓（{reason}）"
+    ),
+    deliveries.State.FAILED: Phrase(
+        "{connector}: {pushes} failed ({reason})", "{connector}：{pushes} 条失败（{reason}）"
+    ),
+    deliveries.State.UNCONFIRMED: Phrase(
+        "{connector}: {pushes} unconfirmed ({reason})", "{connector}：{pushes} 条未确认（{reason}）"
+    ),
+}
+
+
+def status(call: Call) -> Reply:
+    if call.argument:
+        return describe(call.tx, call.services, call.quest(call.argument, to_view=True))
+    shown, hidden = _visible(call, ON_ONE_SCREEN)
+    sections = [describe(call.tx, call.services, quest, _mark(call, quest)) for quest in shown]
+    own_chats = [call.chat] if call.chat.is_group else chats.direct(call.tx, call.person.id)
+    more = MORE(count=hidden) if hidden else None
+    return join([*(sections or [NO_QUEST]), more, *_troubles(call.tx, own_chats)], "\n\n")
+
+
+def list_quests(call: Call) -> Reply:
+    shown, hidden = _visible(call, LONGEST_LIST)
+    lines = [heading(quest, call.tx.now, _mark(call, quest)) for quest in shown]
+    return join([*lines, MORE(count=hidden) if hidden else None]) if shown else NO_QUEST
+
+
+def describe(tx: Tx, services: Services, quest: Quest, mark: str = "") -> Phrase:
+    lines = [heading(quest, tx.now, mark)]
+    lines += [reports.describe(job, tx.now) for job in jobs.live(tx, quest.id)[:3]]
+    if patrol := patrols.get(tx, quest.id):
+        lines.append(NEXT_PATROL(wait=duration(patrol.due_at - tx.now)))
+    lines += council_reports.status(tx, quest.id)
+    lines += [ASKS(question=headline(q.text, 80)) for q in questions.open_in(tx, quest.id)]
+    return join(lines)
+
+
+def heading(quest: Quest, now: float, mark: str = "") -> Phrase:
+    state = REASONS[quest.reason] if quest.reason else STATES[quest.state]
+    if quest.state == State.WORKING and quest.retry_at:
+        state = RETRYING(wait=duration(quest.retry_at - now))
+    return HEADING(mark=mark, id=quest.id, title=quest.title or "…", state=state)
+
+
+def _visible(call: Call, most: int) -> tuple[list[Quest], int]:
+    """The quests to show, and how many more there are. A group sees only what it follows."""
+    if call.chat.is_group:
+        return quests.followed(call.tx, call.chat.id, most), 0
+    own = quests.of_person(call.tx, call.person.id, most)
+    shared = quests.followed(call.tx, call.chat.id, most, only_shared=True)
+    shared = [quest for quest in shared if quest.person_id != call.person.id]
+    return own + shared, quests.count(call.tx, call.person.id) - len(own)
+
+
+def _mark(call: Call, quest: Quest) -> str:
+    return "▸ " if call.addressee and call.addressee.id == quest.id else ""
+
+
+def _troubles(tx: Tx, own_chats: list[Chat]) -> list[Phrase]:
+    found = [trouble for chat in own_chats for trouble in deliveries.troubles(tx, chat.id)]
+    return [join(TROUBLES[each.state](**each._asdict()) for each in found)] if found else []
+
+
+COMMANDS = [
+    Command("status", "[N]", Phrase("How your quests stand", "任务现状"), status, ("状态",)),
+    Command(
+        "list",
+        "",
+        Phrase("Your quests", "任务列表"),
+        list_quests,
+        ("列表",),
+        ("quests", "projects"),
+    ),
+]

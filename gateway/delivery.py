@@ -1,0 +1,199 @@
+"""Carries each chat's outbox to its platform, in order, within the platform's limits."""
+
+import asyncio
+import io
+import logging
+from dataclasses import dataclass
+from typing import Any
+
+from connectors.base import Connector
+from core.language import Language, Phrase, say, size
+from core.messaging import deliveries, outbox, triage
+from core.messaging.deliveries import Delivery, State
+from core.messaging.messages import (
+    Button,
+    Failed,
+    Held,
+    Kind,
+    Outbound,
+    Outcome,
+    Part,
+    Retry,
+    Sent,
+    TooLong,
+    Unconfirmed,
+)
+from core.messaging.outbox import Push
+from core.people import chats
+from core.people.chats import Chat
+from core.people.quiet import quiet_until
+from core.secrets import redact
+from core.signals import Lanes, Topic
+from core.store import Tx
+from gateway.services import Services
+
+log = logging.getLogger(__name__)
+
+SHORTEST_PART = 40  # A platform that finds this too long has some other complaint.
+MOST_CRASHES = 5
+FAILURE_NOTICE = "failure"
+
+NOT_DELIVERED = Phrase(
+    "A message could not be delivered here: {reason}", "有一条消息未能送达：{reason}"
+)
+FILE_NOT_DELIVERED = Phrase("{name} was not sent: {reason}", "{name} 未发送：{reason}")
+TOO_BIG = Phrase(
+    "it has {size}, and the limit here is {limit}", "大小为 {size}，这里的上限是 {limit}"
+)
+NO_FILES = Phrase("files cannot be sent here", "这里无法发送文件")
+
+
+@dataclass(frozen=True)
+class _Next:
+    chat: Chat
+    connector: Connector[Any]
+    row: Delivery
+    chosen_at: float
+
+
+class Courier:
+    def __init__(self, services: Services) -> None:
+        self._services, self._store = services, services.store
+        self._installation = services.tokens.installation
+        self._lanes = Lanes(self._store.signals, Topic.CHAT, self._drain)
+
+    async def start(self) -> None:
+        for chat_id in await self._store.run(deliveries.unfinished_chats):
+            self._store.signals.send(Topic.CHAT, chat_id)
+
+    async def close(self) -> None:
+        await self._lanes.close(grace=1.5)  # A send that is cut off would be repeated.
+
+    async def _drain(self, chat_id: int) -> None:
+        due = await self._store.run(lambda tx: self._choose(tx, chats.get(tx, chat_id)))
+        while due:
+            parts = await self._parts(due)
+            outcome = await self._send(due, parts) if parts else Failed("it is empty")
+            due = await self._store.run(self._record, due, parts, outcome)
+
+    def _choose(self, tx: Tx, chat: Chat) -> _Next | None:
+        """Tidy the chat's queue, and return what to send now."""
+        if not (queue := deliveries.queue(tx, chat.id)):
+            return None
+        connector = self._services.connectors.get(chat.connector)
+        if connector is None:
+            pending = [row for row in queue if row.state == State.PENDING]
+            deliveries.hold(tx, chat, pending, f"connectors.{chat.connector} is not set up", 0)
+            return None
+        if any(
+            r.state == State.HELD and r.due_at is not None and r.due_at <= tx.now for r in queue
+        ):
+            deliveries.reopen(tx, chat, heard=False)
+            return self._choose(tx, chat._replace(closed=None))
+        plan = triage.triage(queue, _circumstances(tx, chat, connector, queue))
+        deliveries.fold(tx, plan.fold, "superseded")
+        for row, reason, until in plan.hold:
+            deliveries.hold(tx, chat, [row], reason, until)
+        if len(plan.send) > 1:
+            deliveries.merge(tx, plan.send)
+        if plan.fold or plan.hold or len(plan.send) > 1:
+            return self._choose(tx, chat)
+        if plan.send and (plan.send[0].due_at or 0) <= tx.now:
+            return _Next(chat, connector, plan.send[0], tx.now)
+        if times := [row.due_at for row in queue if row.due_at]:
+            tx.signal(Topic.CHAT, chat.id, min(times))
+        return None
+
+    async def _parts(self, due: _Next) -> list[Part]:
+        row, connector, limits = due.row, due.connector, due.connector.capabilities
+        if row.rest is not None:
+            return [Part(**part) for part in row.rest]
+        whole = connector.format(row.label, row.text, row.markdown)
+        parts = connector.split(whole, limits.max_chars)
+        left = connector.sends_left(due.chat.address)
+        most = limits.max_parts if left is None else min(limits.max_parts, max(2, left - 1))
+        if len(parts) > most and limits.max_file_bytes:
+            name, text = "message.md" if row.markdown else "message.txt", row.text.encode()
+            file = await asyncio.to_thread(self._services.spool.add, name, io.BytesIO(text))
+            parts = [parts[0], Part(file=file)]
+        parts += [Part(file=file) for file in row.files or ()]
+        if len(parts) > 1:
+            await self._store.run(deliveries.fix_parts, row, parts)
+        return parts
+
+    async def _send(self, due: _Next, parts: list[Part]) -> Outcome:
+        row, part, limits = due.row, parts[0], due.connector.capabilities
+        ends_text = not part.file and (len(parts) == 1 or parts[1].file is not None)
+        buttons = row.buttons if ends_text and limits.buttons else None
+        message = Outbound(
+            key=f"{self._installation}-{row.id}-{row.parts_sent}",
+            chat=due.chat.address,
+            kind=row.kind,
+            part=part,
+            file=self._services.spool.path(part.file) if part.file else None,
+            buttons=tuple(Button(*button) for button in buttons or ()),
+            action=row.action if ends_text and row.action in limits.actions else None,
+            more=len(parts) > 1,
+        )
+        try:
+            if message.file and (length := message.file.stat().st_size) > limits.max_file_bytes:
+                too_big = TOO_BIG(size=size(length), limit=size(limits.max_file_bytes))
+                language = await self._store.run(_language, due.chat)
+                return Failed(say(too_big if limits.max_file_bytes else NO_FILES, language))
+            return await due.connector.send(message)
+        except Exception as error:
+            log.exception("Sending to chat %d failed", due.chat.id)
+            return (Retry if row.attempts < MOST_CRASHES else Failed)(repr(error))
+
+    def _record(self, tx: Tx, due: _Next, parts: list[Part], outcome: Outcome) -> _Next | None:
+        chat, row = due.chat, due.row
+        if deliveries.exists(tx, row):  # Its quest may have been deleted meanwhile.
+            match outcome:
+                case Sent(message_id):
+                    deliveries.advance(tx, row, parts[1:], State.SENT, message_id)
+                case Unconfirmed(reason):
+                    deliveries.advance(tx, row, parts[1:], State.UNCONFIRMED, redact(reason))
+                case Retry(reason, after):
+                    wait = triage.backoff(row.attempts) if after is None else after
+                    again = {"attempts": row.attempts + 1, "due_at": tx.now + wait}
+                    deliveries.mark(tx, row, State.PENDING, redact(reason), **again)
+                case Held() if chats.get(tx, chat.id).heard_at > due.chosen_at:
+                    pass  # The person wrote while it was in flight, so the refusal is stale.
+                case Held(reason, probe_after):
+                    chats.change(tx, chat.id, closed=redact(reason))
+                    probe_at = probe_after and tx.now + probe_after
+                    deliveries.hold(tx, chat, [row], redact(reason), probe_at)
+                case TooLong() if len(parts[0].text) > SHORTEST_PART:
+                    halves = due.connector.split(parts[0], len(parts[0].text) // 2 + 1)
+                    deliveries.fix_parts(tx, row, [*halves, *parts[1:]])
+                case TooLong():
+                    _fail(tx, due, parts, "the platform finds even a short piece too long")
+                case Failed(reason):
+                    _fail(tx, due, parts, redact(reason))
+        return self._choose(tx, chats.get(tx, chat.id))
+
+
+def _circumstances(
+    tx: Tx, chat: Chat, connector: Connector[Any], queue: list[Delivery]
+) -> triage.Circumstances:
+    limits, morning = connector.capabilities, None
+    may_wait = limits.rings and any(row.kind in triage.CAN_WAIT_FOR_MORNING for row in queue)
+    if may_wait and (person := chats.person_of(tx, chat)) and person.quiet:
+        morning = quiet_until(person.quiet, tx.now, chat.heard_at)
+    left = connector.sends_left(chat.address)
+    return triage.Circumstances(chat.closed, left, limits.send_budget, morning)
+
+
+def _fail(tx: Tx, due: _Next, parts: list[Part], reason: str) -> None:
+    deliveries.advance(tx, due.row, parts[1:], State.FAILED, reason)
+    log.warning("Delivery %d to %s failed: %s", due.row.id, due.chat.connector, reason)
+    if parts and due.row.supersedes != FAILURE_NOTICE:
+        name = (parts[0].file or "").rpartition("/")[2]
+        text = (FILE_NOT_DELIVERED if name else NOT_DELIVERED)(name=name, reason=reason)
+        notice = Push(Kind.NOTICE, text, supersedes=FAILURE_NOTICE)
+        outbox.send(tx, [due.chat.id], notice, _language(tx, due.chat))
+
+
+def _language(tx: Tx, chat: Chat) -> Language:
+    person = chats.person_of(tx, chat)
+    return (person and person.language) or "en"

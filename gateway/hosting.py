@@ -1,0 +1,139 @@
+"""Finds the configured connectors, gives each its host, and keeps each one listening."""
+
+import asyncio
+import contextlib
+import logging
+from collections import defaultdict
+from collections.abc import Mapping, Sequence
+from importlib.metadata import entry_points
+from typing import Any
+
+from aiohttp import web
+
+from connectors.base import Connector
+from core.errors import Refusal
+from core.language import Text
+from core.messaging import connector_state, outbox
+from core.messaging.messages import Address, Inbound, Kind
+from core.messaging.outbox import Push
+from core.people import OWNER, accounts, chats
+from core.people.accounts import Source
+from core.store import Tx
+from gateway import commands, settings
+from gateway.http import listeners
+from gateway.inbound.router import Router
+from gateway.services import Services
+
+log = logging.getLogger(__name__)
+
+WEB = "web"
+MENU_DELAY = 1  # Seconds. The first messages after a restart matter more.
+
+
+def connector_class(name: str) -> type[Connector[Any]]:
+    known = entry_points(group="questgate.connectors")
+    if name not in known.names:
+        advice = settings.suggestion(name, known.names)
+        raise Refusal(f"connectors.{name} in config.toml is not a connector. {advice}")
+    found: type[Connector[Any]] = known[name].load()
+    return found
+
+
+class Host:
+    def __init__(
+        self, name: str, router: Router, services: Services, state: dict[str, Any]
+    ) -> None:
+        self._name, self._router, self._store = name, router, services.store
+        self.state = state
+
+    async def commit(
+        self, messages: Sequence[Inbound] = (), state: Mapping[str, Any] | None = None
+    ) -> None:
+        def accept(tx: Tx) -> None:
+            for message in messages:
+                self._router.accept(tx, self._name, message)
+            connector_state.save(tx, self._name, state or {})
+
+        await self._store.run(accept)
+        for key, value in (state or {}).items():
+            if value is None:
+                self.state.pop(key, None)
+            else:
+                self.state[key] = value
+
+    async def admit_owner(self, account: str) -> None:
+        def admit(tx: Tx) -> None:
+            accounts.admit(tx, self._name, account, OWNER, Source.CODE)
+            chats.ensure(tx, self._name, Address(account))
+
+        await self._store.run(admit)
+
+    async def move_chat(self, chat: Address, key: str) -> None:
+        await self._store.run(chats.move, self._name, chat, key)
+
+    async def tell_owner(self, text: Text) -> None:
+        await self._store.run(outbox.tell, OWNER, Push(Kind.ALERT, text))
+
+
+class Connectors:
+    def __init__(self, services: Services, router: Router) -> None:
+        self._services, self._router = services, router
+        self._tasks: list[asyncio.Task[None]] = []
+        self._listeners: list[web.AppRunner] = []
+
+    async def load(self) -> None:
+        tables = self._services.settings.connectors | {WEB: {"owner": str(OWNER)}}
+        for name, table in tables.items():
+            kind = connector_class(name)
+            checked = settings.check(kind.Settings, table, "connectors", name)
+            state = await self._services.store.run(_prepare, name, checked.owner, checked.allow)
+            host = Host(name, self._router, self._services, state)
+            self._services.connectors[name] = kind(checked, host)
+
+    async def start(self) -> None:
+        public: defaultdict[tuple[str, int], web.Application] = defaultdict(listeners.public_app)
+        for connector in self._services.connectors.values():
+            if address := connector.public_port:
+                public[address].add_routes(connector.routes())
+        for (host, port), app in public.items():
+            bound = listeners.bind(host, port, "the connector's port")
+            self._listeners.append(await listeners.serve(app, bound))
+        for connector in self._services.connectors.values():
+            self._tasks += map(asyncio.create_task, (_listen(connector), _set_menu(connector)))
+
+    async def close(self) -> None:
+        for task in self._tasks:
+            task.cancel()
+        await asyncio.gather(*self._tasks, return_exceptions=True)
+        await asyncio.gather(*(listener.cleanup() for listener in self._listeners))
+
+    async def disconnect(self) -> None:
+        await asyncio.gather(*(each.close() for each in self._services.connectors.values()))
+
+
+def _prepare(tx: Tx, name: str, owner: str | None, allow: Sequence[str]) -> dict[str, Any]:
+    for account in accounts.apply_settings(tx, name, owner, allow):
+        chats.cut_off(tx, name, account)
+    if owner:
+        chats.ensure(tx, name, Address(owner))
+    return connector_state.load(tx, name)
+
+
+async def _listen(connector: Connector[Any]) -> None:
+    """One connector's failure is its own: the others never notice."""
+    while True:
+        try:
+            return await connector.listen()
+        except Exception as error:
+            if not connector.health.failures:
+                log.exception("%s failed, and is being restarted", connector.name)
+            connector.health.unwell(repr(error))
+            await connector.health.back_off()
+
+
+async def _set_menu(connector: Connector[Any]) -> None:
+    for attempt in range(12):
+        await asyncio.sleep(MENU_DELAY * 2**attempt)
+        with contextlib.suppress(Exception):  # `listen` reports why the platform is out of reach.
+            await connector.set_menu(commands.menus())
+            return

@@ -1,0 +1,98 @@
+"""Who is calling the console's port, and whether a page elsewhere is putting them up to it."""
+
+import ipaddress
+import time
+
+from aiohttp import web
+from aiohttp.typedefs import Handler
+from pydantic import ValidationError
+
+from core.errors import Refusal
+from core.people import OWNER
+from core.people.tokens import Bearer, Scope
+from gateway.services import Services
+
+SERVICES = web.AppKey("services", Services)
+OPEN_PATHS = ("/healthz", "/signin")
+COOKIE_DAYS = 90
+
+_HEADERS = {
+    "Content-Security-Policy": "default-src 'self'; base-uri 'none'; frame-ancestors 'none'",
+    "X-Content-Type-Options": "nosniff",
+    "Referrer-Policy": "same-origin",
+    "Cache-Control": "no-cache",
+}
+_SIGN_IN = (
+    "Sign in with the link from `questgate token --link`, or send `questgate token` as a bearer."
+)
+
+
+@web.middleware
+async def guard(request: web.Request, handler: Handler) -> web.StreamResponse:
+    if not _is_our_name(request):
+        raise web.HTTPForbidden(text="Unknown host name. Add it to server.names in config.toml.")
+    origin = request.headers.get("Origin")
+    if origin is not None and origin.partition("://")[2] != request.host:
+        raise web.HTTPForbidden(text="Requests from other sites are refused.")
+    if request.path not in OPEN_PATHS:
+        bearer_of(request)
+    try:
+        return await handler(request)
+    except Refusal as refusal:
+        raise web.HTTPBadRequest(text=str(refusal)) from None
+    except ValidationError as error:
+        problems = (f"{'.'.join(map(str, p['loc'])) or 'body'}: {p['msg']}" for p in error.errors())
+        raise web.HTTPBadRequest(text="\n".join(problems)) from None
+
+
+async def add_headers(_: web.Request, response: web.StreamResponse) -> None:
+    response.headers.update(_HEADERS)
+
+
+def bearer_of(request: web.Request) -> Bearer:
+    token = request.headers.get("Authorization", "").partition(" ")[2]
+    bearer = request.app[SERVICES].tokens.verify(token or request.cookies.get(_cookie(request), ""))
+    if bearer is None or bearer.scope == Scope.SIGNIN:
+        raise web.HTTPUnauthorized(text=_SIGN_IN, headers={"WWW-Authenticate": "Bearer"})
+    return bearer
+
+
+def person_of(request: web.Request, *, only_owner: bool = False) -> int:
+    scope, person_id = bearer_of(request)
+    if scope != Scope.PERSON or (only_owner and person_id != OWNER):
+        raise web.HTTPForbidden(text="This token does not allow that.")
+    return person_id
+
+
+async def sign_in(request: web.Request) -> web.Response:
+    tokens = request.app[SERVICES].tokens
+    bearer = tokens.verify(request.query.get("code", ""))
+    if bearer is None or bearer.scope != Scope.SIGNIN or bearer.subject < time.time():
+        raise web.HTTPUnauthorized(
+            text="This link has expired. `questgate token --link` makes one."
+        )
+    response = web.Response(status=303, headers={"Location": "/"})
+    token, age = tokens.issue(Scope.PERSON, OWNER), COOKIE_DAYS * 86400
+    response.set_cookie(_cookie(request), token, max_age=age, httponly=True, samesite="Lax")
+    return response
+
+
+def _cookie(request: web.Request) -> str:
+    # Browsers share cookies between ports, so two gateways need two names.
+    return f"questgate-{request.app[SERVICES].tokens.installation}"
+
+
+def _is_our_name(request: web.Request) -> bool:
+    """Stops DNS rebinding, which needs a name: a bare address is always safe."""
+    try:
+        name = request.url.host or ""
+    except ValueError:
+        return False
+    server = request.app[SERVICES].settings.server
+    if name in ("localhost", server.host, *server.names):
+        return True
+    try:
+        ipaddress.ip_address(name)
+    except ValueError:
+        return False
+    return True

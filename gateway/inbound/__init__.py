@@ -1,0 +1,1 @@
+"""From a connector to a command or a quest."""

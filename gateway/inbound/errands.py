@@ -1,0 +1,43 @@
+"""The slow work on a message, done after it is safely stored: downloads and slow commands."""
+
+from core.messaging import mailbox
+from core.messaging.mailbox import Cause, Mail, MailState
+from core.signals import Lanes, Topic
+from core.store import Tx
+from gateway.commands.call import Slow, send_reply
+from gateway.inbound.router import Router, explain
+from gateway.services import Services
+
+
+class Errands:
+    def __init__(self, services: Services, router: Router) -> None:
+        self._services, self._store, self._router = services, services.store, router
+        self._lanes = Lanes(self._store.signals, Topic.MAIL, self._run)
+
+    async def start(self) -> None:
+        for mail in await self._store.run(mailbox.in_state, MailState.PREPARING):
+            self._store.signals.send(Topic.MAIL, mail.id)
+
+    async def close(self) -> None:
+        await self._lanes.close()
+
+    async def _run(self, mail_id: int) -> None:
+        mail = await self._store.run(mailbox.get, mail_id)
+        if mail is None or mail.state != MailState.PREPARING:
+            return
+        if mail.kind == Cause.COMMAND:
+            await self._command(mail)
+
+    async def _command(self, mail: Mail) -> None:
+        try:
+            answer = await self._store.run(self._router.rerun, mail)
+            reply = await answer.make() if isinstance(answer, Slow) else answer
+        except Exception as error:
+            reply = explain(error)
+
+        def finish(tx: Tx) -> None:
+            assert mail.chat_id and mail.person_id
+            mailbox.change(tx, mail.id, state=MailState.DONE)
+            send_reply(tx, mail.chat_id, mail.person_id, reply)
+
+        await self._store.run(finish)

@@ -1,0 +1,18 @@
+"""Keeps the alarms of open questions: one reminder, and the default if one was stated."""
+
+from core.quests import questions
+from core.signals import Lanes, Topic
+from core.store import Store
+
+
+class Reminders:
+    def __init__(self, store: Store) -> None:
+        self._store = store
+        self._lanes = Lanes(store.signals, Topic.QUESTION, lambda n: store.run(questions.attend, n))
+
+    async def start(self) -> None:
+        for question in await self._store.run(questions.all_open):
+            self._store.signals.send(Topic.QUESTION, question.id)
+
+    async def close(self) -> None:
+        await self._lanes.close()

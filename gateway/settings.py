@@ -1,0 +1,111 @@
+"""Reads `config.toml` and the `QUESTGATE_*` variables, which win over it."""
+
+import difflib
+import tomllib
+from collections.abc import Iterable, Mapping
+from typing import Any, TypeVar, get_args
+
+from pydantic import BaseModel, Field, ValidationError
+from pydantic_core import ErrorDetails
+from pydantic_settings import (
+    BaseSettings,
+    PydanticBaseSettingsSource,
+    SettingsConfigDict,
+    SettingsError,
+)
+
+from core.acp.settings import AgentSettings
+from core.agents.models import ModelSettings
+from core.errors import Refusal
+from core.home import Home
+from core.jobs.shell import ShellSettings
+from core.quests.spending import Limits
+from core.research.settings import ResearchSettings
+from core.settings import Names, Section
+from gateway.patrol import PatrolSettings
+from prompts.settings import PromptSettings
+
+M = TypeVar("M", bound=BaseModel)
+
+
+class ServerSettings(Section):
+    host: str = "127.0.0.1"
+    port: int = Field(8750, ge=0, le=65535)
+    names: Names = ()  # Further host names under which browsers reach it.
+
+
+class Settings(BaseSettings):
+    model_config = SettingsConfigDict(env_prefix="QUESTGATE_", env_nested_delimiter="__")
+
+    server: ServerSettings = Field(default_factory=ServerSettings)
+    model: ModelSettings | None = None
+    limits: Limits = Field(default_factory=Limits)
+    patrol: PatrolSettings = Field(default_factory=PatrolSettings)
+    shell: ShellSettings = Field(default_factory=ShellSettings)
+    agents: AgentSettings = Field(default_factory=AgentSettings)
+    prompts: PromptSettings = Field(default_factory=PromptSettings)
+    research: ResearchSettings = Field(default_factory=ResearchSettings)
+    connectors: dict[str, dict[str, Any]] = Field(default_factory=dict)  # Each checks its own.
+
+    @classmethod
+    def settings_customise_sources(
+        cls,
+        settings_cls: type[BaseSettings],
+        init_settings: PydanticBaseSettingsSource,
+        env_settings: PydanticBaseSettingsSource,
+        dotenv_settings: PydanticBaseSettingsSource,
+        file_secret_settings: PydanticBaseSettingsSource,
+    ) -> tuple[PydanticBaseSettingsSource, ...]:
+        return env_settings, init_settings
+
+
+def load(home: Home) -> Settings:
+    try:
+        text = home.config.read_text(encoding="utf-8-sig") if home.config.exists() else ""
+        return Settings(**tomllib.loads(text))
+    except UnicodeDecodeError:
+        raise Refusal(f"{home.config} is not UTF-8. Save it again in that encoding.") from None
+    except tomllib.TOMLDecodeError as error:
+        raise Refusal(
+            f"{home.config} is not valid TOML: {error}. Put text in straight double quotes, and "
+            "give each key and table once."
+        ) from None
+    except ValidationError as error:
+        raise _explained(error, Settings, ()) from None
+    except (OSError, SettingsError) as error:
+        raise Refusal(f"The settings cannot be read: {error}") from None
+
+
+def check(model: type[M], table: Mapping[str, Any], *where: str) -> M:
+    try:
+        return model.model_validate(table)
+    except ValidationError as error:
+        raise _explained(error, model, where) from None
+
+
+def suggestion(name: str, known: Iterable[str]) -> str:
+    known = sorted(known)
+    close = difflib.get_close_matches(name, known, 1)
+    return f"Did you mean {close[0]}?" if close else f"The choices are: {', '.join(known)}."
+
+
+def _explained(error: ValidationError, model: type[BaseModel], where: tuple[str, ...]) -> Refusal:
+    lines = [f"  {_problem(problem, model, where)}" for problem in error.errors()]
+    return Refusal(
+        "\n".join(["Correct these settings in config.toml, or their variables:", *lines])
+    )
+
+
+def _problem(problem: ErrorDetails, model: type[BaseModel], where: tuple[str, ...]) -> str:
+    """Never shows the value, which may be a secret."""
+    path = [str(step) for step in problem["loc"]]
+    key = ".".join([*where, *path]) or "config.toml"
+    if problem["type"] == "missing":
+        return f"{key} is missing. Add it, or remove its table."
+    if problem["type"] != "extra_forbidden":
+        return f"{key}: {problem['msg'].removeprefix('Value error, ')}."
+    for step in path[:-1]:
+        kind = model.model_fields[step].annotation if step in model.model_fields else None
+        sections = (k for k in (kind, *get_args(kind)) if isinstance(k, type))
+        model = next((k for k in sections if issubclass(k, BaseModel)), model)
+    return f"{key} is not a setting. {suggestion(path[-1], model.model_fields)}"

@@ -1,0 +1,105 @@
+"""Runs each quest's turns, one at a time, and decides what a failure means for the quest."""
+
+import asyncio
+import contextlib
+import logging
+
+from core.agents.loop import Stuck
+from core.agents.models import Rejected, Transient
+from core.errors import Refusal
+from core.language import Phrase, Text, join
+from core.quests import quests, turns, workspace
+from core.quests.journal import Journal, Obstacle
+from core.quests.quests import Mode, Reason, State
+from core.quests.spending import OverBudget
+from core.quests.turns import Opening, Superseded
+from core.signals import Lanes, Topic
+from core.store import Tx
+from gateway.services import Services
+from gateway.turns import briefing
+from gateway.turns.agents import Agents
+from gateway.turns.briefing import Facts
+from gateway.turns.typing import typing_in
+
+log = logging.getLogger(__name__)
+
+CUT_OFF = Phrase(
+    "(The model's output limit ended this reply early. /resume continues it.)",
+    "（模型的输出长度上限截断了这条回复。发送 /resume 继续。）",
+)
+CRASHED = Phrase(
+    "Parked: the gateway hit an error of its own ({error}). Your message is kept; /resume retries.",
+    "已挂起：网关内部出错（{error}）。消息已保留，发送 /resume 重试。",
+)
+_REASONS = {Rejected: Reason.MODEL, OverBudget: Reason.BUDGET, Stuck: Reason.STUCK}
+
+
+class TurnRunner:
+    def __init__(self, services: Services) -> None:
+        self._services, self._store = services, services.store
+        self._agents = Agents(services)
+        self._lanes = Lanes(self._store.signals, Topic.QUEST, self._run)
+        self._store.signals.on(Topic.INTERRUPT, self._lanes.interrupt)
+
+    async def start(self) -> None:
+        def take_up(tx: Tx) -> None:
+            for quest in quests.parked_for(tx, Reason.MODEL):  # The settings may be right now.
+                if self._agents.can_run(quest):
+                    quests.change(tx, quest.id, state=State.WORKING, reason=None)
+            for quest in quests.in_state(tx, State.WORKING):
+                tx.signal(Topic.QUEST, quest.id)
+
+        await self._store.run(take_up)
+
+    async def close(self) -> None:
+        await self._lanes.close()
+        await self._agents.close()
+
+    async def _run(self, quest_id: int) -> None:
+        if not (opened := await self._store.run(_open, quest_id)):
+            return
+        opening, facts = opened
+        journal = Journal(self._store, opening, self._services.settings.limits)
+        with contextlib.suppress(Superseded), typing_in(self._services, facts.waiting_chat):
+            try:
+                await self._take_turn(journal, facts)
+            except Superseded:
+                raise
+            except Transient as error:
+                log.warning("Quest %d will try the model again: %s", quest_id, error)
+                await journal.commit(
+                    lambda tx, e: turns.retry(tx, journal.quest, journal.turn, str(e), e.after),
+                    error,
+                )
+            except Exception as error:
+                await journal.commit(turns.suspend, journal.quest, journal.turn, *_obstacle(error))
+
+    async def _take_turn(self, journal: Journal, facts: Facts) -> None:
+        before = journal.turn.fingerprint
+        if before is None and (before := await self._fingerprint(journal)) is not None:
+            await journal.commit(turns.change, journal.turn.id, fingerprint=before)
+        message, usage, cut_off = await self._agents.take_turn(journal, facts)
+        reply: Text = join([message.text, CUT_OFF], "\n\n") if cut_off else message.text
+        await journal.finish(message, usage, reply, await self._fingerprint(journal) != before)
+
+    async def _fingerprint(self, journal: Journal) -> str | None:
+        """Only an autonomous quest has to show progress."""
+        if journal.quest.mode != Mode.AUTONOMOUS:
+            return None
+        boundary = journal.quest.boundary(self._services.home)
+        return await asyncio.to_thread(workspace.fingerprint, boundary)
+
+
+def _open(tx: Tx, quest_id: int) -> tuple[Opening, Facts] | None:
+    opening = turns.begin(tx, quest_id)
+    return opening and (opening, briefing.gather(tx, opening.quest, opening.causes))
+
+
+def _obstacle(error: Exception) -> tuple[Reason, Text]:
+    if isinstance(error, Obstacle):
+        return error.reason, error.text
+    for kind, reason in _REASONS.items():
+        if isinstance(error, Refusal) and isinstance(error, kind):
+            return reason, error.text
+    log.error("A turn failed", exc_info=error)
+    return Reason.STUCK, CRASHED(error=repr(error))

@@ -1,0 +1,51 @@
+import os
+
+import pytest
+
+from tests.simulators.telegram import Telegram
+from tests.world import World, needs
+
+
+@pytest.fixture(autouse=True)
+def _own_environment(monkeypatch, tmp_path):
+    """No test sees the settings or the home folder of whoever runs it."""
+    for name in list(os.environ):
+        if name.startswith("QUESTGATE_") or name.lower().endswith("_proxy"):
+            monkeypatch.delenv(name)
+    monkeypatch.setenv("HOME", str(tmp_path / "user"))
+
+
+@pytest.fixture
+async def world(tmp_path):
+    """A world whose gateway has not started, so that the test can still change its settings."""
+    async with World(tmp_path) as world:
+        yield world
+    assert world.model.malformed == []
+
+
+@pytest.fixture
+async def telegram(world):
+    return await world.add(Telegram())
+
+
+@pytest.fixture
+def owner(telegram):
+    return telegram.phone(telegram.account(0))
+
+
+@pytest.fixture
+def labmate(telegram):
+    return telegram.phone(telegram.account(1))
+
+
+@pytest.fixture
+async def ann(world, owner):
+    """The owner's phone, with the gateway running on default settings."""
+    await world.start()
+    return owner
+
+
+@pytest.fixture
+def shell():
+    """For tests in which an agent runs commands, which by default are confined."""
+    needs("bwrap")

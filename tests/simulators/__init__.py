@@ -1,0 +1,1 @@
+"""Platforms and models on loopback, which enforce the limits of the real ones."""
