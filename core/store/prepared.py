@@ -22,10 +22,10 @@ class Prepared:
         for bind, name in compiled.bind_names.items():
             if not bind.required:
                 self._defaults.setdefault(name, bind.effective_value)
-            if isinstance(bind.type, JSON):
-                self._encoders.append(
-                    (name, bind.type.dialect_impl(dialect).bind_processor(dialect))
-                )
+            if isinstance(bind.type, JSON) and (
+                encode := bind.type.dialect_impl(dialect).bind_processor(dialect)
+            ):
+                self._encoders.append((name, encode))
         self._decoders: list[tuple[int, Convert]] = [
             (place, decode)
             for place, column in enumerate(statement.exported_columns)
