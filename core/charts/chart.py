@@ -1,0 +1,78 @@
+"""What a chart shows, and the call that turns it into a picture."""
+
+import asyncio
+import json
+import os
+import sys
+from collections.abc import Mapping, Sequence
+from dataclasses import asdict, dataclass, field
+from pathlib import Path
+
+from core.errors import Refusal
+from core.language import Language, Phrase, Text
+
+_SCRIPT = Path(__file__).with_name("render.py")
+_PASSED_ON = ("HOME", "PATH", "MPLCONFIGDIR", "XDG_", "FONTCONFIG_", "LD_LIBRARY_PATH")
+_LONGEST_SECONDS = 90  # The first chart also indexes the machine's fonts.
+
+NOT_DRAWN = Phrase("The chart could not be drawn: {cause}", "无法绘制图表：{cause}")
+TOO_SLOW = Phrase("it took too long.", "耗时过长。")
+
+
+@dataclass(frozen=True)
+class Line:
+    label: Text
+    xs: Sequence[float]
+    ys: Sequence[float]  # A value that is not finite leaves a gap.
+
+
+@dataclass(frozen=True)
+class Lines:
+    """A panel of curves."""
+
+    title: Text
+    lines: Sequence[Line]
+    x_label: Text = ""
+    levels: Sequence[tuple[Text, float]] = ()  # Dashed and labelled, such as a baseline.
+
+
+@dataclass(frozen=True)
+class Bars:
+    """A panel with a group of bars for each name, and in each group a bar for each series."""
+
+    title: Text
+    groups: Sequence[Text]
+    series: Mapping[str, Sequence[float | None]]  # One value for each group; None draws no bar.
+    errors: Mapping[str, Sequence[float | None]] = field(default_factory=dict)
+    levels: Sequence[tuple[Text, float]] = ()
+
+
+@dataclass(frozen=True)
+class Chart:
+    title: Text
+    panels: Sequence[Lines | Bars]  # From top to bottom.
+    language: Language = "en"  # Phrases fall back to English where no font has Chinese.
+
+
+async def draw(chart: Chart) -> bytes:
+    """The chart as a PNG."""
+    child = await asyncio.create_subprocess_exec(
+        *(sys.executable, "-I", _SCRIPT),
+        stdin=asyncio.subprocess.PIPE,
+        stdout=asyncio.subprocess.PIPE,
+        stderr=asyncio.subprocess.PIPE,
+        env={name: value for name, value in os.environ.items() if name.startswith(_PASSED_ON)}
+        | {"OPENBLAS_NUM_THREADS": "1"},
+    )
+    try:
+        async with asyncio.timeout(_LONGEST_SECONDS):
+            picture, errors = await child.communicate(json.dumps(asdict(chart)).encode())
+    except TimeoutError:
+        raise Refusal(NOT_DRAWN(cause=TOO_SLOW)) from None
+    finally:
+        if child.returncode is None:
+            child.kill()
+    if child.returncode:
+        cause = errors.decode(errors="replace").strip().rpartition("\n")[2]
+        raise Refusal(NOT_DRAWN(cause=cause or f"exit {child.returncode}"))
+    return picture

@@ -1,0 +1,130 @@
+"""A script that reads a chart as JSON and writes a PNG. Only it imports matplotlib."""
+
+import contextlib
+import json
+import math
+import re
+import subprocess
+import sys
+import textwrap
+from typing import Any
+
+import matplotlib
+from matplotlib.axes import Axes
+from matplotlib.figure import Figure
+from matplotlib.font_manager import FontProperties, fontManager
+from matplotlib.ticker import MaxNLocator
+
+WIDTH, DPI = 6.4, 170  # Narrow and sharp, so that the text is large on a phone.
+FEW_POINTS = 40
+CHINESE = re.compile(r"[\u3000-\u9fff\uff00-\uffef]+")
+CHINESE_FONTS = re.compile(r"CJK|Source Han|WenQuanYi|PingFang|Heiti|Hiragino Sans GB|YaHei|SimHei")
+STYLE: dict[Any, Any] = {
+    "font.size": 12,
+    "text.parse_math": False,  # A label with dollars in it is still plain text.
+    "axes.spines.top": False,
+    "axes.spines.right": False,
+    "axes.titlelocation": "left",
+    "axes.titlesize": 13,
+    "axes.axisbelow": True,
+    "axes.formatter.useoffset": False,
+    "grid.alpha": 0.3,
+    "legend.fontsize": 11,
+}
+
+Panel = dict[str, Any]
+
+
+def chinese_font() -> str | None:
+    if names := sorted(filter(CHINESE_FONTS.search, fontManager.get_font_names())):
+        return min(names, key=lambda name: ("Serif" in name, "Mono" in name, "SC" not in name))
+    with contextlib.suppress(OSError, RuntimeError):  # matplotlib's index misses later installs.
+        listed = subprocess.run(["fc-list", "-f", "%{file}\n", ":lang=zh"], capture_output=True)
+        for path in sorted(listed.stdout.decode().splitlines()):
+            fontManager.addfont(path)
+            return FontProperties(fname=path).get_name()
+    return None
+
+
+class Painter:
+    def __init__(self, language: str, has_chinese: bool) -> None:
+        self._language, self._has_chinese = language if has_chinese else "en", has_chinese
+
+    def figure(self, chart: dict[str, Any]) -> Figure:
+        heights = [_height(panel) for panel in chart["panels"]]
+        figure = Figure((WIDTH, max(4, 0.6 + sum(heights))), DPI, layout="constrained")
+        figure.suptitle(self._text(chart["title"], 48), fontsize=14)
+        grid = figure.add_gridspec(len(heights), height_ratios=heights)
+        for row, panel in enumerate(chart["panels"]):
+            axes = figure.add_subplot(grid[row])
+            axes.set_title(self._text(panel["title"], 48))
+            (self._lines if "lines" in panel else self._bars)(axes, panel)
+        return figure
+
+    def _lines(self, axes: Axes, panel: Panel) -> None:
+        for line in panel["lines"]:
+            ys = [_finite(y) for y in line["ys"]]
+            marker = "o" if len(ys) <= FEW_POINTS else ""
+            axes.plot(line["xs"], ys, marker=marker, markersize=4, label=self._text(line["label"]))
+        values = [y for line in panel["lines"] for y in line["ys"] if math.isfinite(y)]
+        if values and 0 < min(values) * 300 < max(values):
+            axes.set_yscale("log")
+            axes.yaxis.set_major_formatter("{x:g}")
+        whole = all(x % 1 == 0 for line in panel["lines"] for x in line["xs"])
+        axes.xaxis.set_major_locator(MaxNLocator(6, integer=whole, steps=[1, 2, 5, 10]))
+        axes.set_xlabel(self._text(panel["x_label"]))
+        axes.grid()
+        for label, value in panel["levels"]:
+            axes.axhline(value, linestyle="--", color="grey", label=self._text(label))
+        if len(panel["lines"]) > 1 or panel["levels"]:
+            axes.legend()
+
+    def _bars(self, axes: Axes, panel: Panel) -> None:
+        """Bars lie on their sides, which leaves room for long names."""
+        rows, thickness = range(len(panel["groups"])), 0.8 / max(1, len(panel["series"]))
+        for place, (name, values) in enumerate(panel["series"].items()):
+            errors = panel["errors"].get(name)
+            bars = axes.barh(
+                [row - 0.4 + thickness * (place + 0.5) for row in rows],
+                [_finite(value) for value in values],
+                thickness,
+                xerr=errors and [error or 0 for error in errors],
+                label=self._text(name),
+            )
+            axes.bar_label(bars, fmt="{:.4g}", padding=3, fontsize=10)
+        axes.set_yticks(rows, [self._text(group, 20) for group in panel["groups"]])
+        axes.set_ylim(len(rows) - 0.5, -0.5)
+        axes.margins(x=0.15)
+        axes.grid(axis="x")
+        for label, value in panel["levels"]:
+            axes.axvline(value, linestyle="--", color="grey", label=self._text(label))
+        if len(panel["series"]) > 1 or panel["levels"]:
+            axes.legend(loc="lower right", bbox_to_anchor=(1, 1), ncols=2, frameon=False)
+
+    def _text(self, text: str | dict[str, str], width: int = 32) -> str:
+        shown = text if isinstance(text, str) else text[self._language]
+        if not self._has_chinese:
+            shown = CHINESE.sub("…", shown)  # Better than a row of empty boxes.
+        if CHINESE.search(shown):
+            width = width * 2 // 3
+        return textwrap.fill(shown, width, max_lines=2, placeholder="…")
+
+
+def _height(panel: Panel) -> float:
+    if "lines" in panel:
+        return 2.6
+    return 1.2 + len(panel["groups"]) * (0.2 + 0.22 * len(panel["series"]))
+
+
+def _finite(value: float | None) -> float:
+    return value if value is not None and math.isfinite(value) else math.nan
+
+
+def main() -> None:
+    chart, font = json.load(sys.stdin), chinese_font()
+    matplotlib.rcParams.update({**STYLE, "font.family": ["DejaVu Sans", *filter(None, [font])]})
+    Painter(chart["language"], bool(font)).figure(chart).savefig(sys.stdout.buffer, format="png")
+
+
+if __name__ == "__main__":
+    main()
