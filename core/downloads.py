@@ -66,10 +66,15 @@ async def fetch(
             if response.status in (301, 302, 303, 307, 308):
                 url = url.join(URL(response.headers.get("Location", "")))
                 continue
-            if 400 <= response.status < 500 and response.status not in (408, 429):
-                raise Refusal(REFUSED(status=response.status))
-            response.raise_for_status()
-            async for chunk in response.content.iter_any():
+            async for chunk in body_of(response):
                 yield chunk
             return
     raise Refusal(NOT_PUBLIC)
+
+
+def body_of(response: aiohttp.ClientResponse) -> AsyncIterator[bytes]:
+    """Raises `Refusal` for an answer that would be the same next time."""
+    if 300 <= response.status < 500 and response.status not in (408, 429):
+        raise Refusal(REFUSED(status=response.status))
+    response.raise_for_status()
+    return response.content.iter_any()

@@ -1,26 +1,31 @@
-"""Polling and sending."""
+"""Receiving and sending."""
 
 import asyncio
 import contextlib
 import logging
 import time
 import warnings
-from collections.abc import Mapping, Sequence
+from collections.abc import AsyncIterator, Mapping, Sequence
 from dataclasses import replace
 from datetime import timedelta
 from typing import Any
 
+from aiohttp import web
 from telegram import Bot, InputFile, error
 from telegram.warnings import PTBDeprecationWarning, PTBUserWarning
 
 from connectors.base import Condition, Connector, Host
-from connectors.telegram import formatting, updates
+from connectors.telegram import formatting, media
 from connectors.telegram.pacing import Pacer
 from connectors.telegram.settings import TelegramSettings
 from connectors.telegram.transport import Transport
-from connectors.telegram.updates import Json
+from connectors.telegram.updates import ALLOWED, Json, Reader
+from connectors.telegram.webhook import Webhook
+from core.errors import Refusal
+from core.language import Phrase
 from core.messaging.messages import (
     Address,
+    Attachment,
     Capabilities,
     Failed,
     Held,
@@ -35,7 +40,11 @@ from core.messaging.messages import (
 log = logging.getLogger(__name__)
 
 POLL_SECONDS = 30
+WEBHOOK_CHECK_SECONDS = 60
 BAD_TOKEN = "Telegram refuses the token; correct connectors.telegram.token"
+TOO_BIG = Phrase(
+    "Telegram lets a bot download at most 20 MB", "Telegram 只允许机器人下载 20 MB 以内的文件"
+)
 
 # Raw calls skip building objects that we would not read, and survive one unparsable update.
 warnings.filterwarnings("ignore", ".*do_api_request", PTBUserWarning)
@@ -50,7 +59,7 @@ class Telegram(Connector[TelegramSettings]):
     def __init__(self, settings: TelegramSettings, host: Host) -> None:
         super().__init__(settings, host)
         token = settings.token.get_secret_value()
-        self._bot_id = token.partition(":")[0]
+        self._reader = Reader(token.partition(":")[0], host.state.get("albums", []))
         self._transport = Transport(settings.base_url, settings.proxy)
         self._bot = Bot(
             token,
@@ -61,22 +70,23 @@ class Telegram(Connector[TelegramSettings]):
         )
         self._pacer = Pacer() if settings.rate_limit else None
         self._paused_until: dict[str, float] = {}
+        self._errands: set[asyncio.Task[None]] = set()
+        url = settings.webhook_url
+        self._webhook = Webhook(url, token, self._accept) if url else None
+
+    @property
+    def public_port(self) -> tuple[str, int] | None:
+        return (self.settings.host, self.settings.port) if self._webhook else None
+
+    def routes(self) -> Sequence[web.AbstractRouteDef]:
+        return [self._webhook.route()] if self._webhook else []
 
     async def listen(self) -> None:
-        # The offset is never stored: Telegram remembers it, and its ids can start again lower.
-        poll: Json = {"timeout": 0, "allowed_updates": updates.ALLOWED}
-        async with asyncio.TaskGroup() as errands:
-            while True:
-                try:
-                    batch = await self._call("getUpdates", poll)
-                except error.TelegramError as failure:
-                    await self._recover_from(failure)
-                    continue
-                self.health.well()
-                poll["timeout"] = POLL_SECONDS
-                if batch:
-                    await self._accept(batch, errands)
-                    poll["offset"] = batch[-1]["update_id"] + 1
+        while True:
+            try:
+                await (self._watch(self._webhook) if self._webhook else self._poll())
+            except error.TelegramError as failure:
+                await self._recover_from(failure)
 
     async def send(self, message: Outbound) -> Outcome:
         if self._pacer:
@@ -110,6 +120,15 @@ class Telegram(Connector[TelegramSettings]):
         if self._paused_until.get(chat.key, 0) < time.time():
             await self._call("sendChatAction", _addressed(chat) | {"action": "typing"})
 
+    async def download(self, attachment: Attachment) -> AsyncIterator[bytes]:
+        try:
+            file = await self._call("getFile", attachment.source)
+        except error.BadRequest as refusal:
+            too_big = "too big" in refusal.message.lower()
+            raise Refusal(TOO_BIG if too_big else refusal.message) from None
+        async for chunk in self._transport.stream(f"{self._bot.base_file_url}/{file['file_path']}"):
+            yield chunk
+
     async def set_menu(self, commands: Mapping[str, Sequence[tuple[str, str]]]) -> None:
         for language, entries in commands.items():
             await self._bot.set_my_commands(
@@ -117,22 +136,57 @@ class Telegram(Connector[TelegramSettings]):
             )
 
     async def close(self) -> None:
+        for errand in self._errands:
+            errand.cancel()
         await self._transport.shutdown()
 
     async def _call(self, method: str, parameters: Json) -> Any:
         return await self._bot.do_api_request(method, dict(parameters))
 
-    async def _accept(self, batch: list[Json], errands: asyncio.TaskGroup) -> None:
+    async def _poll(self) -> None:
+        # An offset is sent once and never stored: Telegram's ids can start again lower.
+        poll: Json = {"timeout": 0}
+        while True:
+            batch = await self._call("getUpdates", poll | {"allowed_updates": ALLOWED})
+            poll = {"timeout": POLL_SECONDS}
+            if batch:
+                await self._accept(batch)
+                poll["offset"] = batch[-1]["update_id"] + 1
+            self.health.well()
+
+    async def _watch(self, webhook: Webhook) -> None:
+        while True:
+            if trouble := await webhook.check(self._call):
+                self.health.unwell(trouble)
+            else:
+                self.health.well()
+            await asyncio.sleep(WEBHOOK_CHECK_SECONDS)
+
+    async def _accept(self, batch: list[Json]) -> None:
         messages = []
         for update in batch:
             try:
-                messages.append(updates.inbound(update, self._bot_id))
+                if message := update.get("message"):
+                    await self._prepare_for(message)
+                messages += self._reader.read(update)
             except (KeyError, TypeError, AttributeError) as flaw:
                 log.warning("Skipped update %s, which lacks %s", update.get("update_id"), flaw)
-        await self.host.commit([message for message in messages if message])
+        albums = list(self._reader.albums)
+        changed = albums != self.host.state.get("albums", [])
+        if messages:
+            await self.host.commit(messages, {"albums": albums} if changed else None)
         for update in batch:
             if press := update.get("callback_query"):
-                errands.create_task(self._stop_spinner(press.get("id", "")))
+                errand = asyncio.create_task(self._stop_spinner(press.get("id", "")))
+                self._errands.add(errand)
+                errand.add_done_callback(self._errands.discard)
+
+    async def _prepare_for(self, message: Json) -> None:
+        chat = message["chat"]
+        if chat["type"] != "private" and not self._reader.username:
+            self._reader.username = (await self._call("getMe", {}))["username"]
+        if new_id := message.get("migrate_to_chat_id"):
+            await self.host.move_chat(Address(str(chat["id"]), is_group=True), str(new_id))
 
     async def _stop_spinner(self, press_id: str) -> None:
         with contextlib.suppress(error.TelegramError):  # The press counts even if it is too old.
@@ -147,6 +201,9 @@ class Telegram(Connector[TelegramSettings]):
                 await self._bot.delete_webhook(drop_pending_updates=False)
         elif isinstance(failure, error.Conflict):
             self.health.unwell("another program is polling with this bot's token")
+        elif isinstance(failure, error.BadRequest) and self._webhook:
+            remedy = "correct connectors.telegram.webhook_url"
+            self.health.unwell(f"{failure.message}; {remedy}", Condition.FAILED)
         else:
             self.health.unwell(failure.message)
         await self.health.back_off()
@@ -156,13 +213,21 @@ class Telegram(Connector[TelegramSettings]):
         if message.buttons:
             rows = [[{"text": label, "callback_data": data}] for label, data in message.buttons]
             parameters["reply_markup"] = {"inline_keyboard": rows}
-        if file := message.file:  # As a document, because Telegram recompresses photos.
-            document = InputFile(await asyncio.to_thread(file.read_bytes), file.name)
-            return await self._call("sendDocument", parameters | {"document": document})
+        if file := message.file:
+            return await self._upload(
+                parameters, file.name, await asyncio.to_thread(file.read_bytes)
+            )
         parameters |= {"text": message.part.text, "link_preview_options": {"is_disabled": True}}
         if message.part.spans:
             parameters["entities"] = message.part.spans
         return await self._call("sendMessage", parameters)
+
+    async def _upload(self, parameters: Json, name: str, data: bytes) -> Any:
+        field, file = media.field_for(name, len(data)), InputFile(data, name)
+        if field != media.DOCUMENT:
+            with contextlib.suppress(error.BadRequest):  # A panorama, say, can still be a document.
+                return await self._call(f"send{field.title()}", parameters | {field: file})
+        return await self._call("sendDocument", parameters | {media.DOCUMENT: file})
 
     async def _after_refusal(self, message: Outbound, complaint: str) -> Outcome:
         lower = complaint.lower()

@@ -2,7 +2,7 @@
 
 import re
 
-from pydantic import SecretStr, field_validator
+from pydantic import Field, SecretStr, field_validator
 
 from connectors.base import ConnectorSettings
 from core.settings import ProxyAddress, Secret, WebAddress
@@ -13,6 +13,9 @@ class TelegramSettings(ConnectorSettings):
     base_url: WebAddress = "https://api.telegram.org"
     proxy: ProxyAddress | None = None
     rate_limit: bool = True
+    webhook_url: WebAddress | None = None  # Left out, the gateway polls.
+    host: str = "127.0.0.1"  # Of the webhook's listener.
+    port: int = Field(8751, ge=1, le=65535)
 
     @field_validator("token")
     @classmethod

@@ -1,5 +1,6 @@
 """python-telegram-bot's requests over aiohttp, at a fifth of the CPU of its own transport."""
 
+from collections.abc import AsyncIterator
 from typing import Any
 
 import aiohttp
@@ -7,6 +8,7 @@ from pydantic_core import to_json
 from telegram.error import BadRequest, NetworkError
 from telegram.request import BaseRequest, RequestData
 
+from core.downloads import body_of
 from core.network import open_session
 from core.secrets import redact
 
@@ -48,7 +50,20 @@ class Transport(BaseRequest):
                     raise BadRequest("the upload is too large")
                 payload = await response.read()
         except (aiohttp.ClientError, OSError) as error:
-            raise NetworkError(redact(str(error)) or type(error).__name__) from None
+            raise _without_token(error) from None
         if response.status >= 500:  # Often a proxy's HTML page, which the library would log whole.
             raise NetworkError(f"Telegram answered {response.status}")
         return response.status, payload
+
+    async def stream(self, url: str) -> AsyncIterator[bytes]:
+        """A file in pieces, where the library would hold it whole."""
+        try:
+            async with self.session.get(url, allow_redirects=False) as response:
+                async for chunk in body_of(response):
+                    yield chunk
+        except (aiohttp.ClientError, OSError) as error:
+            raise _without_token(error) from None
+
+
+def _without_token(error: Exception) -> NetworkError:
+    return NetworkError(redact(str(error)) or type(error).__name__)

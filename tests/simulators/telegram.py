@@ -8,12 +8,14 @@ import math
 import time
 from collections import Counter, defaultdict, deque
 
+import aiohttp
 from aiohttp import web
 
-from tests.simulators.server import Phone, Platform, Shown
+from tests.simulators.server import Phone, Platform, Shown, free_port
 
 TOKEN = "123456:loopback-only"
 BOT = {"id": 123456, "is_bot": True, "first_name": "Questgate", "username": "quest_bot"}
+FIELDS = {"image": "photo", "file": "document"}
 
 
 class ApiError(Exception):
@@ -37,12 +39,33 @@ class TelegramPhone(Phone):
         if reply_to:
             answered = {"message_id": int(reply_to.id), "from": BOT, "text": reply_to.text}
             fields["reply_to_message"] = answered | {"date": 0, "chat": self._chat}
-        return self.sends(text=text, **fields)
+        return self.sends(text=text if reply_to else self._addressed(text), **fields)
 
-    def sends_file(self, name, data, caption="", kind="document", **fields):
-        file = self._platform.store(data) | {"file_name": name}
-        content = [file | {"width": 1, "height": 1}] if kind == "photo" else file
-        return self.sends(**{kind: content}, **({"caption": caption} if caption else {}), **fields)
+    def sends_file(self, name, data, kind="file", caption="", **fields):
+        return self._sends_file(name, data, kind, self._addressed(caption), **fields)
+
+    def sends_album(self, files, caption="", kind="image", caption_on=0):
+        """`files` maps names to bytes. One part has the caption, and so the bot's name."""
+        album = str(next(self._platform.ids))
+        for n, (name, data) in enumerate(files.items()):
+            words = self._addressed(caption) if n == caption_on else ""
+            self._sends_file(name, data, kind, words, media_group_id=album)
+
+    def _sends_file(self, name, data, kind, caption, **fields):
+        field, file = FIELDS.get(kind, kind), self._platform.store(data)
+        if field == "photo":  # Photos and voice messages have no names.
+            thumbnail = self._platform.store(b"thumbnail") | {"width": 90, "height": 60}
+            file = [thumbnail, file | {"width": 1280, "height": 853}]
+        elif field != "voice":
+            file |= {"file_name": name}
+        return self.sends(**{field: file}, **({"caption": caption} if caption else {}), **fields)
+
+    def _addressed(self, text):
+        if self._chat["type"] == "private":
+            return text
+        first, space, rest = text.partition(" ")
+        name = f"@{BOT['username']}"
+        return f"{first}{name}{space}{rest}" if first.startswith("/") else f"{name} {text}".strip()
 
     def taps(self, message, label):
         data = next(data for text, data in message.buttons.items() if label in text)
@@ -51,19 +74,23 @@ class TelegramPhone(Phone):
         self._platform.push(callback_query=press | {"chat_instance": "1", "message": under})
 
     def sends(self, **content):
+        """Any message, as it is. In a group, this addresses nobody."""
         self._platform.known.add(str(self._chat["id"]))
         return self._platform.push(message=self._message() | content)
 
     def _message(self):
         message = {"message_id": next(self._platform.ids), "date": int(time.time())}
-        topic = {"message_thread_id": int(self._topic or 0), "is_topic_message": True}
-        return message | {"chat": self._chat, "from": self._user} | (topic if self._topic else {})
+        if self._topic:
+            opening = {"message_id": int(self._topic), "from": BOT, "forum_topic_created": {}}
+            message |= {"message_thread_id": int(self._topic), "is_topic_message": True}
+            message |= {"reply_to_message": opening}
+        return message | {"chat": self._chat, "from": self._user}
 
 
 class Telegram(Platform):
     name = "telegram"
 
-    def __init__(self, flood_control=False):
+    def __init__(self, flood_control=False, by_webhook=False):
         super().__init__()
         self.flood_control = flood_control
         self.ids, self.update_ids = itertools.count(1), itertools.count(1000)
@@ -74,20 +101,34 @@ class Telegram(Platform):
         self.calls = Counter()
         self.faults = defaultdict(deque)  # By method: errors, or async hooks, for the next calls.
         self.menus, self.files = {}, {}
+        self.moved = {}  # Groups that became supergroups.
         self.webhook = None
+        self._webhook_port = free_port() if by_webhook else None
+        self._webhook_error = {}
+        self._poster = self._last = None
+        self._repeats = []
         self._poll = asyncio.Event()
         self._sent_at = defaultdict(float)
 
     def account(self, number):
         return str(700_000_000 + number)
 
-    def phone(self, account, group=None, topic="", language="en"):
+    def phone(self, account, group=None, topic=None, language="en"):
         kind = "supergroup" if group else "private"
         chat = {"id": int(group or account), "type": kind}
-        return TelegramPhone(self, account, chat, topic, language)
+        return TelegramPhone(self, account, chat, str(topic or ""), language)
 
     def settings(self):
-        return {"token": TOKEN, "base_url": self.url, "rate_limit": self.flood_control}
+        table = {"token": TOKEN, "base_url": self.url, "rate_limit": self.flood_control}
+        if port := self._webhook_port:
+            table |= {"webhook_url": f"http://127.0.0.1:{port}/telegram", "port": port}
+        return table
+
+    async def stop(self):
+        if self._poster:
+            self._poster.cancel()
+            await asyncio.gather(self._poster, return_exceptions=True)
+        await super().stop()
 
     def routes(self):
         return [
@@ -96,16 +137,47 @@ class Telegram(Platform):
         ]
 
     def push(self, **update):
-        update = {"update_id": next(self.update_ids)} | update
+        self._last = {"update_id": next(self.update_ids)} | update
+        self._queue(self._last)
+        return self._last
+
+    def repeat_last(self):
+        """As after an acknowledgement that was lost."""
+        self._repeats.append(self._last)
+        self._queue(self._last)
+
+    def _queue(self, update):
         self.updates.append(update)
         self._poll.set()
-        return update
+        self._start_posting()
+
+    def _start_posting(self):
+        if self.webhook and (self._poster is None or self._poster.done()):
+            self._poster = asyncio.create_task(self._post_updates())
+
+    async def _post_updates(self):
+        """One at a time, and each again until it is answered with 2xx."""
+        async with aiohttp.ClientSession(raise_for_status=True) as session:
+            while self.webhook and self.updates:
+                secret = {"X-Telegram-Bot-Api-Secret-Token": self.webhook.get("secret_token", "")}
+                try:
+                    if self.down:
+                        raise aiohttp.ClientError("Connection timed out")
+                    url = self.webhook["url"]
+                    async with session.post(url, json=self.updates[0], headers=secret):
+                        self.updates.popleft()
+                except aiohttp.ClientError as error:
+                    now = int(time.time())
+                    self._webhook_error = {"last_error_date": now, "last_error_message": str(error)}
+                    await asyncio.sleep(0.05)
 
     def store(self, data):
         self.files[key := f"f{len(self.files)}"] = data
         return {"file_id": key, "file_unique_id": key, "file_size": len(data)}
 
     async def _download(self, request):
+        if request.match_info["token"] != TOKEN or request.match_info["id"] not in self.files:
+            raise web.HTTPNotFound
         return web.Response(body=self.files[request.match_info["id"]])
 
     async def _handle(self, request):
@@ -147,7 +219,9 @@ class Telegram(Platform):
             raise ApiError("Conflict: can't use getUpdates method while webhook is active", 409)
         offset = int(parameters.get("offset") or 0)
         if self.updates and offset <= self.updates[-1]["update_id"] + 1:  # Or else it is ignored.
-            self.updates = deque(u for u in self.updates if u["update_id"] >= offset)
+            self.updates = deque(
+                u for u in self.updates if u["update_id"] >= offset or u in self._repeats
+            )
         self._poll.set()
         self._poll = mine = asyncio.Event()
         if not self.updates:
@@ -157,6 +231,7 @@ class Telegram(Platform):
             raise ApiError("Bad Gateway", 502)
         if self._poll is not mine:
             raise ApiError("Conflict: terminated by other getUpdates request", 409)
+        self._repeats.clear()
         return list(itertools.islice(self.updates, 100))
 
     def _call(self, method, parameters):
@@ -165,10 +240,12 @@ class Telegram(Platform):
                 return BOT
             case "sendMessage":
                 return self._show(parameters, text=self._checked_text(parameters))
-            case "sendDocument" | "sendPhoto" | "sendVideo" | "sendAudio":
+            case "sendDocument" | "sendPhoto" | "sendVideo" | "sendAudio" | "sendVoice":
                 name, data = parameters[method.removeprefix("send").lower()]
                 if len(data) > (10 if method == "sendPhoto" else 50) << 20:
                     raise ApiError("Request Entity Too Large", 413)
+                if method == "sendPhoto" and not data.startswith((b"\xff\xd8", b"\x89PNG")):
+                    raise ApiError("Bad Request: IMAGE_PROCESS_FAILED")
                 return self._show(parameters, file=data, name=name)
             case "getFile":
                 if len(data := self.files[key := parameters["file_id"]]) > 20 << 20:
@@ -179,6 +256,10 @@ class Telegram(Platform):
                 self.menus[parameters.get("language_code", "")] = parameters["commands"]
             case "setWebhook":
                 self.webhook = parameters
+                self._start_posting()
+            case "getWebhookInfo":
+                url, pending = (self.webhook or {}).get("url", ""), len(self.updates)
+                return {"url": url, "pending_update_count": pending} | self._webhook_error
             case "deleteWebhook":
                 self.webhook = None
                 if str(parameters.get("drop_pending_updates")).lower() == "true":
@@ -215,9 +296,11 @@ class Telegram(Platform):
         key, topic = str(parameters["chat_id"]), str(parameters.get("message_thread_id", ""))
         if key in self.blocked:
             raise ApiError("Forbidden: bot was blocked by the user", 403)
+        if new_id := self.moved.get(key):
+            raise ApiError("Bad Request: group chat was upgraded", migrate_to_chat_id=int(new_id))
         if key not in self.known:
             raise ApiError("Bad Request: chat not found")
-        if topic and (key, topic) not in self.chats:
+        if topic == "1" or (topic and (key, topic) not in self.chats):
             raise ApiError("Bad Request: message thread not found")
         self._meter(key)
         rows = parameters.get("reply_markup", {}).get("inline_keyboard", [])
@@ -230,10 +313,10 @@ class Telegram(Platform):
         return self._as_message(key, shown)
 
     def _meter(self, key):
-        """One message a second in a chat, with bursts of three."""
-        now = time.monotonic()
-        booked = max(now, self._sent_at[key]) + 1
-        if self.flood_control and (wait := math.ceil(booked - now - 3)) > 0:
+        """One message a second in a chat and twenty a minute in a group, in bursts of three."""
+        now, gap = time.monotonic(), 3 if key.startswith("-") else 1
+        booked = max(now, self._sent_at[key]) + gap
+        if self.flood_control and (wait := math.ceil(booked - now - 3 * gap)) > 0:
             raise ApiError(f"Too Many Requests: retry after {wait}", 429, retry_after=wait)
         self._sent_at[key] = booked
 

@@ -1,0 +1,47 @@
+"""Which of Telegram's kinds of media a file is, on its way in or out."""
+
+from typing import Any
+
+from core.messaging.messages import Attachment, MediaKind
+
+DOCUMENT = "document"
+_LARGEST_PHOTO = 10 << 20
+
+# Each field's kind, and a name for a file that has none. An animation is also a document.
+_INCOMING: dict[str, tuple[MediaKind, str]] = {
+    "photo": ("image", "photo.jpg"),
+    "voice": ("voice", "voice.ogg"),
+    "video": ("video", "video.mp4"),
+    "video_note": ("video", "video.mp4"),
+    "animation": ("video", "animation.mp4"),
+    "audio": ("file", "audio.mp3"),
+    DOCUMENT: ("file", "file"),
+}
+# Telegram recompresses photos, which blurs a plot. As a document, a PNG still shows a preview.
+_OUTGOING = {
+    "jpg": "photo",
+    "jpeg": "photo",
+    "mp4": "video",
+    "mp3": "audio",
+    "m4a": "audio",
+    "ogg": "voice",
+    "opus": "voice",
+}
+_PICTURES = ("image/png", "image/jpeg", "image/webp", "image/gif")
+
+
+def attachments(message: dict[str, Any]) -> tuple[Attachment, ...]:
+    for field, (kind, unnamed) in _INCOMING.items():
+        if file := message.get(field):
+            if field == "photo":
+                file = max(file, key=lambda size: size["width"] * size["height"])
+            elif file.get("mime_type") in _PICTURES:
+                kind = "image"
+            name, source = file.get("file_name") or unnamed, {"file_id": file["file_id"]}
+            return (Attachment(kind, name, source, file.get("file_size")),)
+    return ()
+
+
+def field_for(name: str, size: int) -> str:
+    field = _OUTGOING.get(name.rpartition(".")[2].lower(), DOCUMENT)
+    return DOCUMENT if field == "photo" and size > _LARGEST_PHOTO else field

@@ -1,0 +1,53 @@
+"""Receiving by webhook: Telegram calls us, and our 200 is the acknowledgement."""
+
+import hmac
+import time
+from collections.abc import Awaitable, Callable
+from typing import Any
+
+from aiohttp import web
+from yarl import URL
+
+from connectors.telegram.updates import ALLOWED, Json
+
+SECRET_HEADER = "X-Telegram-Bot-Api-Secret-Token"
+RECENT_SECONDS = 600
+
+
+class Webhook:
+    def __init__(
+        self, url: str, token: str, accept: Callable[[list[Json]], Awaitable[None]]
+    ) -> None:
+        self._url, self._accept = url, accept
+        # Derived, so that it needs no setting and is the same after a restart.
+        self._secret = hmac.new(token.encode(), b"webhook", "sha256").hexdigest()
+        self._registered = False
+
+    def route(self) -> web.RouteDef:
+        return web.post(URL(self._url).path, self._receive)
+
+    async def check(self, call: Callable[[str, Json], Awaitable[Any]]) -> str | None:
+        """See that Telegram has our address, and return its trouble in reaching us, if any."""
+        info = await call("getWebhookInfo", {}) if self._registered else {}
+        if info.get("url") != self._url:
+            # One connection keeps the messages in order.
+            order = {"allowed_updates": ALLOWED, "max_connections": 1}
+            await call("setWebhook", {"url": self._url, "secret_token": self._secret} | order)
+            self._registered = True
+        recent = info.get("last_error_date", 0) > time.time() - RECENT_SECONDS
+        if recent and info.get("pending_update_count"):
+            return f"Telegram cannot reach {self._url}: {info.get('last_error_message')}"
+        return None
+
+    async def _receive(self, request: web.Request) -> web.Response:
+        given = request.headers.get(SECRET_HEADER, "")
+        if not given.isascii() or not hmac.compare_digest(given, self._secret):
+            raise web.HTTPUnauthorized
+        try:
+            update = await request.json()
+        except ValueError:
+            update = None
+        if not isinstance(update, dict):
+            raise web.HTTPBadRequest(text="The body must be one update, as JSON.")
+        await self._accept([update])
+        return web.Response()
