@@ -1,7 +1,75 @@
-from core.language import Phrase
+"""How a run stands, in words."""
+
+from core.council import runs
+from core.council.runs import Node, NodeState, State
+from core.language import Phrase, duration, join
 from core.store import Tx
+from core.text import headline
+
+SHOWN_AFTER_ITS_END = 3600
+
+ROLES = {
+    "coordinator": Phrase("coordinator", "协调者"),
+    "researcher": Phrase("researcher", "研究员"),
+    "proposer": Phrase("proposer", "提案人"),
+    "critic": Phrase("critic", "质疑者"),
+    "builder": Phrase("builder", "执行者"),
+    "reviewer": Phrase("reviewer", "审核人"),
+    "synthesizer": Phrase("synthesizer", "汇总人"),
+    "decision-maker": Phrase("decision-maker", "决策人"),
+}
+STATES = {
+    State.RUNNING: Phrase("at work", "进行中"),
+    State.WAITING: Phrase("waiting for your answer", "等你回答"),
+    State.STOPPED: Phrase("stopped; /resume carries on", "已停止，/resume 可继续"),
+    State.OVER_BUDGET: Phrase("budget used up; /resume carries on", "预算用尽，/resume 可继续"),
+    State.STUCK: Phrase("no brief; /resume tries again", "未能形成简报，/resume 可重试"),
+    State.DONE: Phrase("done", "已完成"),
+    State.CANCELLED: Phrase("cancelled", "已取消"),
+    State.FAILED: Phrase("not convened", "未能召集"),
+}
+NODE_STATES = {
+    NodeState.PENDING: Phrase("to do", "待开始"),
+    NodeState.ASKING: Phrase("waiting for you", "等你回答"),
+    NodeState.RUNNING: Phrase("working", "进行中"),
+    NodeState.DONE: Phrase("done", "已完成"),
+    NodeState.FAILED: Phrase("failed", "失败"),
+    NodeState.SKIPPED: Phrase("skipped", "已跳过"),
+}
+HEADING = Phrase("Council {id}: {state}", "智囊团 {id}：{state}")
+ROUND = Phrase("round {number}", "第 {number} 轮")
+TOKENS = Phrase("{tokens:,} tokens", "{tokens:,} token")
+COST = Phrase("cost {cost:.3g}", "费用 {cost:.3g}")
+STANDS_IN = Phrase("{name} (for {other})", "{name}（顶替 {other}）")
 
 
 def status(tx: Tx, quest_id: int) -> list[Phrase]:
     """Lines for /status."""
-    return []
+    run = runs.latest(tx, quest_id)
+    if run is None or tx.now - (run.ended_at or tx.now) > SHOWN_AFTER_ITS_END:
+        return []
+    heading = HEADING(id=run.id, state=STATES[run.state])
+    again = ROUND(number=run.round) if run.round > 1 else None
+    graph = [node for node in runs.nodes_of(tx, run.id) if node.round == run.round and node.member]
+    return [
+        join([heading, again, run.error and headline(run.error, 160)], " · "),
+        *(join(["-", describe(node, tx.now)], " ") for node in graph),
+    ]
+
+
+def describe(node: Node, now: float) -> Phrase:
+    name = STANDS_IN(name=node.name, other=node.replaces) if node.replaces else node.name
+    return join(
+        [
+            join([f"{node.step}:", name], " "),
+            NODE_STATES[node.state],
+            duration(node.seconds(now)) if node.started_at else None,
+            spent(node.tokens, node.cost) if node.tokens else None,
+            node.error and headline(node.error, 160),
+        ],
+        " · ",
+    )
+
+
+def spent(tokens: int, cost: float) -> Phrase:
+    return join([TOKENS(tokens=tokens), COST(cost=cost) if cost else None], ", ")

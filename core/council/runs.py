@@ -1,0 +1,215 @@
+"""The record of a run and of the nodes of its task graph, and how a quest's commands reach them."""
+
+from enum import StrEnum, auto
+from typing import Any, NamedTuple
+
+from sqlalchemy import bindparam, select
+
+from core.council.tables import nodes, runs
+from core.messaging import mailbox
+from core.quests import quests
+from core.quests.quests import Quest
+from core.signals import Topic
+from core.store import Tx
+from core.store.schema import questions, records
+
+DEFAULT_COUNCIL = "default"
+
+
+class State(StrEnum):
+    RUNNING = auto()
+    WAITING = auto()  # Nothing can move until the person answers.
+    STOPPED = auto()
+    OVER_BUDGET = auto()
+    STUCK = auto()  # Failures left it without a brief.
+    DONE = auto()
+    CANCELLED = auto()
+    FAILED = auto()  # It could not be convened.
+
+
+HELD = frozenset({State.STOPPED, State.OVER_BUDGET, State.STUCK})  # /resume carries these on.
+
+
+class NodeState(StrEnum):
+    PENDING = auto()
+    ASKING = auto()
+    RUNNING = auto()
+    DONE = auto()
+    FAILED = auto()
+    SKIPPED = auto()
+
+
+class Run(NamedTuple):
+    id: int
+    quest_id: int
+    person_id: int
+    council: str
+    version: int | None
+    question: str
+    by_agent: bool
+    state: State
+    error: str | None
+    round: int  # 0 until it is convened. Each rework adds one.
+    allowances: int  # How many times over it may spend the council's limits.
+    stopped_agent: bool  # The /stop that held it also cut the agent's turn short.
+    feedback: str | None  # Why the last brief was sent back.
+    decision: str | None
+    accepted: bool | None  # The person's word on the brief, if they gave it.
+    created_at: float
+    ended_at: float | None
+
+
+class Node(NamedTuple):
+    """One member's part in one step."""
+
+    id: int
+    run_id: int
+    round: int
+    step: str
+    role: str
+    member: str  # Empty for the person's own choice.
+    name: str
+    replaces: str | None  # The name of the member that it stands in for.
+    state: NodeState
+    starts: int  # Work from an earlier start may commit nothing more.
+    approved: bool
+    question_id: int | None
+    output: dict[str, Any] | None
+    error: str | None
+    tokens: int
+    cost: float
+    started_at: float | None
+    ended_at: float | None
+
+    @property
+    def is_over(self) -> bool:
+        return self.state in (NodeState.DONE, NodeState.FAILED, NodeState.SKIPPED)
+
+    @property
+    def artifact(self) -> str:
+        """The name by which a brief cites its output."""
+        return f"A{self.id}"
+
+    def seconds(self, now: float) -> float:
+        return max(0, (self.ended_at or now) - self.started_at) if self.started_at else 0
+
+
+_RUNS = records(runs, Run)
+_NEWEST = _RUNS.order_by(runs.c.id.desc()).limit(bindparam("most"))
+_GET = _RUNS.where(runs.c.id == bindparam("id"))
+_SETUP = select(runs.c.setup).where(runs.c.id == bindparam("id"))
+_OF_QUEST = _NEWEST.where(runs.c.quest_id == bindparam("quest"))
+_UNFINISHED = _RUNS.where(runs.c.quest_id == bindparam("quest"), runs.c.ended_at.is_(None))
+_OF_PERSON = _NEWEST.where(runs.c.person_id == bindparam("person"))
+_OF_COUNCIL = _OF_PERSON.where(runs.c.council == bindparam("council"))
+_RUNNING = _RUNS.where(runs.c.state == State.RUNNING)
+_ANSWERED = (
+    select(runs.c.id)
+    .select_from(runs.join(nodes).join(questions, questions.c.id == nodes.c.question_id))
+    .where(runs.c.state == State.WAITING, questions.c.state != "open")
+)
+_NODES = records(nodes, Node).where(nodes.c.run_id == bindparam("run")).order_by(nodes.c.id)
+_ASKER = select(nodes.c.run_id).where(nodes.c.question_id == bindparam("question"))
+
+
+def get(tx: Tx, run_id: int) -> Run | None:
+    return tx.one(Run, _GET, id=run_id)
+
+
+def setup_of(tx: Tx, run_id: int) -> Any:
+    return tx.value(_SETUP, id=run_id)
+
+
+def change(tx: Tx, run_id: int, /, **fields: object) -> None:
+    tx.update(runs, run_id, **fields)
+
+
+def latest(tx: Tx, quest_id: int) -> Run | None:
+    return tx.one(Run, _OF_QUEST, quest=quest_id, most=1)
+
+
+def unfinished(tx: Tx, quest_id: int) -> list[Run]:
+    return tx.all(Run, _UNFINISHED, quest=quest_id)
+
+
+def of_person(tx: Tx, person_id: int, most: int, council: str | None = None) -> list[Run]:
+    if council is None:
+        return tx.all(Run, _OF_PERSON, person=person_id, most=most)
+    return tx.all(Run, _OF_COUNCIL, person=person_id, council=council, most=most)
+
+
+def running(tx: Tx) -> list[Run]:
+    return tx.all(Run, _RUNNING)
+
+
+def nodes_of(tx: Tx, run_id: int) -> list[Node]:
+    return tx.all(Node, _NODES, run=run_id)
+
+
+def change_node(tx: Tx, node_id: int, /, **fields: object) -> None:
+    tx.update(nodes, node_id, **fields)
+
+
+def put_back(tx: Tx, node: Node) -> None:
+    """Have a node start again. What it has spent stays on its record."""
+    change_node(tx, node.id, state=NodeState.PENDING, started_at=None, ended_at=None, error=None)
+
+
+def take_up(tx: Tx) -> None:
+    """Signal the runs that have something to do after a restart."""
+    for run_id in {*(run.id for run in running(tx)), *tx.all(int, _ANSWERED)}:
+        tx.signal(Topic.COUNCIL, run_id)
+
+
+def pass_on(tx: Tx, question_id: int) -> None:
+    """Signal the run that asked a question, if one did."""
+    if run_id := tx.value(_ASKER, question=question_id):
+        tx.signal(Topic.COUNCIL, run_id)
+
+
+def is_awaited(tx: Tx, quest_id: int) -> bool:
+    """Whether the quest's agent has asked for a council that is still at work."""
+    return any(run.by_agent and run.state == State.RUNNING for run in unfinished(tx, quest_id))
+
+
+def stop(tx: Tx, quest: Quest) -> None:
+    """Hold the quest's runs. Steps that are under way will start again."""
+    for run in unfinished(tx, quest.id):
+        if run.state in (State.RUNNING, State.OVER_BUDGET):
+            was_working = quest.state == quests.State.WORKING or quest.turn_id is not None
+            change(tx, run.id, state=State.STOPPED, stopped_agent=was_working)
+            for node in nodes_of(tx, run.id):
+                if node.state == NodeState.RUNNING:
+                    put_back(tx, node)
+            tx.signal(Topic.COUNCIL, run.id)
+
+
+def resume(tx: Tx, quest: Quest) -> bool:
+    """Carry the held runs on. True if they were all that /resume had to carry on."""
+    held = [run for run in unfinished(tx, quest.id) if run.state in HELD]
+    for run in held:
+        if run.state == State.STUCK:
+            _retry(tx, [node for node in nodes_of(tx, run.id) if node.round == run.round])
+        change(tx, run.id, state=State.RUNNING, error=None, stopped_agent=False)
+        tx.signal(Topic.COUNCIL, run.id)
+    if not held or any(run.stopped_agent for run in held):
+        return False
+    carries_on = quest.mode == quests.Mode.AUTONOMOUS and not is_awaited(tx, quest.id)
+    has_mail = bool(mailbox.unread(tx, quest.id))
+    if quest.state != quests.State.WORKING and (quest.turn_id or carries_on or has_mail):
+        return False
+    reopen(tx, quest)
+    return quest.retry_at is None
+
+
+def reopen(tx: Tx, quest: Quest) -> None:
+    """A halted quest whose council is at work again is no longer halted."""
+    if quest.state not in (quests.State.WORKING, quests.State.PARKED):
+        quests.change(tx, quest.id, state=quests.State.PARKED, reason=quests.Reason.FINISHED)
+
+
+def _retry(tx: Tx, graph: list[Node]) -> None:
+    delivered = {node.step for node in graph if node.state == NodeState.DONE}
+    for node in graph:
+        if node.state == NodeState.FAILED and node.step not in delivered and not node.replaces:
+            put_back(tx, node)
