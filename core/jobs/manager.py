@@ -23,13 +23,22 @@ from core.quests import control, quests
 from core.quests.quests import Quest
 from core.signals import Lanes, Topic
 from core.store import Store, Tx
+from core.watch.settings import PatrolSettings
 
 LINES_FOR_PEOPLE = 8
 LINES_FOR_THE_AGENT = 30
 
 
 class JobManager:
-    def __init__(self, store: Store, home: Home, shell: Shell, tokens: Tokens, url: str) -> None:
+    def __init__(
+        self,
+        store: Store,
+        home: Home,
+        shell: Shell,
+        tokens: Tokens,
+        url: str,
+        settings: PatrolSettings | None = None,
+    ) -> None:
         self._store, self._home, self._shell, self._tokens = store, home, shell, tokens
         self._url = url
         self._watches: dict[int, Callable[[], object]] = {}

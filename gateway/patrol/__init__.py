@@ -1,5 +1,6 @@
 """Scheduled looks at quests whose jobs are running."""
 
-from gateway.patrol.patrols import Patrols, PatrolSettings
+from core.watch.settings import PatrolSettings
+from gateway.patrol.patrols import Patrols
 
 __all__ = ["PatrolSettings", "Patrols"]

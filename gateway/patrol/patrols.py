@@ -1,21 +1,14 @@
 """Looks at each quest with a running job at every interval, and rarely wakes its agent."""
 
-from pydantic import Field, PositiveFloat
-
 from core.home import Home
 from core.jobs import jobs
 from core.messaging.mailbox import Cause
 from core.quests import control, patrols, quests
 from core.quests.patrols import Patrol
 from core.quests.quests import Mode, Reason
-from core.settings import Section
 from core.signals import Lanes, Topic
 from core.store import Store, Tx
-
-
-class PatrolSettings(Section):
-    interval_seconds: PositiveFloat = 240
-    backoff: float = Field(2, ge=1)
+from core.watch.settings import PatrolSettings
 
 
 class Patrols:

@@ -1,0 +1,1 @@
+"""Following the logs of running jobs: progress, metrics and alerts, all without a model."""

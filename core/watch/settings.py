@@ -1,0 +1,13 @@
+"""The `[patrol]` table."""
+
+from pydantic import Field, NonNegativeInt, PositiveFloat
+
+from core.settings import Section
+
+
+class PatrolSettings(Section):
+    interval_seconds: PositiveFloat = 240
+    backoff: float = Field(2, ge=1)
+    silence_seconds: PositiveFloat = 1800
+    disk_free_mb: NonNegativeInt = 1024  # Less than this is nearly full.
+    hung_turn_seconds: PositiveFloat = 1800
