@@ -5,7 +5,7 @@ import tomllib
 from collections.abc import Iterable, Mapping
 from typing import Any, TypeVar, get_args
 
-from pydantic import BaseModel, Field, ValidationError
+from pydantic import BaseModel, Field, PositiveFloat, ValidationError
 from pydantic_core import ErrorDetails
 from pydantic_settings import (
     BaseSettings,
@@ -22,6 +22,7 @@ from core.jobs.shell import ShellSettings
 from core.quests.spending import Limits
 from core.research.settings import ResearchSettings
 from core.settings import Names, Section
+from core.speech import SpeechSettings
 from gateway.patrol import PatrolSettings
 from prompts.settings import PromptSettings
 
@@ -34,12 +35,18 @@ class ServerSettings(Section):
     names: Names = ()  # Further host names under which browsers reach it.
 
 
+class MediaSettings(Section):
+    largest_megabytes: PositiveFloat = 200
+    speech: SpeechSettings | None = None
+
+
 class Settings(BaseSettings):
     model_config = SettingsConfigDict(env_prefix="QUESTGATE_", env_nested_delimiter="__")
 
     server: ServerSettings = Field(default_factory=ServerSettings)
     model: ModelSettings | None = None
     limits: Limits = Field(default_factory=Limits)
+    media: MediaSettings = Field(default_factory=MediaSettings)
     patrol: PatrolSettings = Field(default_factory=PatrolSettings)
     shell: ShellSettings = Field(default_factory=ShellSettings)
     agents: AgentSettings = Field(default_factory=AgentSettings)

@@ -50,6 +50,13 @@ _ANSWERED = (
     .where(parts.c.detail == bindparam("message"))
     .where(deliveries.c.chat_id + 0 == bindparam("chat"))  # "+ 0" keeps to the message's index.
 )
+_LAST_IN = (
+    _SAID.select_from(deliveries.join(pushes))
+    .where(deliveries.c.chat_id == bindparam("chat"), deliveries.c.parts_sent > 0)
+    .where(pushes.c.kind != Kind.RECEIPT)
+    .order_by(deliveries.c.id.desc())
+    .limit(1)
+)
 _LANGUAGE = select(people.c.language).join(quests).where(quests.c.id == bindparam("quest"))
 
 
@@ -100,6 +107,11 @@ def language_of(tx: Tx, quest_id: int) -> Language:
 def latest(tx: Tx, quest_id: int, *kinds: Kind) -> Said | None:
     found = (tx.one(Said, _LATEST, quest=quest_id, kind=kind) for kind in kinds)
     return max(filter(None, found), default=None)
+
+
+def last_in(tx: Tx, chat_id: int) -> Said | None:
+    """The push at the bottom of a chat's screen."""
+    return tx.one(Said, _LAST_IN, chat=chat_id)
 
 
 def behind(tx: Tx, chat_id: int, message_id: str) -> Said | None:

@@ -11,6 +11,8 @@ from core.people import OWNER
 from core.store import Tx
 from core.store.schema import accounts, follows, people, quests, records
 
+GUEST = 0  # Stands for anyone who is not admitted.
+
 
 class Source(StrEnum):
     """How an account got in. The first two last only while the configuration names it."""
@@ -18,6 +20,7 @@ class Source(StrEnum):
     OWNER = auto()
     ALLOW = auto()
     CODE = auto()
+    LINK = auto()  # This and the next last only while the person has one of the others.
     TOKEN = auto()
 
 
@@ -31,6 +34,10 @@ class Person(NamedTuple):
     @property
     def is_owner(self) -> bool:
         return self.id == OWNER
+
+    @property
+    def is_guest(self) -> bool:
+        return self.id == GUEST
 
 
 class Account(NamedTuple):

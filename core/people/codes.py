@@ -51,15 +51,30 @@ def outstanding(tx: Tx, purpose: Purpose) -> int:
 def issue(tx: Tx, purpose: Purpose, subject: str, detail: str = "") -> str:
     """A fresh code, which replaces any that the subject had."""
     tx.rows(_EXPIRE, now=tx.now)
-    if old := issued(tx, purpose, subject):
-        tx.rows(_SPEND, code=old.code)
+    revoke(tx, purpose, subject)
     text = "".join(secrets.choice(_LETTERS) for _ in range(LENGTH))
     tx.insert(codes, **Code(text, purpose, subject, detail, tx.now + LIFETIMES[purpose])._asdict())
     return text
 
 
+def revoke(tx: Tx, purpose: Purpose, subject: str) -> None:
+    if old := issued(tx, purpose, subject):
+        tx.rows(_SPEND, code=old.code)
+
+
+def find(tx: Tx, purpose: Purpose, typed: str) -> Code | None:
+    return tx.one(Code, _TYPED, purpose=purpose, code=_plain(typed), now=tx.now)
+
+
 def redeem(tx: Tx, purpose: Purpose, typed: str) -> Code | None:
-    text = "".join(filter(str.isalnum, unicodedata.normalize("NFKC", typed))).upper()
-    if code := tx.one(Code, _TYPED, purpose=purpose, code=text, now=tx.now):
-        tx.rows(_SPEND, code=text)
+    if code := find(tx, purpose, typed):
+        tx.rows(_SPEND, code=code.code)
     return code
+
+
+def looks_like_one(typed: str) -> bool:
+    return len(text := _plain(typed)) == LENGTH and set(text) <= set(_LETTERS)
+
+
+def _plain(typed: str) -> str:
+    return "".join(filter(str.isalnum, unicodedata.normalize("NFKC", typed))).upper()

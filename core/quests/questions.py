@@ -72,6 +72,7 @@ class Question(NamedTuple):
     state: str  # "open", or a key of CLOSED.
     choice: int | None
     answer: str | None
+    closed_at: float | None
 
 
 _QUESTIONS = records(questions, Question).order_by(questions.c.id)
@@ -145,7 +146,7 @@ def answer(tx: Tx, question: Question, reply: int | str, state: str = "answered"
         choice, text = reply, question.options[reply - 1]
     else:
         raise Refusal(NO_SUCH_OPTION(count=len(question.options)))
-    tx.update(questions, question.id, state=state, choice=choice, answer=text)
+    tx.update(questions, question.id, state=state, choice=choice, answer=text, closed_at=tx.now)
     tx.signal(Topic.QUESTION, question.id)
     if question.kind == About.SHELL and choice == 1:
         quests.change(tx, question.quest_id, shell_approved=True)
@@ -158,7 +159,7 @@ def answer(tx: Tx, question: Question, reply: int | str, state: str = "answered"
 
 
 def withdraw(tx: Tx, question: Question) -> None:
-    tx.update(questions, question.id, state="withdrawn")
+    tx.update(questions, question.id, state="withdrawn", closed_at=tx.now)
     tx.signal(Topic.QUESTION, question.id)
 
 

@@ -185,7 +185,7 @@ def retry(tx: Tx, quest: Quest, turn: Turn, cause: str, asked_for: float | None)
     quests.change(tx, quest.id, failures=quest.failures + 1, retry_at=tx.now + wait)
     tx.signal(Topic.QUEST, quest.id, tx.now + wait)
     before = policy.retry_delay(quest.failures - 1, None) or 0
-    if wait >= TELL_OF_FAILURES_AFTER > before:
+    if wait >= TELL_OF_FAILURES_AFTER > before or wait > policy.LONGEST_BACKOFF:
         notice = RETRYING(cause=cause, wait=duration(wait))
         outbox.publish(tx, quest.id, Push(Kind.NOTICE, notice))
 

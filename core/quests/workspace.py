@@ -1,14 +1,17 @@
 """A quest's folders on disk: which may be chosen, and whether anything in them changed."""
 
+import heapq
 import os
 from collections import deque
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
+from itertools import islice
 from pathlib import Path
 
 from core.errors import Refusal
 from core.files import Boundary
 from core.home import Home
 from core.language import Phrase
+from core.text import storable
 
 LOGS = "logs"
 UPLOADS = "userfiles"
@@ -49,22 +52,36 @@ def choose_workdir(
 
 
 def fingerprint(boundary: Boundary) -> str:
-    """A value that changes when a file does. Job logs are not work, so they are left out."""
+    """A value that changes when a file does."""
+    return f"{sum(status.st_ctime_ns + status.st_size for _, status in _files(boundary)):x}"
+
+
+def newest(boundary: Boundary, most: int) -> list[str]:
+    """The paths of the files that were changed last, as /file takes them."""
+    shown = (file for file in _files(boundary) if not Path(file[0]).name.startswith("."))
+    paths = (Path(path) for path, _ in heapq.nlargest(most, shown, lambda f: f[1].st_mtime))
+    bases = (boundary.cwd, *boundary.roots)
+    return [
+        storable(str(next(path.relative_to(base) for base in bases if path.is_relative_to(base))))
+        for path in paths
+    ]
+
+
+def _files(boundary: Boundary) -> Iterator[tuple[str, os.stat_result]]:
+    """The quest's work, which job logs are not."""
     logs = str(boundary.folder / LOGS)
-    folders, seen, total = deque(map(str, boundary.roots)), 0, 0
+    folders, seen = deque(map(str, boundary.roots)), 0
     while folders and seen < _MOST_ENTRIES:
         try:
             with os.scandir(folders.popleft()) as entries:
-                for entry in entries:
+                for entry in islice(entries, _MOST_ENTRIES):
                     seen += 1
                     if not entry.is_dir(follow_symlinks=False):
-                        status = entry.stat(follow_symlinks=False)
-                        total += status.st_ctime_ns + status.st_size
+                        yield entry.path, entry.stat(follow_symlinks=False)
                     elif entry.name not in _NOT_WORK and entry.path != logs:
                         folders.append(entry.path)
         except OSError:  # Not made yet, unreadable, or removed under our feet.
             continue
-    return f"{total:x}"
 
 
 def _overlap(a: Path, b: Path) -> bool:

@@ -198,6 +198,7 @@ questions = numbered(
     required("state", Text, "open"),
     Column("choice", Integer),
     Column("answer", Text),
+    Column("closed_at", Double),
     Index(None, "state", "quest_id"),
     Index(None, "quest_id"),
 )

@@ -11,11 +11,13 @@ from gateway.commands import (
     agents,
     budget,
     council,
+    ending,
     files,
     jobs,
     personal,
     questions,
     research,
+    sharing,
     skills,
     starting,
     status,
@@ -61,10 +63,11 @@ GROUPS: dict[Phrase, list[Command]] = {
         *skills.COMMANDS,
         *agents.COMMANDS,
         *council.COMMANDS,
+        *ending.COMMANDS,
     ],
     Phrase("Look", "查看"): [*status.COMMANDS, *research.LOOKING, *files.COMMANDS, HELP],
     Phrase("Jobs", "作业"): [*jobs.COMMANDS],
-    Phrase("You", "个人"): [*personal.COMMANDS],
+    Phrase("You", "个人"): [*personal.COMMANDS, *sharing.COMMANDS],
 }
 COMMANDS = [command for commands in GROUPS.values() for command in commands]
 _BY_WORD = {word: command for command in COMMANDS for word in command.words}
@@ -75,22 +78,24 @@ _WORDS = re.compile(rf"([/／]\s*)?({'|'.join(sorted(_BY_WORD, key=len)[::-1])})
 def parse(text: str) -> tuple[str, str] | None:
     """A command's name and argument, or None for ordinary text."""
     if match := _WORDS.fullmatch(text):
-        slash, word, rest = match[1], match[2], match[3].strip().lstrip("：:，,")
-        bare = rest.rstrip("。！!.")
+        slash, command, rest = match[1], _BY_WORD[match[2]], match[3]
+        argument = rest.strip().lstrip("：:，, ")
+        bare = argument.rstrip("。！!.")
         # Without a slash, "新建一个文件" is a request and only "恢复" or "恢复 3" a command.
-        if slash or not bare or bare == "最新" or quest_number(bare):
-            return word, rest if slash else bare
+        expected = re.fullmatch(command.unslashed, rest.rstrip("。！!."), re.DOTALL)
+        if slash or expected or not bare or bare == "最新" or quest_number(bare):
+            return command.name, argument if slash else bare
     if match := _SLASHED.fullmatch(text):
         return unicodedata.normalize("NFKC", match[1]).lower(), match[2] or ""
     return None
 
 
 def is_command(call: Call) -> bool:
-    return parse(call.message.text) is not None
+    return parse(call.message.text) is not None or questions.is_bare_answer(call)
 
 
 def dispatch(call: Call) -> Reply | Slow:
-    name, call.argument = parse(call.message.text) or ("", "")
+    name, call.argument = parse(call.message.text) or (questions.ANSWER.name, call.message.text)
     if command := _BY_NAME.get(name):
         return command.run(call)
     close = difflib.get_close_matches(name[:40], _BY_NAME, 1)

@@ -9,7 +9,8 @@ from typing import NamedTuple
 
 from core.errors import Refusal
 from core.language import Phrase, Text
-from core.messaging import outbox
+from core.messaging import mailbox, outbox
+from core.messaging.mailbox import Cause, MailState
 from core.messaging.messages import Inbound, Kind
 from core.messaging.outbox import Push, Said
 from core.numerals import parse_number
@@ -18,6 +19,7 @@ from core.people.accounts import Person
 from core.people.chats import Chat
 from core.quests import quests
 from core.quests.quests import Mode, Quest
+from core.signals import Topic
 from core.store import Tx
 from gateway.services import Services
 
@@ -62,6 +64,7 @@ class Call:
     argument: str = ""  # Exactly as typed.
     addressee: Quest | None = None  # The quest replied to, or else the chat's current one.
     answered: Said | None = None
+    is_follow_up: bool = False
 
     @property
     def words(self) -> list[str]:
@@ -94,7 +97,19 @@ class Call:
         return quest
 
     def reply(self, reply: Reply) -> None:
-        send_reply(self.tx, self.chat.id, self.person.id, reply)
+        person = accounts.person(self.tx, self.person.id) or self.person  # /lang may have changed.
+        send_reply(self.tx, self.chat.id, person, reply)
+
+    def talk_to(self, quest: Quest) -> None:
+        """What the agent says next comes to this chat, in this chat's style."""
+        chats.follow(self.tx, self.chat.id, quest.id, steers=True)
+        quests.change(self.tx, quest.id, chat_id=self.chat.id)
+
+    def follow_up(self, command: str) -> None:
+        """Have a command run after this transaction, for the slow end of what it has changed."""
+        where = {"chat_id": self.chat.id, "person_id": self.person.id}
+        mail_id = mailbox.add(self.tx, Cause.COMMAND, MailState.PREPARING, command, **where)
+        self.tx.signal(Topic.MAIL, mail_id)
 
 
 @dataclass(frozen=True)
@@ -110,6 +125,7 @@ class Command:
     run: Callable[[Call], Reply | Slow]
     words: tuple[str, ...] = ()  # Its Chinese names.
     aliases: tuple[str, ...] = ()
+    unslashed: str = ""  # Besides a quest's number, what may follow such a name that has no slash.
 
 
 def quest_number(text: str) -> int | None:
@@ -122,11 +138,10 @@ def notice(quest: Quest, text: Text, *buttons: tuple[Text, str]) -> About:
     return About(quest.id, Push(Kind.NOTICE, text, buttons=buttons))
 
 
-def send_reply(tx: Tx, chat_id: int, person_id: int, reply: Reply) -> None:
+def send_reply(tx: Tx, chat_id: int, person: Person | None, reply: Reply) -> None:
     if reply is None:
         return
     quest_id, said = reply if isinstance(reply, About) else (None, reply)
     push = said if isinstance(said, Push) else Push(Kind.NOTICE, said)
-    person = accounts.person(tx, person_id)
     quest_id = quest_id if quest_id and quests.find(tx, quest_id) else None
     outbox.send(tx, [chat_id], push, (person and person.language) or "en", quest_id)

@@ -1,3 +1,51 @@
-from gateway.commands.call import Command
+"""/file."""
 
-COMMANDS: list[Command] = []
+import asyncio
+from pathlib import Path
+
+from core.files import Boundary
+from core.language import Phrase, join
+from core.messaging.messages import Kind
+from core.messaging.outbox import Push
+from core.messaging.spool import Spool
+from core.quests import workspace
+from gateway.commands.call import About, Call, Command, Reply, Slow
+
+MOST_LISTED = 15
+
+NEWEST = Phrase("The newest files. /file PATH sends one.", "最新的文件如下，用 /file 路径 获取。")
+NONE_YET = Phrase("This quest has no files yet.", "这个任务还没有文件。")
+
+
+def file(call: Call) -> Slow:
+    quest, services = call.quest(), call.services
+    boundary, path = quest.boundary(services.home), call.argument.strip("\"'“”‘’`")
+
+    def make() -> Reply:
+        return About(quest.id, _sent(boundary, services.spool, path) if path else _listed(boundary))
+
+    return Slow(lambda: asyncio.to_thread(make))
+
+
+def _sent(boundary: Boundary, spool: Spool, path: str) -> Push:
+    own = boundary.folder / path  # Uploads and logs are here even when the work is elsewhere.
+    with boundary.open(
+        path if boundary.resolve(path).exists() or not own.exists() else own
+    ) as file:
+        return Push(Kind.NOTICE, "", files=[spool.add(Path(path).name, file)])
+
+
+def _listed(boundary: Boundary) -> Push:
+    names = workspace.newest(boundary, MOST_LISTED)
+    return Push(Kind.NOTICE, join([NEWEST, *names]) if names else NONE_YET)
+
+
+COMMANDS = [
+    Command(
+        "file",
+        "[PATH]",
+        Phrase("Get a file, or list the newest", "获取或列出文件"),
+        file,
+        ("文件",),
+    )
+]

@@ -1,3 +1,127 @@
-from gateway.commands.call import Command
+"""A person's own preferences: language and quiet hours."""
 
-COMMANDS: list[Command] = []
+import re
+import unicodedata
+from datetime import datetime, time
+from zoneinfo import ZoneInfo, ZoneInfoNotFoundError
+
+from core.errors import Refusal
+from core.language import Phrase
+from core.messaging import deliveries
+from core.people import accounts, chats
+from core.people.quiet import zone_of
+from gateway.commands.call import Call, Command, Reply
+
+LANGUAGE_IS = Phrase("I now write to you in English.", "之后我会使用中文。")
+LANGUAGE_FOLLOWS = Phrase(
+    "The language now follows your platform and your messages.", "语言将跟随你的平台和消息。"
+)
+LANGUAGE_CHOICES = Phrase(
+    "Use /lang en, /lang zh or /lang auto.", "请使用 /lang 中文、/lang en 或 /lang 自动。"
+)
+QUIET_IS = Phrase(
+    "Quiet from {start} to {end} ({zone}, where it is now {now}). Progress and milestones wait "
+    "for a digest; alerts, questions and replies still come. /quiet off ends this.",
+    "免打扰时段为 {start} 至 {end}（{zone}，现在是 {now}）。进展和里程碑会合并后再发；"
+    "告警、提问和回复照常发送。/quiet 关闭 可取消。",
+)
+NOT_QUIET = Phrase(
+    "You have no quiet hours. To set them: /quiet 23:00-07:00 Europe/Berlin",
+    "未设置免打扰。设置方法：/quiet 23:00-07:00 Asia/Shanghai",
+)
+HOW_TO_QUIET = Phrase(
+    "Give two different times, and your zone if it is not this machine's: "
+    "/quiet 23:00-07:00 Europe/Berlin",
+    "请写出起止时间；时区与本机不同时也请写上：/quiet 23:00-07:00 Asia/Shanghai",
+)
+NO_SUCH_ZONE = Phrase(
+    "I know no time zone {zone}. Write it like America/New_York or UTC+8.",
+    "无法识别时区 {zone}。请写成 Asia/Shanghai 或 UTC+8 的形式。",
+)
+
+_LANGUAGES = {
+    "en": ("en", "english", "英文", "英语"),
+    "zh": ("zh", "cn", "zh-cn", "chinese", "中文", "汉语"),
+}
+_CLOCK = r"(\d{1,2})(?:[:.点](\d\d)?)?\s*([ap]m\b)?"
+_HOURS = re.compile(rf"{_CLOCK}\s*(?:[-–—~到至]|to|\s)\s*{_CLOCK}\s*(.*)", re.IGNORECASE)
+_OFFSET = re.compile(r"(?:utc|gmt)?\s*([+-]\d{1,2})(?::?00)?", re.IGNORECASE)
+
+
+def lang(call: Call) -> Reply:
+    word = "".join(call.words)
+    if word in ("auto", "自动"):
+        accounts.change(call.tx, call.person.id, language_chosen=False)
+        return LANGUAGE_FOLLOWS
+    chosen = next((code for code, words in _LANGUAGES.items() if word in words), None)
+    if chosen is None:
+        raise Refusal(LANGUAGE_CHOICES)
+    accounts.change(call.tx, call.person.id, language=chosen, language_chosen=True)
+    return LANGUAGE_IS
+
+
+def quiet(call: Call) -> Reply:
+    hours = call.person.quiet
+    if call.argument:
+        off = call.words[0] in ("off", "关", "关闭", "取消")
+        hours = None if off else _hours(call.argument, hours and hours.get("zone"))
+        accounts.change(call.tx, call.person.id, quiet=hours)
+        for chat in chats.direct(call.tx, call.person.id):  # What waits is judged afresh.
+            deliveries.reopen(call.tx, chat, heard=False)
+    if not hours:
+        return NOT_QUIET
+    now = datetime.fromtimestamp(call.tx.now).astimezone(zone_of(hours))
+    zone = hours["zone"] if hours["zone"] and "GMT" not in hours["zone"] else f"UTC{now:%z}"
+    return QUIET_IS(start=hours["from"], end=hours["to"], zone=zone, now=f"{now:%H:%M}")
+
+
+def _hours(typed: str, zone: object) -> dict[str, object]:
+    if not (match := _HOURS.fullmatch(unicodedata.normalize("NFKC", typed))):
+        raise Refusal(HOW_TO_QUIET)
+    start, end = _clock(*match.group(1, 2, 3)), _clock(*match.group(4, 5, 6))
+    if start == end:
+        raise Refusal(HOW_TO_QUIET)
+    return {"from": start, "to": end, "zone": _zone(match[7]) if match[7] else zone or None}
+
+
+def _clock(hour: str, minute: str | None, half: str | None) -> str:
+    if int(hour) > 24 or int(minute or 0) > 59:
+        raise Refusal(HOW_TO_QUIET)
+    hours = int(hour) % 12 + 12 * (half.lower() == "pm") if half else int(hour) % 24
+    return f"{time(hours, int(minute or 0)):%H:%M}"
+
+
+def _zone(typed: str) -> str:
+    if offset := _OFFSET.fullmatch(typed):
+        names = [f"Etc/GMT{-int(offset[1]):+d}"]  # These names have the opposite sign.
+    elif typed in ("北京", "北京时间"):
+        names = ["Asia/Shanghai"]
+    else:
+        names = [name.replace(" ", "_") for name in (typed, typed.title(), typed.upper())]
+    for name in names:
+        try:
+            return ZoneInfo(name).key
+        except (ZoneInfoNotFoundError, ValueError, OSError):
+            continue
+    raise Refusal(NO_SUCH_ZONE(zone=typed))
+
+
+COMMANDS = [
+    Command(
+        "lang",
+        "en|zh|auto",
+        Phrase("Choose the language", "选择语言"),
+        lang,
+        ("语言",),
+        ("language",),
+        unslashed=r"\s*(中文|英文|自动)",
+    ),
+    Command(
+        "quiet",
+        "[FROM-TO [ZONE]|off]",
+        Phrase("Set quiet hours", "设置免打扰时段"),
+        quiet,
+        ("免打扰",),
+        unslashed=r"\s*(\d.{2,40}|关闭)",
+    ),
+]

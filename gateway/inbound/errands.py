@@ -2,9 +2,11 @@
 
 from core.messaging import mailbox
 from core.messaging.mailbox import Cause, Mail, MailState
+from core.people import accounts
 from core.signals import Lanes, Topic
 from core.store import Tx
 from gateway.commands.call import Slow, send_reply
+from gateway.inbound.attachments import Fetcher
 from gateway.inbound.router import Router, explain
 from gateway.services import Services
 
@@ -12,6 +14,7 @@ from gateway.services import Services
 class Errands:
     def __init__(self, services: Services, router: Router) -> None:
         self._services, self._store, self._router = services, services.store, router
+        self._fetcher = Fetcher(services)
         self._lanes = Lanes(self._store.signals, Topic.MAIL, self._run)
 
     async def start(self) -> None:
@@ -27,6 +30,8 @@ class Errands:
             return
         if mail.kind == Cause.COMMAND:
             await self._command(mail)
+        else:
+            await self._fetcher.fetch(mail)
 
     async def _command(self, mail: Mail) -> None:
         try:
@@ -38,6 +43,6 @@ class Errands:
         def finish(tx: Tx) -> None:
             assert mail.chat_id and mail.person_id
             mailbox.change(tx, mail.id, state=MailState.DONE)
-            send_reply(tx, mail.chat_id, mail.person_id, reply)
+            send_reply(tx, mail.chat_id, accounts.person(tx, mail.person_id), reply)
 
         await self._store.run(finish)

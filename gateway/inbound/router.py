@@ -8,7 +8,7 @@ from core.language import Phrase, is_chinese
 from core.messaging import deliveries, mailbox, outbox
 from core.messaging.mailbox import Cause, Mail, MailState
 from core.messaging.messages import Inbound
-from core.people import accounts, chats, pairing
+from core.people import accounts, chats
 from core.people.accounts import Person
 from core.quests import control, quests
 from core.quests.quests import Mode
@@ -18,6 +18,7 @@ from core.store import Tx
 from core.text import storable
 from gateway import commands
 from gateway.commands.call import Call, Reply, Slow
+from gateway.inbound import guests
 from gateway.services import Services
 
 log = logging.getLogger(__name__)
@@ -33,15 +34,18 @@ class Router:
         self._services = services
 
     def accept(self, tx: Tx, connector: str, message: Inbound) -> None:
+        message = _tidied(message)
         person = accounts.identify(tx, connector, message.sender)
         if person is None:
-            pairing.greet(tx, connector, message)
+            with tx.attempt() as attempt:
+                guests.receive(tx, self._services, connector, message)
+            if attempt.error:
+                explain(attempt.error)
             return
         chat = chats.ensure(tx, connector, message.chat)
         if mailbox.has_seen(tx, chat.id, message.id):
             return
         deliveries.reopen(tx, chat, heard=True)
-        message = replace(message, text=storable(message.text).strip())
         if not message.text and not message.attachments:
             return
         call = Call(tx, self._services, _with_language(tx, person, message), chat, message)
@@ -58,6 +62,7 @@ class Router:
         assert person
         call = Call(tx, self._services, person, chat, Inbound("", chat.address, "", mail.text))
         call.addressee = quests.find(tx, mail.quest_id) if mail.quest_id else None
+        call.is_follow_up = mail.key is None
         return commands.dispatch(call)
 
     def _route(self, call: Call) -> None:
@@ -95,6 +100,14 @@ def explain(error: Exception) -> Reply:
         return error.text
     log.error("A message could not be handled", exc_info=error)
     return WENT_WRONG(error=type(error).__name__)
+
+
+def _tidied(message: Inbound) -> Inbound:
+    text, files = storable(message.text).strip(), message.attachments
+    if not text and len(files) == 1 and commands.parse(spoken := files[0].transcript.strip()):
+        text, files = storable(spoken), ()
+    files = tuple(replace(file, name=storable(file.name)) for file in files)
+    return replace(message, text=text, attachments=files)
 
 
 def _file(call: Call, state: MailState) -> int:

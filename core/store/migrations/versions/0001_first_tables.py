@@ -221,6 +221,7 @@ def upgrade() -> None:
         sa.Column("state", sa.Text(), nullable=False),
         sa.Column("choice", sa.Integer()),
         sa.Column("answer", sa.Text()),
+        sa.Column("closed_at", sa.Double()),
         sa.ForeignKeyConstraint(
             ["quest_id"], ["quests.id"], name="questions_quest_id_exists", ondelete="CASCADE"
         ),

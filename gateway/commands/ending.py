@@ -1,0 +1,118 @@
+"""Closing a quest, and deleting one."""
+
+import asyncio
+import shutil
+from pathlib import Path
+
+from core.errors import Refusal
+from core.jobs import jobs, reports
+from core.language import Phrase, join
+from core.messaging import mailbox, outbox
+from core.messaging.messages import Kind
+from core.messaging.outbox import Push
+from core.quests import control, questions, quests, spending, workspace
+from core.quests.questions import About
+from core.quests.quests import Quest, State
+from core.store import Tx
+from core.text import abridge
+from gateway.commands import steering
+from gateway.commands.call import Call, Command, Reply, Slow, notice, quest_number
+
+FILES_NAMED = 8
+
+CLOSED = Phrase("Closed. A message reopens it.", "任务已结束。再发消息可重新开启。")
+FILES = Phrase("Files (/file sends one): {names}", "文件（/file 可获取）：{names}")
+SURE = Phrase(
+    "Delete this quest, with its conversation and its own folder? This cannot be undone.",
+    "确定删除这个任务及其对话记录和任务目录吗？删除后无法恢复。",
+)
+SPARED = Phrase("{path} stays as it is.", "{path} 不受影响。")
+HOW_TO_CONFIRM = Phrase("To go ahead: /delete {id} yes", "如确定，请发送：删除 {id} 确认")
+DELETE = Phrase("Delete #{id}", "删除 #{id}")
+DELETED = Phrase("Quest {id} is deleted.", "任务 {id} 已删除。")
+LEFTOVERS = Phrase("Some files could not be removed from {path}.", "{path} 中有文件未能删除。")
+STILL_BUSY = Phrase(
+    "Job {ids} is still running, so nothing was deleted. End it with /kill first.",
+    "作业 {ids} 仍在运行，未删除任何内容。请先用 /kill 结束它。",
+)
+_YES = ("yes", "confirm", "确认", "确定")
+
+
+def done(call: Call) -> Reply | Slow:
+    quest = call.quest(call.argument)
+    if call.is_follow_up:
+        return Slow(lambda: _report(call, quest))
+    complete(call, quest)
+    return None
+
+
+def complete(call: Call, quest: Quest) -> None:
+    steering.halt(call, quest, State.DONE)
+    for question in questions.open_in(call.tx, quest.id):
+        questions.withdraw(call.tx, question)
+    call.follow_up(f"/done {quest.id}")
+
+
+async def _report(call: Call, quest: Quest) -> Reply:
+    services = call.services
+    names = await asyncio.to_thread(workspace.newest, quest.boundary(services.home), FILES_NAMED)
+
+    def publish(tx: Tx) -> None:
+        gauges = spending.gauges(quest, services.settings.limits, tx.now)
+        lines = [
+            CLOSED,
+            abridge(_results(tx, quest), 1500),
+            FILES(names=", ".join(names)) if names else None,
+            *(gauge.text for gauge in gauges if gauge.used and gauge.name.endswith("quest")),
+            *(reports.describe(job, tx.now) for job in jobs.live(tx, quest.id)),
+        ]
+        outbox.publish(tx, quest.id, Push(Kind.NOTICE, join(lines)))
+
+    await services.store.run(publish)
+    return None
+
+
+def _results(tx: Tx, quest: Quest) -> str:
+    """The agent's own closing summary, or else the last thing that it reported."""
+    if (question := questions.latest(tx, quest.id)) and question.kind == About.COMPLETION:
+        return question.text.rpartition("\n\n")[0]
+    said = outbox.latest(tx, quest.id, Kind.REPLY, Kind.MILESTONE)
+    return said.text if said else ""
+
+
+def delete(call: Call) -> Reply | Slow:
+    if call.is_follow_up:
+        folder = call.services.home.quest(int(call.argument))
+        return Slow(lambda: asyncio.to_thread(_remove, folder))
+    which = "".join(call.words)
+    confirmation = next((word for word in _YES if which.endswith(word)), "")
+    quest = call.quest(which := which.removesuffix(confirmation))
+    if running := [str(job.id) for job in jobs.live(call.tx, quest.id)]:
+        raise Refusal(STILL_BUSY(ids=", ".join(running)))
+    if not confirmation or quest_number(which) is None:
+        spared = SPARED(path=quest.workdir) if quest.workdir else None
+        text = join([SURE, spared, HOW_TO_CONFIRM(id=quest.id)])
+        return notice(quest, text, (DELETE(id=quest.id), f"/delete {quest.id} yes"))
+    control.halt(call.tx, quest, State.DONE)
+    mailbox.forget(call.tx, quest.id)
+    quests.delete(call.tx, quest.id)
+    call.follow_up(f"/delete {quest.id}")
+    return None
+
+
+def _remove(folder: Path) -> Reply:
+    shutil.rmtree(folder, ignore_errors=True)
+    return join([DELETED(id=folder.name), LEFTOVERS(path=folder) if folder.exists() else None])
+
+
+COMMANDS = [
+    Command("done", "[N]", Phrase("Close the quest", "结束任务"), done, ("完成",)),
+    Command(
+        "delete",
+        "[N]",
+        Phrase("Delete the quest, after asking", "删除任务（会先确认）"),
+        delete,
+        ("删除",),
+        unslashed=r".{1,12}确[认定]",
+    ),
+]

@@ -1,0 +1,99 @@
+"""/link joins one person's accounts, and /share lets others watch a quest."""
+
+from core.errors import Refusal
+from core.language import Phrase
+from core.people import OWNER, accounts, chats, codes
+from core.people.accounts import Source
+from core.people.codes import Purpose
+from core.quests import quests
+from gateway.commands.call import Call, Command, Reply, notice
+
+LINK_CODE = Phrase(
+    "Within ten minutes, send this to the bot from your other account:\n/link {code}\n"
+    "Whoever sends it gets your quests, so keep it to yourself.",
+    "请在十分钟内用你的另一个账号向机器人发送：\n/link {code}\n"
+    "发送它的人即可操作你的全部任务，请勿外传。",
+)
+LINKED = Phrase(
+    "Linked. /list shows your quests, and /use picks one.",
+    "已关联。/list 可查看你的任务，/use 可选择任务。",
+)
+ONLY_DIRECT = Phrase("Use /link in a one-to-one chat.", "请在私聊中使用 /link。")
+FROM_THE_OWNER = Phrase(
+    "This account is the owner's, so take the code here and send it from the other one.",
+    "这是主人的账号，请在这里获取关联码，再用另一个账号发送。",
+)
+BAD_CODE = Phrase("That code is unknown, used or expired.", "这个码无效、已被使用或已过期。")
+SHARE_CODE = Phrase(
+    "Within a day, have a labmate send this to the bot, alone or in a group:\n/share {code}\n"
+    "That chat then gets this quest's pushes and /status, and cannot steer it.",
+    "请让对方在一天内向机器人发送（私聊或群聊均可）：\n/share {code}\n"
+    "该对话将收到本任务的推送并可使用 /status，但不能操作任务。",
+)
+WATCHING = Phrase(
+    "This chat now gets the quest's pushes, and /status shows it. Only its own person steers it.",
+    "这个对话将收到该任务的推送，也可用 /status 查看。只有任务的主人可以操作它。",
+)
+UNSHARED = Phrase("It is no longer shared with anyone.", "已取消该任务的全部分享。")
+
+_OFF = ("off", "stop", "取消", "关闭")
+_CODE = r"\s*[A-Za-z]{8}"
+
+
+def link(call: Call) -> Reply:
+    if call.chat.is_group:
+        raise Refusal(ONLY_DIRECT)
+    if not call.argument and not call.person.is_guest:
+        return LINK_CODE(code=codes.issue(call.tx, Purpose.LINK, str(call.person.id)))
+    person_id = _redeem(call, Purpose.LINK)
+    if call.person.is_guest:
+        accounts.admit(call.tx, call.chat.connector, call.message.sender, person_id, Source.LINK)
+    elif call.person.is_owner and person_id != OWNER:  # A labmate's code must not make an owner.
+        raise Refusal(FROM_THE_OWNER)
+    else:
+        accounts.merge(call.tx, call.person.id, person_id)
+    return LINKED
+
+
+def share(call: Call) -> Reply:
+    if call.person.is_guest or codes.looks_like_one(call.argument):
+        if (quest := quests.find(call.tx, _redeem(call, Purpose.SHARE))) is None:
+            raise Refusal(BAD_CODE)
+    else:
+        quest = call.quest(" ".join(word for word in call.words if word not in _OFF))
+        if any(word in _OFF for word in call.words):
+            codes.revoke(call.tx, Purpose.SHARE, str(quest.id))
+            chats.unshare(call.tx, quest.id)
+            return notice(quest, UNSHARED)
+        if not call.chat.is_group:
+            return notice(
+                quest, SHARE_CODE(code=codes.issue(call.tx, Purpose.SHARE, str(quest.id)))
+            )
+    chats.follow(call.tx, call.chat.id, quest.id, steers=False)
+    return notice(quest, WATCHING)
+
+
+def _redeem(call: Call, purpose: Purpose) -> int:
+    if (code := codes.redeem(call.tx, purpose, call.argument)) is None:
+        raise Refusal(BAD_CODE)
+    return int(code.subject)
+
+
+COMMANDS = [
+    Command(
+        "link",
+        "[CODE]",
+        Phrase("Join your accounts on two platforms", "关联你在不同平台的账号"),
+        link,
+        ("关联",),
+        unslashed=r"\s*([A-Za-z]\s?){8}",
+    ),
+    Command(
+        "share",
+        "[N|CODE|off]",
+        Phrase("Let a labmate or a group watch a quest", "把任务分享给他人或群聊查看"),
+        share,
+        ("分享",),
+        unslashed=_CODE,
+    ),
+]

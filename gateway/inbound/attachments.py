@@ -1,0 +1,142 @@
+"""Brings a message's files into its quest's folder. One that cannot come fails alone."""
+
+import asyncio
+import contextlib
+import logging
+import shutil
+import tempfile
+import threading
+import time
+from itertools import count
+from pathlib import Path
+from typing import IO, Any
+
+from core.errors import Refusal
+from core.files import Boundary, safe_name
+from core.language import Phrase, Text, join, say, size
+from core.messaging import mailbox, outbox, triage
+from core.messaging.mailbox import Mail, MailState
+from core.messaging.messages import Attachment, Kind
+from core.messaging.outbox import Push
+from core.people import chats
+from core.quests import quests
+from core.quests.workspace import UPLOADS
+from core.secrets import redact
+from core.signals import Topic
+from core.speech import transcribe
+from core.store import Tx
+from core.text import headline, storable
+from gateway.services import Services
+
+log = logging.getLogger(__name__)
+
+ALBUM_SECONDS = 1.0  # The pause after which no more of an album is expected.
+MOST_TRIES = 24  # About four minutes, during which the quest's other mail waits too.
+
+TOO_BIG = Phrase(
+    "it is over the limit of {limit} (media.largest_megabytes)",
+    "超过了 {limit} 的上限（media.largest_megabytes）",
+)
+UNREACHABLE = Phrase("it could not be downloaded ({cause})", "下载失败（{cause}）")
+NOT_RECEIVED = Phrase(
+    "{name} did not arrive: {reason}. The rest of your message did.",
+    "{name} 未能接收：{reason}。消息的其余部分已收到。",
+)
+HEARD = Phrase("🎤 {transcript}", "🎤 {transcript}")
+NOT_HEARD = Phrase(
+    "The voice message is saved, but not transcribed: {reason}",
+    "语音已保存，但未能转成文字：{reason}",
+)
+
+_naming = threading.Lock()
+
+
+class Fetcher:
+    def __init__(self, services: Services) -> None:
+        self._services, self._store = services, services.store
+        self._settings = services.settings.media
+
+    async def fetch(self, mail: Mail) -> None:
+        """Each file's outcome is committed as it is known, and the mail waits for all of them."""
+        files = mail.attachments or []
+        for file in files:
+            if "path" not in file and "error" not in file:
+                notices = await self._fetch_one(mail, file)
+                await self._store.run(_record, mail, files, notices)
+        if tries := [file["tries"] for file in files if "path" not in file and "error" not in file]:
+            self._store.signals.send(Topic.MAIL, mail.id, time.time() + triage.backoff(min(tries)))
+            return
+        if any(file["in_album"] for file in files):
+            await asyncio.sleep(min(ALBUM_SECONDS, mail.created_at + ALBUM_SECONDS - time.time()))
+        await self._store.run(_release, mail)
+
+    async def _fetch_one(self, mail: Mail, file: dict[str, Any]) -> list[Text]:
+        """Fill in `file`, and return what its sender should be told."""
+        assert mail.quest_id
+        boundary, notices = Boundary(self._services.home.quest(mail.quest_id)), list[Text]()
+        try:
+            with tempfile.TemporaryFile(dir=self._services.home.run) as draft:
+                await self._download(mail, file, draft)
+                file["path"] = await asyncio.to_thread(_keep, boundary, file["name"], draft)
+        except Exception as error:
+            file["tries"] = file.get("tries", 0) + 1
+            if not isinstance(error, Refusal) and file["tries"] < MOST_TRIES:
+                log.warning("An attachment will be fetched again: %r", error)
+                return []
+            cause = redact(str(error)) or type(error).__name__
+            reason = error.text if isinstance(error, Refusal) else UNREACHABLE(cause=cause)
+            file["error"] = say(reason, "en")
+            notices.append(NOT_RECEIVED(name=headline(file["name"], 80), reason=reason))
+        if file["kind"] == "voice" and "path" in file and not file["transcript"]:
+            try:
+                file["transcript"] = await transcribe(self._settings.speech, boundary, file["path"])
+            except Refusal as refusal:
+                notices.append(NOT_HEARD(reason=refusal.text))
+        file["source"] = {}  # It may hold a key, and has served its purpose.
+        file["transcript"] = redact(storable(file["transcript"]))
+        return [*notices, HEARD(transcript=file["transcript"])] if file["transcript"] else notices
+
+    async def _download(self, mail: Mail, file: dict[str, Any], draft: IO[bytes]) -> None:
+        assert mail.chat_id
+        chat = await self._store.run(chats.get, mail.chat_id)
+        limit = round(self._settings.largest_megabytes * 2**20)
+        if (file["size"] or 0) > limit:
+            raise Refusal(TOO_BIG(limit=size(limit)))
+        attachment = Attachment(file["kind"], file["name"], file["source"], file["size"])
+        chunks: Any = self._services.connectors[chat.connector].download(attachment)
+        async with contextlib.aclosing(chunks):
+            async for chunk in chunks:
+                if draft.tell() + len(chunk) > limit:
+                    raise Refusal(TOO_BIG(limit=size(limit)))
+                draft.write(chunk)
+
+
+def _keep(boundary: Boundary, name: str, draft: IO[bytes]) -> str:
+    """Save under a name that no earlier upload has."""
+    wanted = Path(UPLOADS, safe_name(name))
+    names = (wanted.with_stem(f"{wanted.stem}-{n}") if n > 1 else wanted for n in count(1))
+    draft.seek(0)
+    with _naming:
+        path = next(path for path in names if not boundary.resolve(path).exists())
+        with boundary.replace(path) as file:
+            shutil.copyfileobj(draft, file)
+    return str(path)
+
+
+def _record(tx: Tx, mail: Mail, files: list[dict[str, Any]], notices: list[Text]) -> None:
+    if not (quest := quests.find(tx, mail.quest_id or 0)) or not mail.chat_id:
+        return
+    mailbox.change(tx, mail.id, attachments=files)
+    if not quest.goal and (spoken := files[0]["transcript"]):
+        quests.change(tx, quest.id, **quests.named_after(spoken))
+    elif not quest.title:
+        quests.change(tx, quest.id, title=headline(files[0]["name"], 32))
+    if notices:
+        language = outbox.language_of(tx, quest.id)
+        outbox.send(tx, [mail.chat_id], Push(Kind.NOTICE, join(notices)), language, quest.id)
+
+
+def _release(tx: Tx, mail: Mail) -> None:
+    if quest := quests.find(tx, mail.quest_id or 0):
+        mailbox.change(tx, mail.id, state=MailState.WAITING)
+        tx.signal(Topic.QUEST, quest.id)
