@@ -44,6 +44,7 @@ def command(
     hidden: Sequence[Path],
     boundary: Boundary,
     readable: Sequence[Path],
+    opened: Sequence[Path] = (),
 ) -> list[str]:
     """The words to put before a command. `own` holds the person's temp and cache.
 
@@ -76,6 +77,7 @@ def command(
         elif os.path.isfile(path):  # noqa: PTH113
             words += ["--ro-bind", "/dev/null", str(path)]
     mount("--bind", boundary.folder, cache)
+    mount("--bind-try", *opened)
     mount("--ro-bind", *readable)
     words += ["--setenv", "TMPDIR", "/tmp", "--setenv", "XDG_CACHE_HOME", str(cache)]
     return [*words, "--chdir", str(cwd), "--"]

@@ -16,6 +16,7 @@ from core.jobs.jobs import Job
 from core.language import Phrase
 from core.people import OWNER
 from core.quests.quests import Quest
+from core.quests.workspace import LOGS
 from core.secrets import redact
 from core.settings import Folders, Names, Section
 
@@ -62,18 +63,22 @@ class Shell:
         # People end a long command with "&" out of habit. The job is then that command.
         waited = f"{job.command}\nwait $!" if job.command.rstrip().endswith("&") else job.command
         argv = [self.program, "-c", waited]
-        if not job.confined:
-            return argv
+        return [*self.jail(quest, cwd, hidden), *argv] if job.confined else argv
+
+    def jail(
+        self, quest: Quest, cwd: Path, hidden: Sequence[Path], opened: Sequence[Path] = ()
+    ) -> list[str]:
+        """The words that confine a command. `opened` can be written even if it is private."""
         boundary = quest.boundary(self._home)
-        jail = sandbox.command(
+        return sandbox.command(
             cwd=cwd,
             own=self._home.person(quest.person_id),
             shared=self.settings.writable,
             hidden=[self._home.path, *hidden],
             boundary=boundary,
-            readable=[boundary.folder / Path(job.log).parent, self._bin],
+            readable=[boundary.folder / LOGS, self._bin],
+            opened=opened,
         )
-        return [*jail, *argv]
 
     def environment(self, base: Mapping[str, str]) -> dict[str, str]:
         """The user's environment, without our secrets, theirs, or our virtual environment."""

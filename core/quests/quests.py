@@ -13,6 +13,8 @@ from core.store import Tx
 from core.store.schema import follows, quests, records
 from core.text import headline, storable
 
+AT_DESK = "desk"  # In place of an agent's name: an MCP client fetches the quest's mail itself.
+
 
 class Mode(StrEnum):
     COPILOT = auto()

@@ -74,6 +74,9 @@ def begin(tx: Tx, quest_id: int) -> Opening | None:
     quest = quests.find(tx, quest_id)
     if quest is None or quest.state != State.WORKING:
         return None
+    if quest.agent == quests.AT_DESK:
+        park(tx, quest, Reason.FINISHED, None)
+        return None
     if quest.retry_at and quest.retry_at > tx.now:
         tx.signal(Topic.QUEST, quest.id, quest.retry_at)
         return None
