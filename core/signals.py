@@ -23,6 +23,8 @@ class Topic(StrEnum):
     QUEST = auto()  # It has mail, or its next attempt is due.
     INTERRUPT = auto()  # The quest's running turn must end now.
     PATROL = auto()  # The quest is due for a look.
+    TIMER = auto()  # The time that the quest's agent set has come.
+    HUNG = auto()  # Some turn may have been still for too long.
     MAIL = auto()  # The message has files to fetch, or is a slow command.
     CHAT = auto()  # It has something to deliver.
     DELIVERED = auto()  # The push was sent, held or given up.

@@ -70,7 +70,7 @@ async def running(home: Home, settings: Settings) -> AsyncIterator[Services]:
         # They close in reverse: first the ways in, and last the way out.
         parts: list[Part] = [
             Courier(services),
-            JobManager(store, home, services.shell, services.tokens, services.url),
+            JobManager(store, home, services.shell, services.tokens, services.url, settings.patrol),
             Patrols(store, home, settings.patrol),
             Reminders(store),
             TurnRunner(services),

@@ -38,6 +38,7 @@ class Journal(History):
         self.quest, self.turn, self.mail, messages = opening
         super().__init__(messages, "" if self.turn.cause == Cause.REVIEW else self.quest.summary)
         self._store, self._limits = store, limits
+        self.active_at = time.time()  # The last sign of life. A turn long without one has hung.
         self._just_opened = not self.unfinished()  # Then the mailbox was emptied a moment ago.
 
     async def commit(
@@ -49,6 +50,7 @@ class Journal(History):
             self.quest = turns.guard(tx, self.quest)
             return work(tx, *args, **kwargs)
 
+        self.active_at = time.time()
         return await self._store.run(guarded)
 
     def take_mail(self, tx: Tx) -> Message | None:

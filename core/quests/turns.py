@@ -18,6 +18,7 @@ from core.quests.spending import Limits
 from core.signals import Topic
 from core.store import Tx
 from core.store.schema import records, turns
+from core.watch import timers
 
 TELL_OF_FAILURES_AFTER = 30  # Seconds. A shorter hiccup is not worth a message.
 
@@ -140,6 +141,8 @@ def finish(
     change(tx, turn.id, ended_at=tx.now)
     mailbox.move(tx, quest.id, MailState.TAKEN, MailState.DONE)
     running = any(job.origin == jobs.Origin.AGENT for job in jobs.live(tx, quest.id))
+    if quest.mode == quests.Mode.AUTONOMOUS and timers.get(tx, quest.id):
+        running = True  # It waits for the time that it set as it would for a job.
     stalls = auto_turns = 0
     if quest.mode == quests.Mode.AUTONOMOUS and not running:
         ran_a_job = turn.cause == Cause.JOB or jobs.detached_since(tx, quest.id, turn.started_at)

@@ -255,6 +255,9 @@ jobs = numbered(
     Column("pid", Integer),
     Column("pid_started", Double),
     Column("exit_code", Integer),
+    Column("progress", Json),
+    Column("watches", Json),
+    Column("silent_since", Double),
     required("started_at", Double),
     Column("ended_at", Double),
     Index(None, "state", "quest_id"),
@@ -268,4 +271,5 @@ patrols = Table(
     required("due_at", Double),
     required("review_at", Double),
     required("review_gap", Double),
+    Column("reviewed", Json),
 )
