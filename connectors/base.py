@@ -51,6 +51,9 @@ class Host(Protocol):
     ) -> None:
         """Store messages and changes to `state` as one; None removes a key. Acknowledge after."""
 
+    async def recall(self, chat: Address, message_id: str) -> str | None:
+        """The text of an earlier message in either direction, for a quote that has only its id."""
+
     async def admit_owner(self, account: str) -> None:
         """This account has proved to be the owner's, by logging the connector in."""
 

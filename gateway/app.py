@@ -77,7 +77,7 @@ async def running(home: Home, settings: Settings) -> AsyncIterator[Services]:
             Councils(services),
             Errands(services, router),
             connectors,
-            Console(services, port),
+            Console(services, connectors, port),
         ]
         signals.scheduler.start()
         stack.callback(signals.scheduler.shutdown, wait=False)

@@ -10,14 +10,15 @@ from typing import Any
 
 from aiohttp import web
 
-from connectors.base import Connector
+from connectors.base import Connector, ConnectorSettings
 from core.errors import Refusal
 from core.language import Text
-from core.messaging import connector_state, outbox
+from core.messaging import connector_state, deliveries, mailbox, outbox
 from core.messaging.messages import Address, Inbound, Kind
 from core.messaging.outbox import Push
 from core.people import OWNER, accounts, chats
 from core.people.accounts import Source
+from core.signals import Topic
 from core.store import Tx
 from gateway import commands, settings
 from gateway.http import listeners
@@ -37,6 +38,13 @@ def connector_class(name: str) -> type[Connector[Any]]:
         raise Refusal(f"connectors.{name} in config.toml is not a connector. {advice}")
     found: type[Connector[Any]] = known[name].load()
     return found
+
+
+def checked_connector(
+    name: str, table: Mapping[str, Any]
+) -> tuple[type[Connector[Any]], ConnectorSettings]:
+    kind = connector_class(name)
+    return kind, settings.check(kind.Settings, table, "connectors", name)
 
 
 class Host:
@@ -61,6 +69,15 @@ class Host:
             else:
                 self.state[key] = value
 
+    async def recall(self, chat: Address, message_id: str) -> str | None:
+        def find(tx: Tx) -> str | None:
+            if (known := chats.find(tx, self._name, chat)) is None:
+                return None
+            said = outbox.behind(tx, known.id, message_id)
+            return said.text if said else mailbox.text_of(tx, known.id, message_id)
+
+        return await self._store.run(find)
+
     async def admit_owner(self, account: str) -> None:
         def admit(tx: Tx) -> None:
             accounts.admit(tx, self._name, account, OWNER, Source.CODE)
@@ -78,17 +95,14 @@ class Host:
 class Connectors:
     def __init__(self, services: Services, router: Router) -> None:
         self._services, self._router = services, router
-        self._tasks: list[asyncio.Task[None]] = []
+        self._tasks: dict[str, list[asyncio.Task[None]]] = {}
+        self._reloading = asyncio.Lock()
         self._listeners: list[web.AppRunner] = []
 
     async def load(self) -> None:
         tables = self._services.settings.connectors | {WEB: {"owner": str(OWNER)}}
         for name, table in tables.items():
-            kind = connector_class(name)
-            checked = settings.check(kind.Settings, table, "connectors", name)
-            state = await self._services.store.run(_prepare, name, checked.owner, checked.allow)
-            host = Host(name, self._router, self._services, state)
-            self._services.connectors[name] = kind(checked, host)
+            await self._build(name, *checked_connector(name, table))
 
     async def start(self) -> None:
         public: defaultdict[tuple[str, int], web.Application] = defaultdict(listeners.public_app)
@@ -99,16 +113,44 @@ class Connectors:
             bound = listeners.bind(host, port, "the connector's port")
             self._listeners.append(await listeners.serve(app, bound))
         for connector in self._services.connectors.values():
-            self._tasks += map(asyncio.create_task, (_listen(connector), _set_menu(connector)))
+            self._launch(connector)
+
+    async def reload(self, name: str, table: Mapping[str, Any]) -> None:
+        """Start a connector afresh on the settings that a login wrote. It may have no routes."""
+        kind, checked = checked_connector(name, table)
+        async with self._reloading:
+            await _cancel(self._tasks.pop(name, []))
+            old = self._services.connectors.get(name)
+            self._launch(await self._build(name, kind, checked))
+            if old:
+                await old.close()
+        for chat_id in await self._services.store.run(deliveries.unfinished_chats):
+            self._services.store.signals.send(Topic.CHAT, chat_id)
 
     async def close(self) -> None:
-        for task in self._tasks:
-            task.cancel()
-        await asyncio.gather(*self._tasks, return_exceptions=True)
+        await _cancel([task for tasks in self._tasks.values() for task in tasks])
         await asyncio.gather(*(listener.cleanup() for listener in self._listeners))
 
     async def disconnect(self) -> None:
         await asyncio.gather(*(each.close() for each in self._services.connectors.values()))
+
+    async def _build(
+        self, name: str, kind: type[Connector[Any]], checked: ConnectorSettings
+    ) -> Connector[Any]:
+        state = await self._services.store.run(_prepare, name, checked.owner, checked.allow)
+        host = Host(name, self._router, self._services, state)
+        self._services.connectors[name] = connector = kind(checked, host)
+        return connector
+
+    def _launch(self, connector: Connector[Any]) -> None:
+        work = (_listen(connector), _set_menu(connector))
+        self._tasks[connector.name] = [asyncio.create_task(each) for each in work]
+
+
+async def _cancel(tasks: Sequence[asyncio.Task[None]]) -> None:
+    for task in tasks:
+        task.cancel()
+    await asyncio.gather(*tasks, return_exceptions=True)
 
 
 def _prepare(tx: Tx, name: str, owner: str | None, allow: Sequence[str]) -> dict[str, Any]:

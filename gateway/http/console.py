@@ -5,6 +5,7 @@ from pathlib import Path
 
 from aiohttp import web
 
+from gateway.hosting import Connectors
 from gateway.http import access, api, chat, councils, jobs, listeners, login, mcp, prompt, research
 from gateway.services import Services
 
@@ -13,8 +14,8 @@ LARGEST_REQUEST = 70 << 20  # A 50 MB file, as base64.
 
 
 class Console:
-    def __init__(self, services: Services, port: socket.socket) -> None:
-        self._services, self._port = services, port
+    def __init__(self, services: Services, connectors: Connectors, port: socket.socket) -> None:
+        self._services, self._connectors, self._port = services, connectors, port
         self._runner: web.AppRunner | None = None
 
     async def start(self) -> None:
@@ -26,6 +27,7 @@ class Console:
         for module in (api, chat, councils, jobs, login, mcp, prompt, research):
             app.add_routes(module.routes)
         app.cleanup_ctx.append(mcp.lifetime)
+        login.attach(app, self._connectors)
         self._runner = await listeners.serve(app, self._port)
 
     async def close(self) -> None:
