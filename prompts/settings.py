@@ -1,5 +1,7 @@
 from core.settings import Section
 
+LATEST = "latest"
+
 
 class PromptSettings(Section):
-    pass
+    version: str = LATEST  # Or a release number, or a backup's id.

@@ -1,10 +1,42 @@
 """Which tools there are, and who is offered them."""
 
+from collections.abc import Iterable
+from functools import cache
+
+from core.quests.quests import Mode, Quest
+from core.tools import memory
 from core.tools.files import Edit, Read, Write
 from core.tools.interact import CompleteQuest, Interact
 from core.tools.shell import Bash, BashExec
 from core.tools.tool import Tool
 
+Tools = tuple[type[Tool], ...]
+
 # An outside agent brings its own file tools and shell.
-WORKBENCH: tuple[type[Tool], ...] = (Read, Write, Edit, Bash)
-SHARED: tuple[type[Tool], ...] = (BashExec, Interact, CompleteQuest)
+WORKBENCH: Tools = (Read, Write, Edit, Bash)
+_ESSENTIAL: Tools = (BashExec, Interact, CompleteQuest)
+SHARED: Tools = (*_ESSENTIAL, *memory.TOOLS)
+FOR_REVIEW: Tools = WORKBENCH + _ESSENTIAL
+
+
+@cache
+def by_name() -> dict[str, type[Tool]]:
+    """Every tool. The ones that a plain chat does without are imported only now."""
+    from core.tools import council, research
+
+    return {tool.name: tool for tool in (*WORKBENCH, *SHARED, *research.TOOLS, *council.TOOLS)}
+
+
+def offered(quest: Quest, unlocked: Iterable[str] = ()) -> Tools:
+    """What the built-in agent gets: the basics, its stage's tools, and what skills unlock."""
+    tools = WORKBENCH + SHARED
+    if quest.stage or quest.mode == Mode.AUTONOMOUS:
+        from core.tools import council
+
+        tools += council.TOOLS
+    if quest.stage:
+        from core.tools import research
+
+        tools += research.for_stage(quest.stage)
+    tools += tuple(tool for name in unlocked if (tool := by_name().get(name)))
+    return tuple(dict.fromkeys(tools))

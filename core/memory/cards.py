@@ -1,0 +1,107 @@
+"""A card as a file: where it goes, and how it is read and written."""
+
+import itertools
+import re
+import secrets
+import unicodedata
+import zlib
+from collections.abc import Mapping
+from datetime import UTC, datetime
+from pathlib import Path, PurePosixPath
+from typing import Any, NamedTuple, get_args
+
+from core import front_matter
+from core.errors import Refusal
+from core.files import Boundary
+from core.memory import FOLDER, Kind, Scope
+from core.secrets import redact
+
+LARGEST = 1 << 20
+
+
+class Box(NamedTuple):
+    """One scope's cards, which are under `memory/` in its folder."""
+
+    scope: Scope
+    folder: Path
+
+
+class Card(NamedTuple):
+    box: Box
+    path: str  # From the box's folder.
+    fields: dict[str, Any]  # The front matter, which a hand-written card may lack.
+    body: str
+
+    @property
+    def kind(self) -> str:
+        """Its folder decides, so that moving a card changes its kind."""
+        folder = PurePosixPath(self.path).parts[1].lower()
+        return next((kind for kind in get_args(Kind) if folder in (kind, kind[:-1])), "knowledge")
+
+    @property
+    def id(self) -> str:
+        by_path = zlib.crc32(f"{self.box.scope}/{self.path}".encode(errors="replace"))
+        return str(self.fields.get("id") or f"{self.kind.removesuffix('s')}-{by_path:08x}")
+
+    @property
+    def title(self) -> str:
+        heading = re.match(r"#+ +(.+)", self.body)
+        return str(self.fields.get("title") or (heading[1] if heading else Path(self.path).stem))
+
+    @property
+    def tags(self) -> tuple[str, ...]:
+        return front_matter.listed(self.fields.get("tags"))
+
+    @property
+    def text(self) -> str:
+        return front_matter.join(self.fields, self.body) if self.fields else self.body
+
+
+def read(box: Box, path: str) -> Card:
+    with Boundary(box.folder).open(path) as file:
+        content = file.read(LARGEST + 1)
+    if len(content) > LARGEST:
+        raise Refusal(f"{path} is over 1 MB. Split it, or keep it outside {FOLDER}/.")
+    text = front_matter.decode(content)
+    try:
+        return Card(box, path, *front_matter.split(text))
+    except Refusal:  # A slip in the front matter must not hide the words.
+        return Card(box, path, {}, text.strip())
+
+
+def place(box: Box, kind: str, title: str) -> Card:
+    """The card of this title, or an empty one in a place that no other card has."""
+    words = re.findall(r"\w+", unicodedata.normalize("NFKC", title).casefold())
+    slug = "-".join(words).encode()[:120].decode(errors="ignore") or "card"
+    endings = itertools.chain([""], (f"-{number}" for number in itertools.count(2)))
+    while True:
+        path = f"{FOLDER}/{kind}/{slug}{next(endings)}.md"
+        if not Boundary(box.folder).resolve(path).exists():
+            return Card(box, path, {}, "")
+        try:
+            card = read(box, path)
+        except Refusal:
+            continue
+        if str(card.fields.get("title") or title).casefold() == title.casefold():
+            return card
+
+
+def write(card: Card, title: str, body: str, extra: Mapping[str, object]) -> Card:
+    """Save a card with new words. It keeps its id and whatever fields a person added."""
+    now = datetime.now(UTC).isoformat(timespec="seconds")
+    singular = card.kind.removesuffix("s")
+    ours = {
+        "id": card.id if card.fields or card.body else f"{singular}-{secrets.token_hex(4)}",
+        "type": card.kind,
+        "kind": singular,
+        "title": title,
+        "scope": card.box.scope,
+        "created_at": card.fields.get("created_at", now),
+        "updated_at": now,
+    }
+    card = card._replace(fields=ours | card.fields | dict(extra) | ours, body=body)
+    content = redact(card.text).encode()
+    if len(content) > LARGEST:
+        raise Refusal("A card holds at most 1 MB. Write a file, and a card that points to it.")
+    Boundary(card.box.folder).write(card.path, content)
+    return card

@@ -1,0 +1,107 @@
+"""What one quest can remember: its own cards, and its person's global ones."""
+
+import itertools
+import threading
+from collections.abc import Mapping
+from functools import lru_cache
+from pathlib import Path
+
+from core.errors import Refusal
+from core.home import Home
+from core.memory import REQUIREMENTS, Kind, Scope, cards
+from core.memory.cards import Box, Card
+from core.memory.index import Entry, Index
+from core.quests.quests import Quest
+
+PRIORITIES: dict[str | None, tuple[Kind, ...]] = {
+    "scout": ("papers", "knowledge", "decisions"),
+    "baseline": ("papers", "decisions", "episodes", "knowledge"),
+    "idea": ("papers", "ideas", "decisions", "knowledge"),
+    "experiment": ("ideas", "decisions", "episodes", "knowledge"),
+    "analysis-campaign": ("ideas", "decisions", "episodes", "knowledge"),
+    "write": ("papers", "decisions", "knowledge", "templates"),
+    None: ("decisions", "knowledge", "episodes"),  # And every other stage.
+}
+
+_writing = threading.Lock()  # Calls run side by side, and two may choose one file name.
+
+
+class Memory:
+    """Methods block. A scope of None means both."""
+
+    def __init__(self, home: Home, quest: Quest) -> None:
+        self._quest = quest
+        self._own = Box("quest", home.quest(quest.id))
+        self._global = Box("global", home.person(quest.person_id))
+        self._index = _index_of(self._global.folder)
+
+    def write(
+        self,
+        scope: Scope,
+        kind: str,
+        title: str,
+        body: str,
+        extra: Mapping[str, object],
+        *,
+        append: bool = False,
+    ) -> tuple[Card, bool]:
+        """Returns the card, and whether there was one of this kind and title already."""
+        title = " ".join(title.split())
+        with _writing:
+            old = cards.place(self._boxes(scope)[0], kind, title)
+            body = f"{old.body}\n\n{body}" if append else body
+            new = cards.write(old, title, body, {**extra, "quest_id": self._quest.id})
+        return new, bool(old.fields or old.body)
+
+    def read(self, name: str, scope: Scope | None = None) -> Card:
+        """By id, path or title. The quest's own card wins over a global one."""
+        name = name.strip().removeprefix(f"{self._own.folder}/")
+        if entry := self._index.find(self._boxes(scope), name):
+            return cards.read(entry.box, entry.path)
+        raise Refusal(f"There is no card {name!r}. memory_search shows the ids.")
+
+    def search(self, query: str, scope: Scope | None, kind: Kind | None, limit: int) -> list[Entry]:
+        return self._index.search(self._boxes(scope), query, kind, limit)
+
+    def recent(self, scope: Scope | None, kind: Kind | None, limit: int) -> list[Entry]:
+        return self._index.recent(self._boxes(scope), [kind], limit)[0]
+
+    def promote(self, name: str) -> Card:
+        """Copy a card to global memory, where it replaces only an earlier copy of itself."""
+        card = self.read(name, "quest")
+        origin = f"quest {self._quest.id}, {card.id}"
+        with _writing:
+            there = cards.place(self._global, card.kind, card.title)
+            if there.body and there.fields.get("promoted_from") != origin:
+                if there.path == REQUIREMENTS:  # Under another title it would not apply.
+                    return cards.write(there, card.title, f"{there.body}\n\n{card.body}", {})
+                title = f"{card.title} (quest {self._quest.id})"
+                there = cards.place(self._global, card.kind, title)
+            else:
+                title = card.title
+            return cards.write(there, title, card.body, card.fields | {"promoted_from": origin})
+
+    def priority(self, most: int) -> list[Entry]:
+        """The newest cards of the kinds that the stage favours, taking from each kind in turn."""
+        kinds = PRIORITIES.get(self._quest.stage, PRIORITIES[None])
+        rounds = itertools.zip_longest(*self._index.recent(self._boxes(None), kinds, most + 2))
+        entries = (entry for entries in rounds for entry in entries)
+        return [entry for entry in entries if entry and entry.path != REQUIREMENTS][:most]
+
+    def requirements(self) -> list[Card]:
+        found = []
+        for box in (self._global, self._own):
+            if (box.folder / REQUIREMENTS).exists():
+                try:
+                    found.append(cards.read(box, REQUIREMENTS))
+                except (Refusal, OSError) as error:
+                    found.append(Card(box, REQUIREMENTS, {}, f"{REQUIREMENTS}: {error}"))
+        return found
+
+    def _boxes(self, scope: Scope | None) -> list[Box]:
+        return [box for box in (self._own, self._global) if scope in (None, box.scope)]
+
+
+@lru_cache(maxsize=8)
+def _index_of(person: Path) -> Index:
+    return Index()

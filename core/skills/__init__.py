@@ -1,0 +1,1 @@
+"""Skills: instructions for one kind of work, kept as Agent Skills folders."""

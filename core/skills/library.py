@@ -1,0 +1,117 @@
+"""The skills that a person has: built in, the gateway's own, and theirs alone."""
+
+import logging
+import os
+from functools import cached_property
+from pathlib import Path
+from typing import NamedTuple
+
+from core.errors import Refusal
+from core.home import Home
+from core.language import Phrase, Text, join
+from core.skills import skill
+from core.skills.skill import Skill
+
+log = logging.getLogger(__name__)
+
+LEFT_OUT = Phrase("The skill {path} is left out. {cause}", "技能 {path} 未加载。{cause}")
+NAME_TAKEN = Phrase(
+    "{other} is also named {name}. Rename one of them.", "{other} 也叫 {name}，请给其中一个改名。"
+)
+NO_FILE = Phrase(
+    "Each skill is a folder with a SKILL.md in it.", "每个技能都应是一个含有 SKILL.md 的目录。"
+)
+IGNORED = Phrase(
+    "The skill {path} has fields that do nothing here: {fields}. Remove or correct them.",
+    "技能 {path} 中的这些字段在这里不起作用：{fields}。请删除或更正。",
+)
+NO_SUCH_TOOL = Phrase(
+    "The skill {path} unlocks tools that do not exist: {tools}. Correct its `tools`.",
+    "技能 {path} 要解锁的工具不存在：{tools}。请更正 `tools`。",
+)
+UNKNOWN = Phrase(
+    "There is no skill {name}. The skills are: {names}.", "没有技能 {name}。可用的技能：{names}。"
+)
+
+
+class Shelf(NamedTuple):
+    skills: dict[str, Skill]  # By name. Inactive ones and those with no instructions are left out.
+    warnings: list[Phrase]  # Each says how to fix its cause.
+
+    def get(self, name: str) -> Skill:
+        if found := self.skills.get(name.strip().lower()):
+            return found
+        raise Refusal(UNKNOWN(name=name[:64], names=", ".join(self.skills)))
+
+
+class Library:
+    """Every answer is as the files stand now. A file is parsed again only once it has changed."""
+
+    def __init__(self, home: Home, built_in: Path) -> None:
+        self.built_in, self._home = built_in, home
+        self._parsed: dict[Path, tuple[tuple[int, ...], Skill]] = {}
+        self._logged: set[Phrase] = set()
+
+    @cached_property
+    def built_in_names(self) -> tuple[str, ...]:
+        return tuple(sorted(path.parent.name for path in self.built_in.glob(f"*/{skill.FILE}")))
+
+    def has_custom(self, person_id: int) -> bool:
+        """Quick enough for the event loop. Without custom skills, `built_in_names` is all."""
+        home = self._home.path
+        return os.access(f"{home}/skills", os.F_OK) or os.access(
+            f"{home}/people/{person_id}/skills", os.F_OK
+        )
+
+    def of(self, person_id: int) -> Shelf:
+        """Blocks. A later folder's skill replaces an earlier one's of the same name."""
+        found: dict[str, Skill] = {}
+        warnings: list[Phrase] = []
+        own = self._home.person(person_id) / "skills"
+        for folder in (self.built_in, self._home.path / "skills", own):
+            found |= self._read_folder(folder, warnings)
+        for warning in set(warnings) - self._logged:
+            self._logged.add(warning)
+            log.warning("%s", warning.en)
+        return Shelf({name: each for name, each in found.items() if each.is_usable}, warnings)
+
+    def _read_folder(self, folder: Path, warnings: list[Phrase]) -> dict[str, Skill]:
+        found: dict[str, Skill] = {}
+        for entry in sorted(folder.glob("[!._]*")):
+            cause: Text
+            try:
+                if not entry.is_dir() and entry.name != skill.FILE:
+                    continue
+                each = self._read(entry)
+                if other := found.get(each.name):
+                    raise Refusal(NAME_TAKEN(other=other.folder, name=each.name))
+            except (Refusal, OSError) as error:
+                cause = error.text if isinstance(error, Refusal) else str(error)
+                warnings.append(LEFT_OUT(path=entry, cause=cause))
+                continue
+            found[each.name] = each
+            if folder != self.built_in and (flaws := _flaws(each)).en:
+                warnings.append(flaws)
+        return found
+
+    def _read(self, folder: Path) -> Skill:
+        path = folder / skill.FILE
+        if not path.is_file() and not (path := folder / skill.FILE.lower()).is_file():
+            raise Refusal(NO_FILE)
+        status = path.stat()
+        stamp = (status.st_ino, status.st_ctime_ns, status.st_size)
+        if path not in self._parsed or self._parsed[path][0] != stamp:
+            self._parsed[path] = stamp, skill.read(path)
+        return self._parsed[path][1]
+
+
+def _flaws(each: Skill) -> Phrase:
+    from core.tools import catalogue  # Whose tools use this library.
+
+    unknown = [name for name in each.tools if name not in catalogue.by_name()]
+    return join(
+        [
+            IGNORED(path=each.folder, fields=", ".join(each.ignored)) if each.ignored else None,
+            NO_SUCH_TOOL(path=each.folder, tools=", ".join(unknown)) if unknown else None,
+        ]
+    )

@@ -1,0 +1,124 @@
+"""Every text that the prompts have had, each in a folder named by its content."""
+
+import hashlib
+import json
+import logging
+import shutil
+import tempfile
+import time
+from collections.abc import Mapping
+from pathlib import Path
+from typing import NamedTuple
+
+from core import front_matter
+from core.errors import Refusal
+
+log = logging.getLogger(__name__)
+
+Pages = Mapping[str, str]  # Text by path, such as "contracts/shell.md".
+
+
+class Version(NamedTuple):
+    id: str
+    release: str
+    saved_at: float
+    edited: bool  # A snapshot that someone changed by hand.
+
+
+def read_pages(folder: Path) -> dict[str, str]:
+    pages = {}
+    for path in sorted(folder.rglob("[!.]*.md")):
+        name = path.relative_to(folder).as_posix()
+        if name.startswith("council/"):  # Councils are not turns, and keep their own record.
+            continue
+        try:
+            pages[name] = front_matter.decode(path.read_bytes())
+        except (Refusal, OSError) as error:
+            log.warning("The prompt page %s is left out. %s", path, error)
+    return pages
+
+
+def id_of(pages: Pages) -> str:
+    return hashlib.sha256(json.dumps(sorted(pages.items())).encode()).hexdigest()[:12]
+
+
+class Archive:
+    """Methods block."""
+
+    def __init__(self, folder: Path) -> None:
+        self.folder, self._log = folder, folder / "versions.jsonl"
+
+    def versions(self) -> list[Version]:
+        """Oldest first. One text may have served several releases."""
+        found = []
+        for line in self._log.read_bytes().splitlines() if self._log.exists() else ():
+            try:
+                version = Version(**json.loads(line))
+            except (ValueError, TypeError):  # Cut short by a crash.
+                continue
+            if (self.folder / version.id).is_dir():
+                found.append(version)
+        return found
+
+    def find(self, wanted: str, current: str) -> str:
+        """The id of a backup, given that id or a release. `current` is not yet a backup."""
+        versions = self.versions()
+        wanted = wanted.strip().lower()
+        ids = [each.id for each in versions if wanted.removeprefix("v") in (each.id, each.release)]
+        if not ids:
+            known = ", ".join(f"{each.id} ({each.release})" for each in versions[-10:]) or "none"
+            raise Refusal(
+                f"There is no prompt version {wanted!r}. Give latest, a release number or a "
+                f"backup's id. Saved so far: {known}."
+            )
+        return next((id for id in reversed(ids) if id != current), current)
+
+    def adopt(self, pages: Pages, release: str) -> str:
+        """Make these the current prompts, and lose nothing of the ones before."""
+        id, versions = id_of(pages), self.versions()
+        last = next((each for each in reversed(versions) if not each.edited), None)
+        if last and last.id != id:
+            self._rescue(last.id, last.release)
+        if self._rescue(id, release):
+            shutil.rmtree(self.folder / id)
+        self._save(pages)
+        if not last or (last.id, last.release) != (id, release):
+            self._note(id, release, edited=False)
+        return id
+
+    def recall(self, id: str) -> tuple[str, Pages]:
+        """A backup as it now stands. If it was edited, that text has an id of its own."""
+        release = next((each.release for each in self.versions() if each.id == id), "")
+        self._rescue(id, release)
+        pages = read_pages(self.folder / id)
+        return id_of(pages), pages
+
+    def _rescue(self, id: str, release: str) -> bool:
+        """If this snapshot was edited, keep the edited text as a backup, and say so."""
+        if not (self.folder / id).is_dir():
+            return False
+        pages = read_pages(self.folder / id)
+        if (edited := id_of(pages)) != id and self._save(pages):
+            self._note(edited, release, edited=True)
+            log.warning(
+                "The prompt snapshot %s was edited. That text is kept as backup %s. "
+                "Lasting changes go in %s.",
+                *(id, edited, self.folder.with_name("prompts")),
+            )
+        return edited != id
+
+    def _save(self, pages: Pages) -> bool:
+        if (target := self.folder / id_of(pages)).is_dir():
+            return False
+        self.folder.mkdir(parents=True, exist_ok=True)
+        draft = Path(tempfile.mkdtemp(prefix=".", dir=self.folder))
+        for name, text in pages.items():
+            (draft / name).parent.mkdir(parents=True, exist_ok=True)
+            (draft / name).write_text(text, encoding="utf-8")
+        draft.rename(target)
+        return True
+
+    def _note(self, id: str, release: str, *, edited: bool) -> None:
+        line = json.dumps(Version(id, release, time.time(), edited)._asdict())
+        with self._log.open("a", encoding="utf-8") as file:
+            file.write(f"{line}\n")

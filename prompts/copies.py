@@ -1,0 +1,116 @@
+"""The managed copy of the prompts: which text turns run on, and noticing when it changes."""
+
+import os
+import threading
+from collections.abc import Iterable
+from functools import cache
+from pathlib import Path
+from typing import NamedTuple
+
+from core.home import Home
+from prompts.archive import Archive, Pages, id_of, read_pages
+from prompts.settings import LATEST
+
+SOURCE = Path(__file__).parent
+
+
+class Snapshot(NamedTuple):
+    id: str
+    pages: Pages
+
+    def page(self, name: str) -> str:
+        return self.pages.get(name, "").strip()
+
+
+class _Watch:
+    """Some paths, and how they stood."""
+
+    def __init__(self, paths: Iterable[Path]) -> None:
+        self._paths = [os.fsencode(path) for path in paths]
+        self._stamps = self._look()
+
+    def is_still(self) -> bool:
+        return self._look() == self._stamps
+
+    def _look(self) -> list[int]:
+        stamps = []
+        for path in self._paths:
+            try:
+                status = os.stat(path)  # noqa: PTH116 (a third of the cost, on every turn)
+                stamps.append(status.st_ctime_ns + status.st_size)
+            except OSError:
+                stamps.append(0)
+        return stamps
+
+
+class _Held(NamedTuple):
+    snapshot: Snapshot
+    pages: tuple[_Watch, ...]
+    skills: tuple[_Watch, ...]
+
+
+class Copies:
+    def __init__(self, home: Home, version: str = LATEST) -> None:
+        self.archive = Archive(home.path / "prompt-versions")
+        self._custom = home.path / "prompts"
+        self._pinned: str | None = None
+        self._held: _Held | None = None
+        self._lock = threading.Lock()
+        if version.strip().lower() != LATEST:
+            self._pinned = self.archive.find(
+                version, self.archive.adopt(self._source(), _release())
+            )
+        self._origin = self.archive.folder / self._pinned if self._pinned else SOURCE
+
+    @property
+    def skills(self) -> Path:
+        """The built-in skills of this version."""
+        return self._origin / "skills"
+
+    def unchanged(self) -> Snapshot | None:
+        """The snapshot, for a turn that uses no skill. It only stats, so it needs no thread."""
+        held = self._held
+        return held.snapshot if held and all(watch.is_still() for watch in held.pages) else None
+
+    def current(self) -> Snapshot:
+        """Blocks. Brings the snapshot up to date, keeping the old text as a backup."""
+        with self._lock:
+            held = self._held
+            if not held or not all(watch.is_still() for watch in held.pages + held.skills):
+                self._held = held = self._refresh()
+            return held.snapshot
+
+    def _refresh(self) -> _Held:
+        # Sources are looked at before they are read, so that no edit falls between the two.
+        sources = [self._origin] if self._pinned else [self._origin, self._custom]
+        watches = [_watches(folder) for folder in sources]
+        if self._pinned:
+            snapshot = Snapshot(*self.archive.recall(self._pinned))
+        else:
+            pages = self._source()
+            self.archive.adopt(pages, _release())
+            snapshot = Snapshot(id_of(pages), pages)
+            watches.append(_watches(self.archive.folder / snapshot.id))
+        return _Held(snapshot, *zip(*watches, strict=True))
+
+    def _source(self) -> Pages:
+        custom = read_pages(self._custom).items()
+        return read_pages(SOURCE) | {n: text for n, text in custom if not n.startswith("skills/")}
+
+
+def _watches(root: Path) -> tuple[_Watch, _Watch]:
+    """For the pages and for the skills. A folder's own stamp shows a page that is added."""
+    files = list(root.rglob("*.md"))
+    folders = (path for path in root.rglob("*") if path.is_dir() and path.name != "__pycache__")
+    paths = [
+        path for path in (root, *folders, *files) if root / "council" not in (path, path.parent)
+    ]
+    skills = {path for path in paths if path.is_relative_to(root / "skills")}
+    return _Watch(path for path in paths if path not in skills), _Watch(skills)
+
+
+@cache
+def _release() -> str:
+    from importlib.metadata import version
+
+    return version("questgate")
