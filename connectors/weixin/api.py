@@ -1,0 +1,114 @@
+"""iLink's transport: its headers, and its failures, which arrive under HTTP 200."""
+
+import base64
+import contextlib
+import json
+import random
+from collections.abc import Iterator, Mapping
+from typing import Any
+
+import aiohttp
+from pydantic_core import to_json
+from yarl import URL
+
+from connectors.weixin.settings import WeixinSettings
+from core.network import open_session
+
+Json = dict[str, Any]
+
+REFUSED, INVALID, LOGGED_OUT = -2, -3, -14
+
+# The version of Tencent's own client whose protocol this speaks.
+_CLIENT = {"iLink-App-Id": "bot", "iLink-App-ClientVersion": str(2 << 16 | 4 << 8 | 9)}
+_BASE_INFO = {"base_info": {"channel_version": "2.4.9", "bot_agent": "questgate/0.1.0"}}
+
+
+class WeixinError(Exception):
+    """A call that did not succeed."""
+
+
+class Unreachable(WeixinError):
+    """No usable answer came, so the call may or may not have taken effect."""
+
+
+class Silence(Unreachable):
+    """The connection was made, and the time ran out. For a long poll that is no failure."""
+
+
+class Declined(WeixinError):
+    def __init__(self, code: object, detail: object = "") -> None:
+        super().__init__(f"Weixin answered {code} {detail or ''}".rstrip())
+        self.code = code
+
+
+class Api:
+    def __init__(self, settings: WeixinSettings) -> None:
+        self._settings = settings
+        # The system's proxy is usually an overseas one, through which Weixin cannot be reached.
+        self.session = (
+            open_session(settings.base_url, settings.proxy)
+            if settings.proxy
+            else aiohttp.ClientSession(
+                connector=aiohttp.TCPConnector(limit=0), cookie_jar=aiohttp.DummyCookieJar()
+            )
+        )
+
+    async def call(self, name: str, body: Json, seconds: float = 15) -> Json:
+        """Call as the logged-in bot."""
+        bearer = {"Authorization": f"Bearer {self._settings.bearer}"}
+        return await self.request(self._settings.base_url, name, body | _BASE_INFO, seconds, bearer)
+
+    async def request(
+        self,
+        base: str,
+        name: str,
+        body: Json | None,
+        seconds: float,
+        headers: Mapping[str, str] | None = None,
+    ) -> Json:
+        """POST a body, or GET without one. `name` may end in a query that is already encoded."""
+        sent = {**_CLIENT, **(headers or {})}
+        if body is not None:
+            uin = base64.b64encode(b"%d" % random.getrandbits(32)).decode()
+            sent["Content-Type"] = "application/json"
+            sent |= {"AuthorizationType": "ilink_bot_token", "X-WECHAT-UIN": uin}
+        with reaching():
+            async with self.session.request(
+                "GET" if body is None else "POST",
+                URL(f"{base}/ilink/bot/{name}", encoded=True),
+                data=None if body is None else to_json(body),
+                headers=sent,
+                timeout=aiohttp.ClientTimeout(connect=15, sock_read=seconds),
+            ) as response:
+                return _checked(response.status, await response.read())
+
+    async def aclose(self) -> None:
+        await self.session.close()
+
+
+@contextlib.contextmanager
+def reaching() -> Iterator[None]:
+    try:
+        yield
+    except aiohttp.SocketTimeoutError:
+        raise Silence("Weixin did not answer in time") from None
+    except (aiohttp.ClientError, OSError) as error:
+        raise Unreachable(str(error) or type(error).__name__) from None
+
+
+def _checked(status: int, payload: bytes) -> Json:
+    if status >= 500 or status in (408, 429):
+        raise Unreachable(f"Weixin answered HTTP {status}")
+    if status != 200:
+        raise Declined(f"HTTP {status}")
+    try:
+        # Not pydantic's parser, which would refuse a whole batch for half an emoji.
+        answer = json.loads(payload.decode(errors="replace").strip() or "{}")
+    except ValueError:
+        answer = None
+    if not isinstance(answer, dict):
+        raise Unreachable("Weixin's answer is not a JSON object")
+    codes = [code for code in (answer.get("ret"), answer.get("errcode")) if code]
+    if codes:
+        raise Declined(LOGGED_OUT if LOGGED_OUT in codes else codes[0], answer.get("errmsg"))
+    return answer
