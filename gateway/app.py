@@ -15,6 +15,7 @@ from core.messaging.spool import Spool
 from core.people import accounts
 from core.people.tokens import Tokens
 from core.signals import Signals
+from core.skills.library import Library
 from core.store import Store
 from gateway.councils import Councils
 from gateway.delivery import Courier
@@ -28,6 +29,7 @@ from gateway.reminders import Reminders
 from gateway.services import Services
 from gateway.settings import Settings
 from gateway.turns.runner import TurnRunner
+from prompts.copies import Copies
 
 
 class Part(Protocol):
@@ -47,12 +49,15 @@ async def running(home: Home, settings: Settings) -> AsyncIterator[Services]:
         store = Store(f"sqlite:///{home.database}", signals)
         stack.push_async_callback(store.close)
         await store.run(accounts.ensure_owner)
+        prompts = Copies(home, settings.prompts.version)
         services = Services(
             store=store,
             home=home,
             shell=Shell(settings.shell, home),
             spool=Spool(home.spool),
             research=settings.research,
+            skills=Library(home, prompts.skills),
+            prompts=prompts,
             settings=settings,
             tokens=Tokens(home),
             model=Model(settings.model) if settings.model else None,

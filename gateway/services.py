@@ -8,11 +8,13 @@ from core.agents.models import Model
 from core.people.tokens import Tokens
 from core.tools.tool import Workshop
 from gateway.settings import Settings
+from prompts.copies import Copies
 
 
 @dataclass(frozen=True)
 class Services(Workshop):
     settings: Settings
+    prompts: Copies
     tokens: Tokens
     model: Model | None
     connectors: dict[str, Connector[Any]]

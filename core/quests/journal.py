@@ -38,6 +38,7 @@ class Journal(History):
         self.quest, self.turn, self.mail, messages = opening
         super().__init__(messages, "" if self.turn.cause == Cause.REVIEW else self.quest.summary)
         self._store, self._limits = store, limits
+        self.riders: list[Callable[[Tx], None]] = []  # Work that joins the next commit.
         self.active_at = time.time()  # The last sign of life. A turn long without one has hung.
         self._just_opened = not self.unfinished()  # Then the mailbox was emptied a moment ago.
 
@@ -48,6 +49,8 @@ class Journal(History):
 
         def guarded(tx: Tx) -> T:
             self.quest = turns.guard(tx, self.quest)
+            while self.riders:
+                self.riders.pop(0)(tx)
             return work(tx, *args, **kwargs)
 
         self.active_at = time.time()

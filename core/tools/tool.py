@@ -19,6 +19,7 @@ from core.messaging.spool import Spool
 from core.quests import history
 from core.quests.quests import Quest
 from core.research.settings import ResearchSettings
+from core.skills.library import Library
 from core.store import Store, Tx
 
 P = ParamSpec("P")
@@ -42,6 +43,7 @@ class Workshop:
     shell: Shell
     spool: Spool
     research: ResearchSettings
+    skills: Library
 
 
 class Desk:
