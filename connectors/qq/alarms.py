@@ -1,0 +1,18 @@
+"""Tells the owner of a problem once, however often it is run into."""
+
+from connectors.base import Host
+from core.language import Text
+
+
+class Alarms:
+    def __init__(self, host: Host) -> None:
+        self._host = host
+        self._raised: dict[object, Text] = {}
+
+    async def sound(self, problem: Text, about: object = None) -> None:
+        if self._raised.get(about) != problem:
+            self._raised[about] = problem
+            await self._host.tell_owner(problem)
+
+    def clear(self, about: object = None) -> None:
+        self._raised.pop(about, None)

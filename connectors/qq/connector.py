@@ -1,0 +1,88 @@
+"""The connector, put together."""
+
+import asyncio
+import time
+from collections.abc import AsyncIterator, Sequence
+
+from aiohttp import web
+
+from connectors.base import Connector, Host
+from connectors.qq import formatting, uploads
+from connectors.qq.alarms import Alarms
+from connectors.qq.inbox import Inbox
+from connectors.qq.ledger import Ledger
+from connectors.qq.sending import Sender
+from connectors.qq.settings import QQSettings
+from connectors.qq.transport import Transport
+from connectors.qq.websocket import Socket
+from core.downloads import fetch
+from core.messaging.messages import Address, Attachment, Capabilities, Outbound, Outcome, Part
+
+WEBHOOK_PATH = "/qq"
+
+
+class QQ(Connector[QQSettings]):
+    name = "qq"
+    Settings = QQSettings
+
+    def __init__(self, settings: QQSettings, host: Host) -> None:
+        super().__init__(settings, host)
+        self.capabilities = Capabilities(
+            max_chars=4000,
+            markdown=settings.markdown,
+            buttons=settings.markdown and settings.buttons,
+            max_file_bytes=uploads.LARGEST,
+            max_parts=4,
+            send_budget=4,
+        )
+        self._transport, self._ledger = Transport(settings), Ledger(host.state)
+        self._inbox, alarms = Inbox(host, self._ledger), Alarms(host)
+        self._sender = Sender(host, self._transport, self._ledger, alarms)
+        self._socket = Socket(host, self._transport, self._inbox, self.health, alarms)
+
+    async def listen(self) -> None:
+        if stale := self._ledger.sweep():
+            await self.host.commit(state=stale)
+        await (self._stand_by() if self.settings.webhook else self._socket.run())
+
+    async def send(self, message: Outbound) -> Outcome:
+        return await self._sender.send(message)
+
+    def format(self, label: str, text: str, markdown: bool) -> Part:
+        if markdown and not self.capabilities.markdown:
+            text, markdown = formatting.plain(text), False
+        return super().format(formatting.escaped(label) if markdown else label, text, markdown)
+
+    def sends_left(self, chat: Address) -> int | None:
+        budget = self._ledger[chat]
+        return None if budget.proactive else budget.replies_left(time.time())
+
+    async def typing(self, chat: Address) -> None:
+        await self._sender.typing(chat)
+
+    def download(self, attachment: Attachment) -> AsyncIterator[bytes]:
+        return fetch(attachment.source["url"], trusted=[self.settings.base_url])
+
+    @property
+    def public_port(self) -> tuple[str, int] | None:
+        return (self.settings.host, self.settings.port) if self.settings.webhook else None
+
+    def routes(self) -> Sequence[web.AbstractRouteDef]:
+        from connectors.qq.webhook import Webhook  # Only this mode needs cryptography.
+
+        webhook = Webhook(self.settings.secret.get_secret_value(), self._inbox, self.health)
+        return [web.post(WEBHOOK_PATH, webhook.handle)]
+
+    async def close(self) -> None:
+        await self._transport.session.close()
+        await self._inbox.close()
+
+    async def _stand_by(self) -> None:
+        """QQ does not promise to post again what it posted while the gateway was down."""
+        await self._inbox.report_gap()
+        await self._inbox.accept(session=None)
+        self.health.well()
+        try:
+            await asyncio.Event().wait()
+        finally:
+            self._inbox.complete_until = time.time()

@@ -1,0 +1,91 @@
+"""QQ's events as our messages."""
+
+import base64
+import json
+import re
+from pathlib import PurePath
+from typing import NamedTuple
+
+from connectors.qq.ledger import Anchor
+from connectors.qq.transport import Json
+from core.messaging.messages import Address, Attachment, Inbound, MediaKind
+
+_MESSAGES = ("C2C_MESSAGE_CREATE", "GROUP_AT_MESSAGE_CREATE", "GROUP_MESSAGE_CREATE")
+_OPENINGS = ("FRIEND_ADD", "C2C_MSG_RECEIVE", "GROUP_ADD_ROBOT", "GROUP_MSG_RECEIVE")
+_CLOSINGS = ("FRIEND_DEL", "C2C_MSG_REJECT", "GROUP_DEL_ROBOT", "GROUP_MSG_REJECT")
+_QUOTE = 103
+_FACE = re.compile(r'<faceType=\d+,faceId="[^"]*",ext="([^"]*)">')
+_KINDS: dict[str, MediaKind] = {"image": "image", "video": "video", "voice": "voice"}
+
+
+class Event(NamedTuple):
+    chat: Address
+    message: Inbound | None = None
+    anchor: Anchor = "msg_id"  # How a reply names the message.
+    proactive: bool | None = None  # The chat has switched the bot's own messages on or off.
+
+
+def read(frame: Json) -> Event | None:
+    """None for an event that asks nothing of us."""
+    kind, data = frame.get("t"), frame["d"]
+    if kind not in (*_MESSAGES, *_OPENINGS, *_CLOSINGS):
+        return None
+    group = data.get("group_openid")
+    if kind in _MESSAGES:
+        sender = data["author"]["member_openid" if group else "user_openid"]
+    else:
+        sender = data.get("op_member_openid", "") if group else data["openid"]
+    chat = Address(str(group or sender), is_group=bool(group))
+    if kind in _CLOSINGS:
+        return Event(chat, proactive=False)
+    if kind in _OPENINGS:
+        opened = Inbound(str(frame["id"]), chat, str(sender))
+        return Event(chat, opened, "event_id", kind.endswith("_RECEIVE") or None)
+    us = [mention for mention in data.get("mentions") or () if mention.get("is_you")]
+    if data["author"].get("bot") or (kind == "GROUP_MESSAGE_CREATE" and not us):
+        return None
+    return Event(chat, _message(data, chat, str(sender), us))
+
+
+def _message(data: Json, chat: Address, sender: str, us: list[Json]) -> Inbound:
+    text = _text(data)
+    for name in {mention.get(key) for mention in us for key in ("id", "member_openid")}:
+        text = text.replace(f"<@{name}>", "").replace(f"<@!{name}>", "")
+    notes = (data.get("message_scene") or {}).get("ext") or ()
+    scene = dict(note.split("=", 1) for note in notes if "=" in note)
+    quoted = (data.get("message_type") == _QUOTE and data.get("msg_elements")) or [{}]
+    return Inbound(
+        id=str(data["id"]),
+        chat=chat,
+        sender=sender,
+        text=text,
+        sender_name=data["author"].get("username") or "",
+        reply_to=scene.get("ref_msg_idx"),
+        quote=_text(quoted[0]).strip(),
+        attachments=tuple(map(_attachment, data.get("attachments") or ())),
+    )
+
+
+def _text(message: Json) -> str:
+    return _FACE.sub(_face, message.get("content") or "")
+
+
+def _face(tag: re.Match[str]) -> str:
+    try:
+        return f"[{json.loads(base64.b64decode(tag[1]))['text'] or 'emoji'}]"
+    except (ValueError, KeyError, TypeError):
+        return "[emoji]"
+
+
+def _attachment(item: Json) -> Attachment:
+    kind = _KINDS.get((item.get("content_type") or "").partition("/")[0], "file")
+    name, url, size = item.get("filename") or kind, item.get("url") or "", item.get("size")
+    if wav := item.get("voice_wav_url"):  # The original is SILK, which little else can read.
+        name, url, size = f"{PurePath(name).stem}.wav", wav, None
+    return Attachment(
+        kind,
+        name,
+        {"url": f"https:{url}" if url.startswith("//") else url},
+        size if isinstance(size, int) else None,
+        item.get("asr_refer_text") or "",
+    )

@@ -1,0 +1,84 @@
+"""A text as QQ's request bodies, from the richest form down to the one that is always taken."""
+
+import re
+from collections.abc import Sequence
+
+from connectors.qq.errors import Fault
+from connectors.qq.transport import Json
+from core.messaging.messages import Button, Part
+from core.text import headline
+
+PLAIN, MARKDOWN, TYPING, MEDIA = 0, 2, 6, 7
+MOST_ROWS, LONGEST_LABEL = 5, 10
+
+_INLINE_MARK = r"[*`~\\<\[]|(?<![^\W_])_|_(?![^\W_])"
+_MAY_BE_MARKUP = re.compile(rf"{_INLINE_MARK}|^\s*(#+ |>|[-=]+$)", re.MULTILINE)
+_CODE_OR_MARKUP = re.compile(
+    r"(```.*?```|`[^`\n]+`)|\\([*`~\\<\[_])|(?<![0-9A-Za-z])\*\*(\S[^*\n]*)\*\*|^#{1,6} ",
+    re.MULTILINE | re.DOTALL,
+)
+_DOMAIN_DOT = re.compile(r"(?<=[A-Za-z0-9])\.(?=[A-Za-z])")
+_IP_ADDRESS = re.compile(r"\d+(\.\d+){3}")
+
+
+def escaped(label: str) -> str:
+    return re.sub(_INLINE_MARK, r"\\\g<0>", label)
+
+
+def plain(markdown: str) -> str:
+    """Drop the marks that only get in the way when they are not rendered."""
+    return _CODE_OR_MARKUP.sub(lambda found: "".join(found.groups("")), markdown)
+
+
+def defused(text: str) -> str:
+    """Break whatever QQ may take for a link. Decimal numbers stay as they are."""
+    text = _IP_ADDRESS.sub(lambda found: found[0].replace(".", "．"), text)
+    return _DOMAIN_DOT.sub("．", text).replace("://", "：//")
+
+
+def richest(part: Part, buttons: Sequence[Button]) -> Json:
+    """Buttons need Markdown, so a plain text that Markdown would alter goes without them."""
+    if not part.markdown and (not buttons or _MAY_BE_MARKUP.search(part.text)):
+        return {"msg_type": PLAIN, "content": part.text}
+    body: Json = {"msg_type": MARKDOWN, "markdown": {"content": part.text}}
+    return body | {"keyboard": _keyboard(buttons)} if buttons else body
+
+
+def plainer(part: Part, refused: Json, fault: Fault) -> Json | None:
+    """What to try after a refusal, if another form could help."""
+    if refused["msg_type"] == MEDIA:
+        return None
+    text = plain(part.text) if part.markdown else part.text
+    body: Json
+    if fault == Fault.LINK:
+        body = {"msg_type": PLAIN, "content": defused(text)}
+    elif "keyboard" in refused and fault in (Fault.MARKDOWN, Fault.PERMANENT):
+        body = richest(part, ())  # A bot that may not use buttons gets no documented code.
+    elif "markdown" in refused and fault == Fault.MARKDOWN:
+        body = {"msg_type": PLAIN, "content": text}
+    else:
+        return None
+    return None if body == refused else body
+
+
+def _keyboard(buttons: Sequence[Button]) -> Json:
+    keys = [_key(number, button) for number, button in enumerate(buttons[: MOST_ROWS**2], 1)]
+    width = -(-len(keys) // MOST_ROWS)
+    rows = [{"buttons": keys[at : at + width]} for at in range(0, len(keys), width)]
+    return {"content": {"rows": rows}}
+
+
+def _key(number: int, button: Button) -> Json:
+    """It types its command as the person. Unlike a callback, that needs no further permission."""
+    label = headline(button.label, LONGEST_LABEL)
+    return {
+        "id": str(number),
+        "render_data": {"label": label, "visited_label": label, "style": 1},
+        "action": {
+            "type": 2,
+            "data": button.command,
+            "enter": True,
+            "permission": {"type": 2},
+            "unsupport_tips": button.command,
+        },
+    }

@@ -1,0 +1,61 @@
+"""Stores what arrives, by socket or webhook, and reports the times when nothing could."""
+
+import logging
+import time
+from collections.abc import Iterable
+from typing import Any
+
+from connectors.base import Host
+from connectors.qq import events
+from connectors.qq.ledger import Ledger
+from connectors.qq.transport import Json
+from core.language import Phrase
+
+log = logging.getLogger(__name__)
+
+GAP = Phrase(
+    "The gateway may have missed QQ messages between {start} and {end}, and QQ does not keep "
+    "them. Please send again whatever got no answer.",
+    "网关可能漏收了 {start} 至 {end} 之间的 QQ 消息，QQ 不会保留它们。没有得到回复的消息请重发。",
+)
+
+
+class Inbox:
+    def __init__(self, host: Host, ledger: Ledger) -> None:
+        self._host, self._ledger = host, ledger
+        # Up to this time nothing was missed. None: the bot has never been connected.
+        self.complete_until: float | None = host.state.get("complete_until")
+
+    async def accept(self, frames: Iterable[Json] = (), **state: Any) -> None:
+        """Commit messages, the replies that they pay for, and `state` as one."""
+        now, messages = time.time(), []
+        for event in filter(None, map(_read, frames)):
+            budget = self._ledger[event.chat]
+            if event.proactive is not None:
+                budget.proactive = event.proactive
+            if event.message:
+                budget.earn(event.anchor, event.message.id, event.chat.is_group, now)
+                messages.append(event.message)
+            state |= self._ledger.snapshot(event.chat)
+        await self._host.commit(messages, state | {"complete_until": now})
+        self.complete_until = now
+
+    async def report_gap(self) -> None:
+        """Receiving starts afresh, with no replay of what came meanwhile."""
+        if self.complete_until:
+            start, end = (
+                time.strftime("%m-%d %H:%M:%S", time.localtime(moment))
+                for moment in (self.complete_until, time.time())
+            )
+            await self._host.tell_owner(GAP(start=start, end=end))
+
+    async def close(self) -> None:
+        await self._host.commit(state={"complete_until": self.complete_until})
+
+
+def _read(frame: Json) -> events.Event | None:
+    try:
+        return events.read(frame)
+    except (KeyError, TypeError, AttributeError, ValueError) as flaw:
+        log.warning("Skipped a QQ event %s, which cannot be read: %r", frame.get("t"), flaw)
+        return None

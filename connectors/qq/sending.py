@@ -1,0 +1,188 @@
+"""Gets one message out: as a reply, else proactively, else as a wake-up, or else holds it."""
+
+import time
+import zlib
+
+from botpy import BotAPI
+
+from connectors.base import Host
+from connectors.qq import formatting, uploads
+from connectors.qq.alarms import Alarms
+from connectors.qq.errors import PROACTIVE_OFF, Fault, QQError
+from connectors.qq.ledger import Claim, Ledger
+from connectors.qq.transport import Json, Transport
+from core.messaging.messages import (
+    Address,
+    Failed,
+    Held,
+    Kind,
+    Outbound,
+    Outcome,
+    Retry,
+    Sent,
+    TooLong,
+    Unconfirmed,
+)
+from core.messaging.triage import can_spare
+
+MINOR = (Kind.RECEIPT, Kind.PROGRESS)
+MOST_UPLOADS = 3
+TYPING_SECONDS = 60
+RATE_PAUSE, SET_UP_PAUSE, SILENCED_PAUSE = 10, 60, 600
+_OPEN_QUESTIONS = (Fault.PASSING, Fault.TOO_FAST, Fault.STALE_TOKEN, Fault.SET_UP)
+
+
+class Sender:
+    def __init__(self, host: Host, transport: Transport, ledger: Ledger, alarms: Alarms) -> None:
+        self._host, self._transport, self._ledger, self._alarms = host, transport, ledger, alarms
+        self._api = BotAPI(transport)
+        self._typing_until: dict[Address, float] = {}
+
+    async def send(self, message: Outbound) -> Outcome:
+        self._typing_until.pop(message.chat, None)
+        for uploads_left in reversed(range(MOST_UPLOADS)):
+            try:
+                outcome = await self._route(message, await self._body(message))
+            except QQError as error:
+                if error.fault == Fault.TRANSFER and uploads_left:
+                    continue
+                return await self._after(error, message.chat)
+            break
+        if isinstance(outcome, Sent):
+            self._alarms.clear(message.chat)
+            self._alarms.clear()
+        return outcome
+
+    async def typing(self, chat: Address) -> None:
+        """It costs a reply, so it is shown only while enough are left for the answer."""
+        now, budget = time.time(), self._ledger[chat]
+        if chat.is_group or self._typing_until.get(chat, 0) > now:
+            return
+        if can_spare(budget.replies_left(now)) and (claim := budget.spend(now)):
+            self._typing_until[chat] = now + TYPING_SECONDS
+            await self._save(chat)
+            notice = {"input_type": 1, "input_second": TYPING_SECONDS}
+            body = {"msg_type": formatting.TYPING, "input_notify": notice}
+            await self._transport.post(chat, "messages", body | _as_reply(claim))
+
+    async def _body(self, message: Outbound) -> Json:
+        if not message.file:
+            return formatting.richest(message.part, message.buttons)
+        info = await uploads.upload(self._transport, message.chat, message.file)
+        return {"msg_type": formatting.MEDIA, "media": {"file_info": info}}
+
+    async def _route(self, message: Outbound, body: Json) -> Outcome:
+        chat, budget = message.chat, self._ledger[message.chat]
+        if outcome := await self._reply(message, body):
+            return outcome
+        try:
+            outcome = await self._post(message, body, {})
+        except QQError as error:
+            if error.fault not in (Fault.NOT_PROACTIVE, Fault.UNWELCOME, Fault.TICKET_SPENT):
+                raise
+            await self._note_proactive(chat, False)
+            if budget.replies_left(time.time()):  # The outbox decides who gets the last ones.
+                return Retry(PROACTIVE_OFF, 0)
+            if error.fault == Fault.UNWELCOME:
+                raise
+            return await self._wake_up(message, body)
+        await self._note_proactive(chat, True)
+        return outcome
+
+    async def _reply(self, message: Outbound, body: Json) -> Outcome | None:
+        """None if no reply is left for this message."""
+        budget = self._ledger[message.chat]
+        # After a split or a merge, the same key stands for other words.
+        identity = f"{message.key}:{zlib.crc32(repr(message.part).encode())}"
+        earlier = budget.claim if budget.claimed_for == identity else None
+        while claim := earlier or await self._claim(message, identity):
+            try:
+                return await self._post(message, body, _as_reply(claim))
+            except QQError as error:
+                if error.fault in _OPEN_QUESTIONS:  # The next attempt makes the same claim.
+                    raise
+                if error.fault == Fault.DUPLICATE and earlier:
+                    return Sent(f"{claim.id}#{claim.seq}")
+                budget.claim = earlier = None
+                if error.fault in (Fault.TICKET_SPENT, Fault.NOT_PROACTIVE):
+                    budget.retire(claim)
+                elif error.fault != Fault.DUPLICATE:
+                    budget.refund(claim)
+                    raise
+            finally:
+                if budget.claim is None:
+                    await self._save(message.chat)
+        return None
+
+    async def _claim(self, message: Outbound, identity: str) -> Claim | None:
+        now, budget = time.time(), self._ledger[message.chat]
+        if message.kind in MINOR and budget.proactive and not can_spare(budget.replies_left(now)):
+            return None  # Proactive sends can stop at any time, and the answer must still arrive.
+        if claim := budget.spend(now):
+            budget.claim, budget.claimed_for = claim, identity
+            await self._save(message.chat)
+        return claim
+
+    async def _wake_up(self, message: Outbound, body: Json) -> Outcome:
+        if message.chat.is_group:
+            return Held(PROACTIVE_OFF)
+        if message.kind in MINOR:  # The outbox now sets it aside, and the chat stays open.
+            return Retry(PROACTIVE_OFF, 0)
+        try:
+            return await self._post(message, body, {"is_wakeup": True})
+        except QQError as error:
+            if error.fault not in (Fault.NOT_PROACTIVE, Fault.TICKET_SPENT, Fault.PERMANENT):
+                raise
+        return Held(PROACTIVE_OFF, self._ledger[message.chat].next_wake_up(time.time()))
+
+    async def _post(self, message: Outbound, body: Json, route: Json) -> Outcome:
+        """Send by one route, in ever plainer forms."""
+        try:
+            answer = await self._call(message.chat, body | route)
+        except QQError as error:
+            if error.fault == Fault.IN_AUDIT:
+                return Sent(message.key)
+            if plainer := formatting.plainer(message.part, body, error.fault):
+                return await self._post(message, plainer, route)
+            raise
+        if not answer.get("id"):
+            return Unconfirmed("QQ gave the message no id")
+        # A quote names the message by `ref_idx`.
+        return Sent(str((answer.get("ext_info") or {}).get("ref_idx") or answer["id"]))
+
+    async def _call(self, chat: Address, body: Json) -> Json:
+        if "is_wakeup" in body:
+            return await self._transport.post(chat, "messages", body)
+        post = self._api.post_group_message if chat.is_group else self._api.post_c2c_message
+        answer: Json = await post(chat.key, **{"msg_seq": None} | body)
+        return answer
+
+    async def _after(self, error: QQError, chat: Address) -> Outcome:
+        match error.fault:
+            case Fault.PASSING | Fault.STALE_TOKEN:
+                return Retry(error.reason)
+            case Fault.TOO_FAST:
+                return Retry(error.reason, RATE_PAUSE)
+            case Fault.SET_UP:
+                await self._alarms.sound(error.text)
+                return Retry(error.reason, SET_UP_PAUSE)
+            case Fault.SILENCED:
+                await self._alarms.sound(error.text, chat)
+                return Held(error.reason, SILENCED_PAUSE)
+            case Fault.UNWELCOME | Fault.NOT_PROACTIVE:
+                return Held(error.reason)
+            case Fault.TOO_LONG:
+                return TooLong()
+        return Failed(error.reason)
+
+    async def _note_proactive(self, chat: Address, works: bool) -> None:
+        if self._ledger[chat].proactive != works:
+            self._ledger[chat].proactive = works
+            await self._save(chat)
+
+    async def _save(self, chat: Address) -> None:
+        await self._host.commit(state=self._ledger.snapshot(chat))
+
+
+def _as_reply(claim: Claim) -> Json:
+    return {claim.anchor: claim.id, "msg_seq": claim.seq}

@@ -1,0 +1,191 @@
+"""The WebSocket. Only a committed `s` is ever given to QQ, so a Resume replays all the rest."""
+
+import asyncio
+import contextlib
+import json
+import time
+from typing import NamedTuple
+
+import aiohttp
+from botpy import BotAPI, Intents
+
+from connectors.base import Condition, Health, Host
+from connectors.qq.alarms import Alarms
+from connectors.qq.errors import Fault, QQError
+from connectors.qq.inbox import Inbox
+from connectors.qq.transport import Json, Transport
+from core.language import Phrase, say
+
+DISPATCH, HEARTBEAT, IDENTIFY, RESUME, RECONNECT, INVALID_SESSION, ACK = 0, 1, 2, 6, 7, 9, 11
+DROPPED, BAD_TOKEN, BAD_SESSION, TOO_FAST = 1006, 4004, 4006, 4008
+HANDSHAKE_SECONDS = 20
+SET_UP_PAUSE = 60
+
+BANNED = Phrase(
+    "QQ has delisted or banned the bot; see its console, then restart the gateway",
+    "QQ 已下架或封禁该机器人。请到管理端查看，处理后重启网关",
+)
+NOT_GRANTED = Phrase(
+    "QQ does not let the bot receive direct and group messages; enable them in its console",
+    "QQ 未授权该机器人接收单聊和群聊消息，请在管理端开通",
+)
+NOT_UNDERSTOOD = Phrase(
+    "QQ does not understand the gateway (close code {code}); questgate may need an update",
+    "QQ 无法理解网关的请求（关闭码 {code}），questgate 可能需要升级",
+)
+
+
+class Next(NamedTuple):
+    resume: bool = True
+    pause: float | None = 0  # None: for good.
+    problem: Phrase | None = None
+
+
+def after_close(code: int, *, joined: bool) -> Next:
+    """What follows a close. `joined`: QQ had accepted this connection's Identify or Resume."""
+    if code in (4914, 4915):
+        return Next(pause=None, problem=BANNED)
+    if code in (4013, 4014):
+        return Next(False, 300, NOT_GRANTED)
+    if code in (4001, 4002, 4010, 4011, 4012):
+        return Next(joined, 90, NOT_UNDERSTOOD(code=code))
+    if code == TOO_FAST:
+        return Next(pause=60)
+    if code < 4000 or code == BAD_TOKEN:
+        return Next()
+    return Next(resume=joined and code not in (BAD_SESSION, 4007) and code < 4900)
+
+
+class Socket:
+    def __init__(
+        self, host: Host, transport: Transport, inbox: Inbox, health: Health, alarms: Alarms
+    ) -> None:
+        self._host, self._transport, self._inbox = host, transport, inbox
+        self._health, self._alarms = health, alarms
+        self._url = ""
+        self._joined = self._answered = False
+
+    @property
+    def _session(self) -> Json:
+        return self._host.state.get("session") or {}
+
+    async def run(self) -> None:
+        while True:
+            try:
+                step = await self._connect()
+            except QQError as error:
+                if error.fault == Fault.SET_UP:
+                    self._health.unwell(error.reason, Condition.FAILED)
+                    await self._alarms.sound(error.text)
+                    await asyncio.sleep(SET_UP_PAUSE)
+                else:
+                    self._health.unwell(error.reason)
+            except (aiohttp.ClientError, OSError) as error:
+                self._url = ""
+                self._health.unwell(str(error) or type(error).__name__)
+            else:
+                if step.pause is None:
+                    return
+                await asyncio.sleep(step.pause)
+            await self._health.back_off()
+
+    async def _connect(self) -> Next:
+        """One connection, from start to end."""
+        self._url = self._url or (await BotAPI(self._transport).get_ws_url())["url"]
+        token, resuming = await self._transport.authorization(), bool(self._session)
+        self._joined = False
+        timeout = aiohttp.ClientWSTimeout(ws_close=1)
+        async with self._transport.session.ws_connect(self._url, timeout=timeout) as socket:
+            code = await self._converse(socket, token)
+        step = after_close(code, joined=self._joined)
+        if code == BAD_TOKEN or not step.resume:
+            self._transport.distrust(token)
+        if not step.resume:
+            await self._host.commit(state={"session": None})
+        if step.problem:
+            self._health.unwell(say(step.problem, "en"), Condition.FAILED)
+            await self._alarms.sound(step.problem)
+            return step
+        self._health.unwell(f"the connection closed with code {code}")
+        if not (resuming or self._joined or step.resume):  # QQ allows 1000 Identifies a day.
+            return step._replace(pause=min(90, 3 * self._health.failures))
+        return step
+
+    async def _converse(self, socket: aiohttp.ClientWebSocketResponse, token: str) -> int:
+        hello = await socket.receive(HANDSHAKE_SECONDS)
+        if hello.type != aiohttp.WSMsgType.TEXT:
+            return socket.close_code or DROPPED
+        if self._session:
+            await socket.send_json({"op": RESUME, "d": {"token": token} | self._session})
+        else:
+            wanted = {"intents": Intents(public_messages=True).value, "shard": [0, 1]}
+            await socket.send_json({"op": IDENTIFY, "d": {"token": token} | wanted})
+        arrivals: asyncio.Queue[Json | None] = asyncio.Queue()
+        async with asyncio.TaskGroup() as tasks:
+            tasks.create_task(self._store(arrivals))
+            interval = hello.json()["d"]["heartbeat_interval"] / 1000
+            pulse = tasks.create_task(self._keep_alive(socket, interval))
+            code = await self._read(socket, arrivals)
+            pulse.cancel()
+            arrivals.put_nowait(None)  # What has arrived is still stored.
+        return code
+
+    async def _read(
+        self, socket: aiohttp.ClientWebSocketResponse, arrivals: asyncio.Queue[Json | None]
+    ) -> int:
+        async for message in socket:
+            if message.type != aiohttp.WSMsgType.TEXT:
+                continue
+            try:
+                frame = dict(json.loads(message.data))
+            except (ValueError, TypeError):
+                continue
+            op = frame.get("op")
+            if op == DISPATCH:
+                arrivals.put_nowait(frame)
+            elif op == ACK and self._joined:
+                self._answered = True
+                self._inbox.complete_until = time.time()
+                self._health.well()
+            elif op == HEARTBEAT:
+                await self._beat(socket)
+            elif op in (RECONNECT, INVALID_SESSION):
+                return DROPPED if op == RECONNECT or frame.get("d") else BAD_SESSION
+        return socket.close_code or DROPPED
+
+    async def _store(self, arrivals: asyncio.Queue[Json | None]) -> None:
+        """Commit in order, taking together whatever arrived during the last commit."""
+        while True:
+            batch = [await arrivals.get()]
+            batch += [arrivals.get_nowait() for _ in range(arrivals.qsize())]
+            if frames := [frame for frame in batch if frame]:
+                await self._commit(frames)
+            if batch[-1] is None:
+                return
+
+    async def _commit(self, frames: list[Json]) -> None:
+        session = dict(self._session)
+        for frame in frames:
+            if frame.get("t") == "READY":
+                await self._inbox.report_gap()
+                session = {"session_id": frame["d"]["session_id"], "seq": 0}
+            session["seq"] = frame.get("s") or session["seq"]
+        await self._inbox.accept(frames, session=session)
+        if not self._joined:
+            self._joined = self._answered = True
+            self._alarms.clear()
+        self._health.well()
+
+    async def _keep_alive(self, socket: aiohttp.ClientWebSocketResponse, interval: float) -> None:
+        """Close a link on which a beat, or the Identify or Resume, gets no answer."""
+        self._answered = True
+        await asyncio.sleep(interval)
+        while self._answered:
+            self._answered = False
+            await self._beat(socket)
+            await asyncio.sleep(interval)
+        await socket.close()
+
+    async def _beat(self, socket: aiohttp.ClientWebSocketResponse) -> None:
+        with contextlib.suppress(ConnectionError):  # The reader finds out why.
+            await socket.send_json({"op": HEARTBEAT, "d": self._session.get("seq")})
