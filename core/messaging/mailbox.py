@@ -19,6 +19,7 @@ class Cause(StrEnum):
     RESUME = auto()
     ANSWER = auto()
     JOB = auto()
+    COUNCIL = auto()
     ALERT = auto()
     TIMER = auto()
     REVIEW = auto()  # A patrol's look at a healthy job, which needs no conversation history.

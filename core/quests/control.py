@@ -3,6 +3,7 @@
 from collections.abc import Sequence
 from dataclasses import asdict
 
+from core.council import runs as council_runs
 from core.language import Phrase
 from core.messaging import mailbox, outbox
 from core.messaging.mailbox import FROM_PEOPLE, Cause, MailState
@@ -82,6 +83,7 @@ def wake(tx: Tx, quest: Quest, cause: Cause, **changes: object) -> None:
 
 def halt(tx: Tx, quest: Quest, state: State) -> None:
     """End the running turn now. Its history is valid at every step, so nothing needs repair."""
+    council_runs.stop(tx, quest)
     if quest.turn_id is not None:
         tx.update(turns, quest.turn_id, ended_at=tx.now)
         mailbox.move(tx, quest.id, MailState.TAKEN, MailState.DONE)

@@ -35,6 +35,7 @@ class Reason(StrEnum):
     FINISHED = auto()  # A copilot did what was asked.
     JOB = auto()
     QUESTION = auto()
+    COUNCIL = auto()
     STALLED = auto()
     TURN_LIMIT = auto()
     CALL_LIMIT = auto()

@@ -6,6 +6,7 @@ from typing import NamedTuple
 from sqlalchemy import bindparam
 
 from core.agents.conversation import Message
+from core.council import runs as council_runs
 from core.jobs import jobs
 from core.language import Phrase, Text, duration
 from core.messaging import mailbox, outbox
@@ -156,6 +157,8 @@ def finish(
         stalls=stalls,
         turns_left=limits.automatic_turns - auto_turns,
     )
+    if after in ("continue", Reason.STALLED) and council_runs.is_awaited(tx, quest.id):
+        after = Reason.COUNCIL
     _reply(tx, quest, turn, reply, offer_resume=after == Reason.FINISHED)
     ended: dict[str, object] = {"turn_id": None, "failures": 0}
     ended |= {"stalls": stalls, "auto_turns": auto_turns}

@@ -27,6 +27,7 @@ REASONS = {
     Reason.FINISHED: Phrase("parked", "已挂起"),
     Reason.JOB: Phrase("waiting for its job", "等待作业"),
     Reason.QUESTION: Phrase("waiting for your answer", "等你回答"),
+    Reason.COUNCIL: Phrase("waiting for its council", "等待智囊团"),
     Reason.STALLED: Phrase("parked: no progress", "已挂起：没有进展"),
     Reason.TURN_LIMIT: Phrase("parked: turn limit", "已挂起：轮次上限"),
     Reason.CALL_LIMIT: Phrase("parked: call limit", "已挂起：调用上限"),

@@ -1,5 +1,6 @@
 """Commands that steer a quest."""
 
+from core.council import runs as council_runs
 from core.errors import Refusal
 from core.jobs import jobs
 from core.language import Phrase, join
@@ -39,6 +40,8 @@ MODE_CHOICES = Phrase("Use /mode copilot or /mode auto.", "请使用 /mode 协�
 def resume(call: Call) -> Reply:
     quest = call.quest(call.argument)
     chats.follow(call.tx, call.chat.id, quest.id, steers=True)
+    if council_runs.resume(call.tx, quest):
+        return notice(quest, RESUMED)
     if quest.state == State.WORKING and quest.retry_at is None:
         return notice(quest, ALREADY_WORKING)
     mailbox.add(
