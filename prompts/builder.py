@@ -1,24 +1,19 @@
 """Lays out a turn's prompt: what never changes first, so that providers can cache it."""
 
 import platform
-from dataclasses import dataclass
-from datetime import datetime
-from functools import cache
+import time
+from functools import lru_cache
 from pathlib import Path
 from string import Template
 
-from core.agents.loop import Prompt
-from core.files import Boundary
 from core.jobs import reports
 from core.language import size
 from core.messaging.mailbox import Cause
-from core.messaging.messages import Capabilities
-from core.quests.questions import Question
-from core.quests.quests import Mode, Quest
-from core.quests.spine import Spine
+from core.quests.quests import Mode
+from core.secrets import redact
 from core.text import abridge, headline
-
-FOLDER = Path(__file__).parent
+from prompts.blocks import Block, block
+from prompts.situation import Situation, Surface
 
 _MODES = {
     Mode.COPILOT: "copilot. Do the unit of work that was asked for, report, and stop.",
@@ -34,70 +29,92 @@ _DRIVERS = {
     Cause.REVIEW: "This is a routine look at a running job. If it is on course, say so in one "
     "line and call no tool.",
 }
+_LANGUAGES = {"en": "English", "zh": "Chinese"}
+_PAGES = "the gateway's prompts folder, which the owner should shorten"
+_RECORDS = "the records in the quest's folder"
 
 
-@dataclass(frozen=True)
-class Surface:
-    """Where the reply will be read."""
-
-    connector: str
-    limits: Capabilities
-
-
-@dataclass(frozen=True)
-class Situation:
-    """Everything that a prompt is built from."""
-
-    quest: Quest
-    boundary: Boundary
-    surface: Surface | None
-    shell: str
-    confined: bool
-    cause: Cause
-    now: float
-    spine: Spine | None
-    open_questions: list[Question]
-
-
-def build(situation: Situation) -> Prompt:
-    surface = situation.surface
-    stable = [
-        _page("system.md"),
-        _page("contracts/interaction.md"),
-        _shell(situation),
-        _runtime(situation),
-        _surface(surface) if surface else "",
-        _page(f"connectors/{surface.connector}.md") if surface else "",
+def build(situation: Situation) -> list[Block]:
+    """The blocks that have something to say. The conversation and the mail are the runner's."""
+    page, papers = situation.snapshot.page, situation.papers
+    contracts = (page(f"connectors/{each.connector}.md") for each in situation.surfaces)
+    parts = [
+        ("system", _joined(page("system.md"), page("custom.md")), _PAGES),
+        ("interaction", _joined(page("contracts/interaction.md"), _shell(situation)), _PAGES),
+        ("runtime", _runtime(situation), "`skill` without a name"),
+        ("surface", _surfaces(situation), "delivery enforces every limit"),
+        ("connector", _joined(*contracts), _PAGES),
+        ("skill", papers.skills, "the `skill` tool"),
+        ("driver", _driver(situation), "your earlier questions"),
+        (
+            "requirements",
+            _headed("The user's standing requirements", papers.requirements),
+            "memory",
+        ),
+        ("documents", papers.documents, "the files of these names in the quest's folder"),
+        ("recent-state", papers.recent_state, _RECORDS),
+        ("delivery-policy", papers.delivery_policy, _RECORDS),
+        ("paper", papers.paper, "paper/"),
+        ("recovery", _recovery(situation), "the conversation"),
+        ("spine", _spine(situation), "`bash_exec` with mode history, and the conversation"),
+        ("style", _style(situation), _PAGES),
+        ("memory", _headed("Memory that may matter now", papers.memory), "`memory_list_recent`"),
+        ("attachments", _attachments(situation), "the message below"),
     ]
-    changing = [_driver(situation), _spine(situation), _questions(situation)]
-    return Prompt("\n\n".join(filter(None, stable)), "\n".join(filter(None, changing)))
+    return [block(name, redact(text), rest) for name, text, rest in parts if text]
 
 
-@cache
-def _page(name: str) -> str:
-    path = FOLDER / name
-    return path.read_text(encoding="utf-8").strip() if path.exists() else ""
+def _joined(*texts: str) -> str:
+    return "\n\n".join(filter(None, texts))
+
+
+def _headed(heading: str, text: str) -> str:
+    return text and f"[{heading}]\n{text}"
 
 
 def _shell(situation: Situation) -> str:
+    page = situation.snapshot.page("contracts/shell.md")
+    return _filled(page, situation.shell, situation.confined)
+
+
+@lru_cache(maxsize=4)
+def _filled(page: str, shell: str, confined: bool) -> str:
     confinement = (
         "Only this quest's folders, /tmp and the cache can be written; credentials are hidden."
-        if situation.confined
+        if confined
         else "They run with the user's full rights, so take care."
     )
-    return Template(_page("contracts/shell.md")).substitute(
-        shell=Path(situation.shell).name, system=platform.system(), confinement=confinement
+    return Template(page).safe_substitute(
+        shell=Path(shell).name, system=platform.system(), confinement=confinement
     )
 
 
 def _runtime(situation: Situation) -> str:
     quest, boundary = situation.quest, situation.boundary
     lines = [f"# Quest {quest.id}", f"Mode: {_MODES[quest.mode]}", f"Its folder: {boundary.folder}"]
+    if boundary.worktree:
+        lines.append(f"The branch being worked on, where relative paths start: {boundary.cwd}")
     if boundary.workdir:
-        lines.append(f"The user's project, where relative paths start: {boundary.workdir}")
+        start = "" if boundary.worktree else ", where relative paths start"
+        lines.append(f"The user's project{start}: {boundary.workdir}")
+    if quest.stage:
+        lines.append(
+            f"Research stage: {quest.stage}. When it changes, load the `skill` of its name."
+        )
     if quest.goal:
-        lines.append(f"It began with: {abridge(quest.goal, 2000)}")
+        goal = abridge(quest.goal, 2000 if quest.goal.isascii() else 700, "; see the first message")
+        lines.append(f"It began with: {goal}")
+    if situation.papers.skill_list and situation.cause != Cause.REVIEW:
+        lines.append(f"Skills, to load before work of their kind: {situation.papers.skill_list}")
     return "\n".join(lines)
+
+
+def _surfaces(situation: Situation) -> str:
+    if not situation.surfaces:
+        return ""
+    active, *others = map(_surface, situation.surfaces)
+    also = ["These get your messages too. Where their rules differ, the first's win."]
+    return "\n".join(["# Surface", active, *(also + others if others else ())])
 
 
 def _surface(surface: Surface) -> str:
@@ -111,29 +128,69 @@ def _surface(surface: Surface) -> str:
         facts.append(f"{limits.send_budget} sends for each message from the user")
     if limits.actions:
         facts.append(f"device actions: {', '.join(limits.actions)}")
-    return f"# Surface\n{surface.connector}: {'; '.join(facts)}."
+    return f"{surface.connector}: {'; '.join(facts)}."
 
 
 def _driver(situation: Situation) -> str:
-    now = datetime.fromtimestamp(situation.now).astimezone()
-    return f"[It is {now:%Y-%m-%d %H:%M %Z}. {_DRIVERS.get(situation.cause, '')}".rstrip() + "]"
+    now = time.strftime("%Y-%m-%d %H:%M %Z", time.localtime(situation.now))
+    lines = [f"[It is {now}. {_DRIVERS.get(situation.cause, '')}".rstrip() + "]"]
+    if situation.quest.stalls and situation.cause == Cause.CONTINUE:
+        lines.append(
+            "[Your last turn changed no file and started no job. Take a concrete step, or ask "
+            "the user; otherwise the quest will be parked.]"
+        )
+    lines += [
+        f'[Your question "{headline(question.text, 200)}" is still open.]'
+        for question in situation.open_questions
+    ]
+    return "\n".join(lines)
+
+
+def _recovery(situation: Situation) -> str:
+    if not (steps := situation.earlier_try):
+        return ""
+    cause = "a failed model call" if situation.quest.failures else "a restart, a limit or a fault"
+    results = {step.call_id: step for step in steps if step.role == "tool"}
+    calls = [call for step in steps for call in step.calls]
+    lines = [
+        f"[This turn was interrupted by {cause}, and now goes on. Its mail is still unanswered. "
+        "What it already did stands: check before you repeat a step or a message.]"
+    ]
+    for call in calls[-4:]:
+        result = results.get(call.id)
+        fate = "see its result" if not result or result.phase else "done"
+        fate = "failed" if result and result.failure else fate
+        lines.append(f"[Called {call.name} {headline(call.arguments, 100)}: {fate}]")
+    return "\n".join(lines)
 
 
 def _spine(situation: Situation) -> str:
     if (spine := situation.spine) is None:
         return ""
     running = "; ".join(reports.describe(job, situation.now).en for job in spine.running[:10])
+    room = 300 if situation.cause == Cause.REVIEW else 600
     facts = {
-        "Last user message": spine.last_message and abridge(spine.last_message, 800),
-        "Your last checkpoint": spine.last_checkpoint and abridge(spine.last_checkpoint, 800),
+        "Last user message": spine.last_message and abridge(spine.last_message, room),
+        "Your last checkpoint": spine.last_checkpoint and abridge(spine.last_checkpoint, room),
         "Last result": spine.last_result and reports.describe(spine.last_result, situation.now).en,
+        "Last recorded run": headline(situation.papers.last_run, 400),
+        "Memory cues": situation.papers.memory_cues,
         "Running jobs": running or "none",
     }
     return "\n".join(f"[{name}: {fact}]" for name, fact in facts.items() if fact)
 
 
-def _questions(situation: Situation) -> str:
-    return "\n".join(
-        f'[Your question "{headline(question.text, 200)}" is still open.]'
-        for question in situation.open_questions
-    )
+def _style(situation: Situation) -> str:
+    quest, lines = situation.quest, []
+    if situation.cause != Cause.REVIEW and (quest.stage or quest.mode == Mode.AUTONOMOUS):
+        lines.append(situation.snapshot.page("contracts/style.md"))
+    if situation.language and not situation.papers.delivery_policy:  # Which names one itself.
+        lines.append(f"[The user reads {_LANGUAGES[situation.language]}.]")
+    return "\n".join(filter(None, lines))
+
+
+def _attachments(situation: Situation) -> str:
+    """The mail gives paths from the quest's folder, which is not always where work happens."""
+    files = (file for item in situation.mail for file in item.attachments or ())
+    paths = [str(situation.boundary.folder / file["path"]) for file in files if file.get("path")]
+    return _headed("Files that came with this message", "\n".join(paths))

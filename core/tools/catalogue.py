@@ -8,6 +8,7 @@ from core.tools import memory
 from core.tools.files import Edit, Read, Write
 from core.tools.interact import CompleteQuest, Interact
 from core.tools.shell import Bash, BashExec
+from core.tools.skills import LoadSkill
 from core.tools.tool import Tool
 
 Tools = tuple[type[Tool], ...]
@@ -15,7 +16,7 @@ Tools = tuple[type[Tool], ...]
 # An outside agent brings its own file tools and shell.
 WORKBENCH: Tools = (Read, Write, Edit, Bash)
 _ESSENTIAL: Tools = (BashExec, Interact, CompleteQuest)
-SHARED: Tools = (*_ESSENTIAL, *memory.TOOLS)
+SHARED: Tools = (*_ESSENTIAL, *memory.TOOLS, LoadSkill)
 FOR_REVIEW: Tools = WORKBENCH + _ESSENTIAL
 
 

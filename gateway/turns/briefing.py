@@ -1,23 +1,31 @@
 """Gathers what a turn's prompt is built from, and which tools go with it."""
 
+import asyncio
 import time
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from typing import NamedTuple
 
 from core.agents.loop import Prompt
+from core.language import Language
+from core.messaging import outbox
 from core.messaging.mailbox import FROM_PEOPLE, Cause
 from core.people import chats
 from core.people.chats import Chat
-from core.quests import questions, spine, turns
+from core.quests import prompt_records, questions, spine, turns
 from core.quests.journal import Journal
+from core.quests.prompt_records import Record
 from core.quests.questions import Question
 from core.quests.quests import Quest
 from core.quests.spine import Spine
+from core.skills.library import Library, Shelf
 from core.store import Tx
-from core.tools import catalogue
+from core.tools import catalogue, skills
 from core.tools.tool import Tool
 from gateway.services import Services
-from prompts import builder
+from prompts import blocks, builder, papers
+from prompts.blocks import Block
+from prompts.copies import Snapshot
+from prompts.situation import Papers, Situation, Surface
 
 
 class Facts(NamedTuple):
@@ -27,6 +35,8 @@ class Facts(NamedTuple):
     chat: Chat | None
     spine: Spine | None
     open_questions: list[Question]
+    followers: list[Chat]  # The other chats that get its pushes.
+    language: Language | None
 
     @property
     def waiting_chat(self) -> Chat | None:
@@ -34,8 +44,17 @@ class Facts(NamedTuple):
 
 
 class Brief(NamedTuple):
-    prompt: Prompt
+    snapshot: str
+    blocks: list[Block]  # All but the conversation and the mail, which the journal has.
     tools: Callable[[], Sequence[type[Tool]]]
+
+    @property
+    def prompt(self) -> Prompt:
+        return blocks.prompt(self.blocks)
+
+    def news(self, seen: Mapping[str, int]) -> tuple[str, dict[str, int]]:
+        """What an agent with a history of its own has yet to be told, and the next `seen`."""
+        return blocks.news(self.blocks, seen)
 
 
 def gather(tx: Tx, quest: Quest, causes: Sequence[Cause]) -> Facts:
@@ -46,20 +65,83 @@ def gather(tx: Tx, quest: Quest, causes: Sequence[Cause]) -> Facts:
         chats.get(tx, quest.chat_id) if quest.chat_id else None,
         spine.gather(tx, quest.id) if others else None,
         questions.open_in(tx, quest.id),
+        [chats.get(tx, id) for id in sorted(chats.following(tx, quest.id)) if id != quest.chat_id],
+        outbox.language_of(tx, quest.id) if Cause.MESSAGE not in causes else None,
     )
 
 
 async def prepare(services: Services, journal: Journal, facts: Facts) -> Brief:
-    connector = services.connectors.get(facts.chat.connector) if facts.chat else None
-    situation = builder.Situation(
-        quest=journal.quest,
-        boundary=journal.quest.boundary(services.home),
-        surface=builder.Surface(connector.name, connector.capabilities) if connector else None,
+    """Build the turn's prompt, and leave a record of it for the turn's next commit."""
+    brief = await compose(services, journal, facts)
+    changing = {name: text for name, text in brief.blocks if name in blocks.CHANGING}
+    quest_id, record = journal.quest.id, Record(journal.turn.id, brief.snapshot, changing)
+    journal.riders.append(lambda tx: prompt_records.add(tx, quest_id, record))
+    return brief
+
+
+async def compose(services: Services, journal: Journal, facts: Facts) -> Brief:
+    quest, library = journal.quest, services.skills
+    names = dict.fromkeys(chat.connector for chat in (facts.chat, *facts.followers) if chat)
+    surfaces = [
+        Surface(name, connector.capabilities)
+        for name in names
+        if (connector := services.connectors.get(name))
+    ]
+    offer = _Offer(library, journal, [surface.connector for surface in surfaces])
+
+    def read() -> tuple[Snapshot, Papers]:
+        snapshot, shelf = services.prompts.current(), offer.shelf()
+        active = papers.active_skills(shelf, quest, offer.connectors)
+        listed, lean = papers.skill_list(library, shelf), facts.cause == Cause.REVIEW
+        return snapshot, papers.read(services.home, quest, listed, active, lean=lean)
+
+    snapshot = services.prompts.unchanged()
+    if snapshot and not papers.are_any(services.home, library, quest) and not offer.loaded():
+        found = Papers(papers.skill_list(library, None))
+    else:
+        snapshot, found = await asyncio.to_thread(read)
+    steps = [message for message in journal.messages if not message.is_old]
+    situation = Situation(
+        quest=quest,
+        boundary=quest.boundary(services.home),
+        snapshot=snapshot,
+        papers=found,
+        surfaces=surfaces,
         shell=services.shell.program,
         confined=services.shell.can_confine,
         cause=facts.cause,
         now=time.time(),
+        language=facts.language,
         spine=facts.spine,
         open_questions=facts.open_questions,
+        mail=journal.mail,
+        earlier_try=steps[:-1] if journal.mail else steps,
     )
-    return Brief(builder.build(situation), lambda: catalogue.WORKBENCH + catalogue.SHARED)
+    return Brief(snapshot.id, builder.build(situation), offer.tools)
+
+
+class _Offer:
+    """The tools of a turn, which follow its stage and its skills from step to step."""
+
+    def __init__(self, library: Library, journal: Journal, connectors: list[str]) -> None:
+        self._library, self._journal, self.connectors = library, journal, connectors
+        self._shelf: Shelf | None = None
+
+    def shelf(self) -> Shelf:
+        """Read in a thread, or else just after the `skill` tool has parsed every file."""
+        self._shelf = self._shelf or self._library.of(self._journal.quest.person_id)
+        return self._shelf
+
+    def loaded(self) -> list[str]:
+        return skills.loaded(self._journal.messages)
+
+    def tools(self) -> Sequence[type[Tool]]:
+        quest, loaded = self._journal.quest, self.loaded()
+        if self._journal.turn.cause == Cause.REVIEW:
+            return catalogue.FOR_REVIEW
+        if not loaded and self._shelf is None:
+            return catalogue.offered(quest)
+        shelf = self.shelf()
+        in_use = papers.active_skills(shelf, quest, self.connectors)
+        in_use += [shelf.skills[name] for name in loaded if name in shelf.skills]
+        return catalogue.offered(quest, (name for skill in in_use for name in skill.tools))

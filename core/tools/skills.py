@@ -1,0 +1,66 @@
+"""The `skill` tool, and which skills a conversation has loaded with it."""
+
+import asyncio
+from collections.abc import Sequence
+
+from pydantic import Field, ValidationError
+
+from core import front_matter
+from core.agents.conversation import Message
+from core.files import Boundary
+from core.skills.skill import FILE, Skill
+from core.text import abridge
+from core.tools.tool import Desk, Tool
+
+LONGEST_SHOWN = 40_000
+MOST_LOADED = 3  # Whose tools stay unlocked, so that the offer does not only ever grow.
+
+
+class LoadSkill(Tool):
+    """Load a skill's instructions and unlock its tools. Without a name, describe every skill."""
+
+    name = "skill"
+    repeatable = True
+
+    skill: str = Field("", alias="name")
+    file: str = Field("", description="One of its other files to read")
+
+    async def run(self, desk: Desk) -> str:
+        return await asyncio.to_thread(self._load, desk)
+
+    def _load(self, desk: Desk) -> str:
+        shelf = desk.workshop.skills.of(desk.quest.person_id)
+        if not self.skill.strip():
+            return "\n".join(f"- {name}: {each.description}" for name, each in shelf.skills.items())
+        skill = shelf.get(self.skill)
+        if not self.file:
+            return abridge(instructions(skill), LONGEST_SHOWN)
+        with Boundary(skill.folder.resolve()).open(self.file) as file:
+            return abridge(front_matter.decode(file.read(4 << 20)), LONGEST_SHOWN)
+
+
+def instructions(skill: Skill) -> str:
+    """Blocks. The body, with what else the skill's folder holds."""
+    others = sorted(
+        name
+        for path in skill.folder.rglob("*")
+        if (name := path.relative_to(skill.folder).as_posix()).lower() != FILE.lower()
+        and "/." not in f"/{name}"
+        and path.is_file()
+    )
+    lines = [f"# Skill: {skill.name}", skill.about, skill.body]
+    if others:
+        lines.append(f"Its other files, which `skill` reads: {', '.join(others[:40])}")
+    return "\n".join(filter(None, lines))
+
+
+def loaded(messages: Sequence[Message]) -> list[str]:
+    """The names last asked for. They come from the history, so they outlast a restart."""
+    names: list[str] = []
+    for call in (call for message in messages for call in message.calls if call.name == "skill"):
+        try:
+            name = LoadSkill.model_validate_json(call.arguments).skill.strip().lower()
+        except ValidationError:
+            continue
+        names = [*(each for each in names if each != name), name] if name else names
+    return names[-MOST_LOADED:]

@@ -1,0 +1,53 @@
+"""Everything that a prompt is built from."""
+
+from collections.abc import Sequence
+from typing import NamedTuple
+
+from core.agents.conversation import Message
+from core.files import Boundary
+from core.language import Language
+from core.messaging.mailbox import Cause, Mail
+from core.messaging.messages import Capabilities
+from core.quests.questions import Question
+from core.quests.quests import Quest
+from core.quests.spine import Spine
+from prompts.copies import Snapshot
+
+
+class Surface(NamedTuple):
+    """Where the reply will be read."""
+
+    connector: str
+    limits: Capabilities
+
+
+class Papers(NamedTuple):
+    """What had to be read from disk, as prompt text. A plain chat has only the first."""
+
+    skill_list: str
+    skills: str = ""
+    requirements: str = ""
+    documents: str = ""
+    recent_state: str = ""
+    delivery_policy: str = ""
+    paper: str = ""
+    last_run: str = ""
+    memory: str = ""
+    memory_cues: str = ""
+
+
+class Situation(NamedTuple):
+    quest: Quest
+    boundary: Boundary
+    snapshot: Snapshot
+    papers: Papers
+    surfaces: Sequence[Surface]  # The active one, and then the others that get its pushes.
+    shell: str
+    confined: bool
+    cause: Cause
+    now: float
+    language: Language | None  # Only when no message shows it.
+    spine: Spine | None
+    open_questions: Sequence[Question]
+    mail: Sequence[Mail]
+    earlier_try: Sequence[Message]  # What this turn had done when it was interrupted.
