@@ -8,11 +8,11 @@ from abc import ABC, abstractmethod
 from collections.abc import AsyncIterator, Mapping, Sequence
 from dataclasses import dataclass
 from enum import StrEnum, auto
-from typing import Any, ClassVar, Generic, Protocol, TypeVar
+from typing import Any, ClassVar, Generic, NamedTuple, Protocol, TypeVar
 
 from aiohttp import web
 
-from core.language import Text
+from core.language import Language, Text
 from core.messaging.messages import (
     Address,
     Attachment,
@@ -39,6 +39,14 @@ class ConnectorSettings(Section):
 S = TypeVar("S", bound=ConnectorSettings)
 
 
+class Glance(NamedTuple):
+    """How a person's direct chat stands."""
+
+    language: Language | None
+    status: Text | None  # One line on its current quest.
+    working: bool
+
+
 class Host(Protocol):
     """The gateway, as one connector sees it."""
 
@@ -53,6 +61,9 @@ class Host(Protocol):
 
     async def recall(self, chat: Address, message_id: str) -> str | None:
         """The text of an earlier message in either direction, for a quote that has only its id."""
+
+    async def catch_up(self, chat: Address) -> Glance | None:
+        """Wait until all that is due in a direct chat has been through `send`. None: a stranger."""
 
     async def admit_owner(self, account: str) -> None:
         """This account has proved to be the owner's, by logging the connector in."""
