@@ -11,6 +11,7 @@ import signal
 from core.home import Home
 from core.secrets import redact
 from gateway import app, settings
+from prompts.settings import PromptSettings
 
 
 class RedactingFormatter(logging.Formatter):
@@ -18,7 +19,7 @@ class RedactingFormatter(logging.Formatter):
         return redact(super().format(record))
 
 
-def run() -> None:
+def run(prompt_version: str | None) -> None:
     handler = logging.StreamHandler()
     handler.setFormatter(RedactingFormatter("%(asctime)s %(levelname)s %(message)s"))
     logging.basicConfig(level=logging.WARNING, handlers=[handler], force=True)
@@ -27,14 +28,18 @@ def run() -> None:
     with contextlib.suppress(ValueError, OSError):  # Each job and each turn holds a descriptor.
         soft, hard = resource.getrlimit(resource.RLIMIT_NOFILE)
         resource.setrlimit(resource.RLIMIT_NOFILE, (max(soft, min(hard, 65_536)), hard))
-    asyncio.run(_serve(Home.locate()))
+    home = Home.locate()
+    chosen = settings.load(home)
+    if prompt_version:
+        chosen.prompts = PromptSettings(version=prompt_version)
+    asyncio.run(_serve(home, chosen))
 
 
-async def _serve(home: Home) -> None:
+async def _serve(home: Home, chosen: settings.Settings) -> None:
     stop = asyncio.Event()
     for number in (signal.SIGTERM, signal.SIGINT):
         asyncio.get_running_loop().add_signal_handler(number, stop.set)
-    async with app.running(home, settings.load(home)) as services:
+    async with app.running(home, chosen) as services:
         gc.freeze()
         gc.set_threshold(20_000)
         gc.enable()

@@ -12,6 +12,7 @@ from typing import NamedTuple
 
 from core import front_matter
 from core.errors import Refusal
+from core.home import Home
 
 log = logging.getLogger(__name__)
 
@@ -45,8 +46,9 @@ def id_of(pages: Pages) -> str:
 class Archive:
     """Methods block."""
 
-    def __init__(self, folder: Path) -> None:
-        self.folder, self._log = folder, folder / "versions.jsonl"
+    def __init__(self, home: Home) -> None:
+        self.folder = home.path / "prompt-versions"
+        self._log = self.folder / "versions.jsonl"
 
     def versions(self) -> list[Version]:
         """Oldest first. One text may have served several releases."""

@@ -13,6 +13,8 @@ from prompts.settings import LATEST
 
 SOURCE = Path(__file__).parent
 
+_archiving = threading.Lock()  # A preview of another version shares the archive.
+
 
 class Snapshot(NamedTuple):
     id: str
@@ -51,15 +53,14 @@ class _Held(NamedTuple):
 
 class Copies:
     def __init__(self, home: Home, version: str = LATEST) -> None:
-        self.archive = Archive(home.path / "prompt-versions")
+        self.archive = Archive(home)
         self._custom = home.path / "prompts"
         self._pinned: str | None = None
         self._held: _Held | None = None
-        self._lock = threading.Lock()
         if version.strip().lower() != LATEST:
-            self._pinned = self.archive.find(
-                version, self.archive.adopt(self._source(), _release())
-            )
+            with _archiving:
+                latest = self.archive.adopt(self._source(), _release())
+                self._pinned = self.archive.find(version, latest)
         self._origin = self.archive.folder / self._pinned if self._pinned else SOURCE
 
     @property
@@ -74,7 +75,7 @@ class Copies:
 
     def current(self) -> Snapshot:
         """Blocks. Brings the snapshot up to date, keeping the old text as a backup."""
-        with self._lock:
+        with _archiving:
             held = self._held
             if not held or not all(watch.is_still() for watch in held.pages + held.skills):
                 self._held = held = self._refresh()

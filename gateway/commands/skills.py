@@ -1,3 +1,76 @@
-from gateway.commands.call import Command
+"""/skill."""
 
-COMMANDS: list[Command] = []
+import asyncio
+import re
+import unicodedata
+
+from core.errors import Refusal
+from core.language import Phrase, join
+from core.quests import control, quests
+from core.quests.quests import Mode
+from core.skills.library import UNKNOWN
+from core.text import headline
+from gateway.commands.call import Call, Command, Reply, Slow, notice
+
+HOW = Phrase(
+    "/skill NAME loads one, and a request may follow the name. /skill off unloads it.",
+    "/skill 名称 可加载技能，名称后可直接写要求。/skill off 可取消。",
+)
+IN_USE = Phrase("This quest now works with the skill {name}.", "本任务现在使用技能 {name}。")
+TELL_ME = Phrase("Tell me what to do with it.", "请告诉我要用它做什么。")
+UNLOADED = Phrase("No skill is chosen now.", "现在没有指定技能。")
+BACK_TO_STAGE = Phrase(
+    "This quest follows its stage again: {stage}.", "本任务恢复使用当前阶段的技能：{stage}。"
+)
+_OFF = ("off", "none", "关闭", "取消")
+
+
+def skill(call: Call) -> Reply | Slow:
+    word, request = [*re.split(r"[\s:：,，]+", call.argument.strip(), maxsplit=1), ""][:2]
+    name = unicodedata.normalize("NFKC", word).lower().rstrip(".。")
+    if name in ("", "list", "列表"):
+        return Slow(lambda: asyncio.to_thread(_listing, call))
+    if name in _OFF:
+        quest = call.quest()
+        quests.change(call.tx, quest.id, skill=None)
+        return notice(quest, BACK_TO_STAGE(stage=quest.stage) if quest.stage else UNLOADED)
+    _check(call, name)
+    quest = call.quest() if call.addressee else call.new_quest("", Mode.COPILOT)
+    quests.change(call.tx, quest.id, skill=None if name == quest.stage else name)
+    if not request and not call.message.attachments:
+        return notice(quest, join([IN_USE(name=name), TELL_ME], " "))
+    control.hand_over(call.tx, quest, call.chat, request, attachments=call.message.attachments)
+    return notice(quest, IN_USE(name=name))
+
+
+def _check(call: Call, name: str) -> None:
+    """Not slow work, since the next message must find the skill loaded. Parses are cached."""
+    library, person_id = call.services.skills, call.person.id
+    known = (
+        library.of(person_id).skills if library.has_custom(person_id) else library.built_in_names
+    )
+    if name not in known:
+        raise Refusal(UNKNOWN(name=name[:64], names=", ".join(known)))
+
+
+def _listing(call: Call) -> Reply:
+    shelf, quest = call.services.skills.of(call.person.id), call.addressee
+    in_use = quest and (quest.skill if quest.skill in shelf.skills else quest.stage)
+    lines = [
+        f"{'▸ ' if name == in_use else ''}{name} – "
+        + headline(each.description if each.label == name else each.label, 80)
+        for name, each in shelf.skills.items()
+    ]
+    return join([join(lines), *shelf.warnings, HOW], "\n\n")
+
+
+COMMANDS = [
+    Command(
+        "skill",
+        "[NAME [REQUEST]|off]",
+        Phrase("List the skills, or work with one", "查看技能，或使用某个技能"),
+        skill,
+        ("技能",),
+        ("skills",),
+    )
+]
