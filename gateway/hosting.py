@@ -10,7 +10,7 @@ from typing import Any
 
 from aiohttp import web
 
-from connectors.base import Connector, ConnectorSettings
+from connectors.base import Connector, ConnectorSettings, Glance
 from core.errors import Refusal
 from core.language import Text
 from core.messaging import connector_state, deliveries, mailbox, outbox
@@ -18,9 +18,11 @@ from core.messaging.messages import Address, Inbound, Kind
 from core.messaging.outbox import Push
 from core.people import OWNER, accounts, chats
 from core.people.accounts import Source
+from core.quests import quests
 from core.signals import Topic
 from core.store import Tx
 from gateway import commands, settings
+from gateway.commands.status import heading
 from gateway.http import listeners
 from gateway.inbound.router import Router
 from gateway.services import Services
@@ -77,6 +79,15 @@ class Host:
             return said.text if said else mailbox.text_of(tx, known.id, message_id)
 
         return await self._store.run(find)
+
+    async def catch_up(self, chat: Address) -> Glance | None:
+        pending, glance = await self._store.run(_glance, self._name, chat)
+        while pending:
+            with self._store.signals.watch((Topic.DELIVERED, awaited := pending[-1])) as moved:
+                pending, glance = await self._store.run(_glance, self._name, chat)
+                if awaited in pending:
+                    await moved.wait()
+        return glance
 
     async def admit_owner(self, account: str) -> None:
         def admit(tx: Tx) -> None:
@@ -159,6 +170,18 @@ def _prepare(tx: Tx, name: str, owner: str | None, allow: Sequence[str]) -> dict
     if owner:
         chats.ensure(tx, name, Address(owner))
     return connector_state.load(tx, name)
+
+
+def _glance(tx: Tx, name: str, address: Address) -> tuple[list[int], Glance | None]:
+    """The pushes that are on their way to a chat, and how it stands."""
+    chat, person = chats.find(tx, name, address), accounts.identify(tx, name, address.key)
+    queue = deliveries.queue(tx, chat.id) if chat else []
+    pending = [row.push_id for row in queue if row.state == deliveries.State.PENDING]
+    if chat is None or person is None:
+        return pending, None
+    quest = quests.current(tx, chat.id, person.id)
+    working = quest is not None and quest.state == quests.State.WORKING
+    return pending, Glance(person.language, heading(quest, tx.now) if quest else None, working)
 
 
 async def _listen(connector: Connector[Any]) -> None:
