@@ -10,6 +10,7 @@ class Alarms:
         self._raised: dict[object, Text] = {}
 
     async def sound(self, problem: Text, about: object = None) -> None:
+        """`about` is the part that has the problem. None is the bot as a whole."""
         if self._raised.get(about) != problem:
             self._raised[about] = problem
             await self._host.tell_owner(problem)

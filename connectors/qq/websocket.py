@@ -104,7 +104,7 @@ class Socket:
             await self._host.commit(state={"session": None})
         if step.problem:
             self._health.unwell(say(step.problem, "en"), Condition.FAILED)
-            await self._alarms.sound(step.problem)
+            await self._alarms.sound(step.problem, self)
             return step
         self._health.unwell(f"the connection closed with code {code}")
         if not (resuming or self._joined or step.resume):  # QQ allows 1000 Identifies a day.
@@ -149,8 +149,12 @@ class Socket:
                 self._health.well()
             elif op == HEARTBEAT:
                 await self._beat(socket)
+            elif op == INVALID_SESSION and not frame.get("d"):
+                with contextlib.suppress(TimeoutError):  # A close with the reason may follow.
+                    await socket.receive(1)
+                return code if (code := socket.close_code or 0) >= 4000 else BAD_SESSION
             elif op in (RECONNECT, INVALID_SESSION):
-                return DROPPED if op == RECONNECT or frame.get("d") else BAD_SESSION
+                return DROPPED
         return socket.close_code or DROPPED
 
     async def _store(self, arrivals: asyncio.Queue[Json | None]) -> None:
@@ -174,6 +178,7 @@ class Socket:
         if not self._joined:
             self._joined = self._answered = True
             self._alarms.clear()
+            self._alarms.clear(self)
         self._health.well()
 
     async def _keep_alive(self, socket: aiohttp.ClientWebSocketResponse, interval: float) -> None:

@@ -248,7 +248,7 @@ class QQ(Platform):
                     await socket.send_json({"op": 11})
         except ApiError as error:
             self.refused.append(f"socket: {error.code} {error.message}")
-            if error.code == 4006:
+            if error.code in (4006, 4014):
                 await socket.send_json({"op": 9, "d": False})
             await socket.close(code=error.code)
         except ConnectionError:
