@@ -41,7 +41,8 @@ _CODE = r"\s*[A-Za-z]{8}"
 
 
 def link(call: Call) -> Reply:
-    if call.chat.is_group:
+    # Some platforms give a person another id in each group, which can be linked only from there.
+    if call.chat.is_group and not call.person.is_guest:
         raise Refusal(ONLY_DIRECT)
     if not call.argument and not call.person.is_guest:
         return LINK_CODE(code=codes.issue(call.tx, Purpose.LINK, str(call.person.id)))

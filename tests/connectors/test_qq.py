@@ -348,6 +348,12 @@ async def test_in_a_group_only_an_allowed_member_who_addresses_the_bot_counts(
     assert len(world.model.requests) == 1 and mei.messages == [] and qq.refused == []
 
 
+async def test_a_member_id_is_linked_to_its_person_with_a_code(world, qq, mei):
+    member = qq.phone("3E3BE400000000000000000000000001", LAB)
+    await member.asks(re.search(r"/link \S+", (await mei.asks("/link")).text)[0].rstrip(".,"))
+    await member.asks("Hello", "Heard: Hello")
+
+
 async def test_a_group_gets_a_late_answer_once_anyone_allows_pushes(world, qq, mei):
     member, admin = qq.phone(mei.account, LAB), qq.phone(qq.account(9), LAB)
     member.chat.rejects = True
