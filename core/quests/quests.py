@@ -70,6 +70,7 @@ class Quest(NamedTuple):
     stage: str | None  # None: it is not a research quest.
     skill: str | None  # Chosen by hand, in place of the stage's own.
     worktree: str | None  # Inside its folder: the branch being worked on.
+    contract: dict[str, Any] | None  # The terms that a research quest runs on.
     updated_at: float
 
     def boundary(self, home: Home) -> Boundary:

@@ -123,6 +123,7 @@ quests = numbered(
     Column("stage", Text),
     Column("skill", Text),
     Column("worktree", Text),
+    Column("contract", Json),
     required("updated_at", Double),
     Index(None, "state"),
 )

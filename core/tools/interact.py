@@ -22,6 +22,10 @@ from core.tools.tool import Desk, Result, Tool
 PATIENCE_SECONDS = 2
 QUEUED = "Queued, not delivered yet. The gateway keeps trying, so do not send it again."
 ASKED = "End your turn now; the answer will wake you."
+DECIDE = (
+    "Not sent: the user asked you to make decisions yourself. Choose, record why, and go on. If "
+    "only they can settle it (credentials, a large cost, private data), ask without options."
+)
 _KINDS = {"progress": Kind.PROGRESS, "answer": Kind.REPLY, "milestone": Kind.MILESTONE}
 
 MAY_I_CLOSE = Phrase("May I close this quest?", "可以结束这个任务吗？")
@@ -44,6 +48,9 @@ class Interact(Tool):
     action: str | None = Field(None, description="A device action that the surface lists")
 
     async def run(self, desk: Desk) -> Result:
+        policy = (desk.quest.contract or {}).get("decision_policy")
+        if self.kind == "decision_request" and self.options and policy == "autonomous":
+            return Result(DECIDE)
         files, problems = await asyncio.to_thread(spooled, desk, self.attachments)
         push_id: int | None = None
         images: Sequence[str] = ()

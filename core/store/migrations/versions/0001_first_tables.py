@@ -91,6 +91,7 @@ def upgrade() -> None:
         sa.Column("stage", sa.Text()),
         sa.Column("skill", sa.Text()),
         sa.Column("worktree", sa.Text()),
+        sa.Column("contract", sa.JSON(none_as_null=True)),
         sa.Column("updated_at", sa.Double(), nullable=False),
         sa.ForeignKeyConstraint(["chat_id"], ["chats.id"], name="quests_chat_id_exists"),
         sa.ForeignKeyConstraint(
