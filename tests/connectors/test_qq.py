@@ -377,3 +377,12 @@ async def test_being_muted_is_reported_once_and_outlasted(world, qq, mei):
     await world.advance(601)
     await member.sees("Heard: Hello")
     assert len(mei.messages) == 1
+
+
+async def test_a_burst_is_answered_in_order_within_the_replies_that_it_pays_for(qq, mei):
+    qq.proactive_allowed = False
+    for n in range(100, 160):
+        mei.says(f"/use {n}")
+    await mei.sees("159")
+    assert re.findall(r"\b1\d\d\b", mei.screen) == [str(n) for n in range(100, 160)]
+    assert qq.refused == []
