@@ -1,9 +1,11 @@
 """`questgate pair` and `questgate token`."""
 
 from typing import Annotated
+from urllib.parse import urlencode
 
 import typer
 
+from core.errors import Refusal
 from core.home import Home
 from core.people import OWNER
 from core.people.tokens import Scope, Tokens
@@ -25,7 +27,15 @@ def pair(
 @verbs.command()
 def token(
     link: Annotated[bool, typer.Option("--link", help="Print a sign-in link instead.")] = False,
+    person: Annotated[
+        str | None, typer.Option(help="Print this person's, which opens only their own quests.")
+    ] = None,
 ) -> None:
     """Print the owner's bearer token for the HTTP port."""
+    if person is not None:
+        if link:
+            raise Refusal("Sign-in links are for the owner only. Leave out --link or --person.")
+        print(client.call("GET", f"/api/token?{urlencode({'person': person})}")["token"])
+        return
     tokens = Tokens(Home.locate())
     print(tokens.sign_in_link(client.address()) if link else tokens.issue(Scope.PERSON, OWNER))

@@ -1,8 +1,16 @@
 """Chooses who takes a quest's turn."""
 
+import asyncio
+import importlib
+from typing import TYPE_CHECKING
+
+from core.acp import choice
+from core.acp.programs import BUILT_IN, Program
 from core.agents import loop
 from core.agents.conversation import Response
-from core.language import Phrase
+from core.errors import Refusal
+from core.language import Phrase, join
+from core.people import accounts
 from core.quests.journal import Journal, Obstacle
 from core.quests.quests import Quest, Reason
 from core.tools.toolbox import Toolbox
@@ -11,25 +19,36 @@ from gateway.services import Services
 from gateway.turns import briefing
 from gateway.turns.briefing import Facts
 
+if TYPE_CHECKING:
+    from gateway.turns.outside import OutsideAgents
+
 NO_MODEL = Phrase(
     "No model is set up yet, so your message is kept until there is one. Add this to config.toml "
-    "in the gateway's home and restart questgate:\n\n{example}\n\n/run, /status and pushes work "
-    "without one.",
+    "in the gateway's home and restart questgate:\n\n{example}\n\nOr use a coding agent that you "
+    "already have: see /agent. /run, /status and pushes work without either.",
     "还没有配置模型，你的消息已保留，配置后即会处理。请在网关主目录的 config.toml 中"
-    "加入以下内容并重启 questgate：\n\n{example}\n\n没有模型时，/run、/status 和推送仍可使用。",
+    "加入以下内容并重启 questgate：\n\n{example}\n\n也可以用 /agent 选择你已有的编程智能体。"
+    "两者都没有时，/run、/status 和推送仍可使用。",
 )(example='[model]\nbase_url = "https://api.openai.com/v1"\napi_key = "…"\nname = "…"')
+CHOOSE_ANOTHER = Phrase(
+    "Your message is kept until you choose another /agent.",
+    "你的消息已保留，用 /agent 另选一个智能体后即会处理。",
+)
 
 
 class Agents:
     def __init__(self, services: Services) -> None:
-        self._services = services
+        self._services, self._settings = services, services.settings.agents
+        self._outside: OutsideAgents | None = None
 
     def can_run(self, quest: Quest) -> bool:
-        return self._services.model is not None
+        return self._services.model is not None or not self._is_built_in(quest)
 
     async def take_turn(self, journal: Journal, facts: Facts) -> Response:
         """Run until the agent's last word, which the caller commits with the turn's end."""
         services = self._services
+        if not self._is_built_in(journal.quest) and (program := await self._program(journal)):
+            return await (await self._outside_agents()).take_turn(program, journal, facts)
         if services.model is None:
             raise Obstacle(Reason.MODEL, NO_MODEL)
         brief = await briefing.prepare(services, journal, facts)
@@ -37,4 +56,26 @@ class Agents:
         return await loop.run(services.model, brief.prompt, toolbox, journal)
 
     async def close(self) -> None:
-        """The built-in agent holds nothing between turns."""
+        if self._outside:
+            await self._outside.close()
+
+    def _is_built_in(self, quest: Quest) -> bool:
+        return (quest.agent or self._settings.default) == BUILT_IN
+
+    async def _program(self, journal: Journal) -> Program | None:
+        """Checked at every turn, because the owner may have withdrawn it since it was chosen."""
+        person = await journal.commit(accounts.person, journal.quest.person_id)
+        assert person
+        name = journal.quest.agent or choice.default(self._settings, person)
+        try:
+            return choice.program(self._settings, person, name)
+        except Refusal as refusal:
+            raise Obstacle(Reason.MODEL, join([refusal.text, CHOOSE_ANOTHER])) from None
+
+    async def _outside_agents(self) -> "OutsideAgents":
+        if self._outside is None:
+            # Both SDKs take a second to load, and an agent may wait no longer for our tools.
+            await asyncio.to_thread(importlib.import_module, "gateway.mcp.transport")
+            module = await asyncio.to_thread(importlib.import_module, "gateway.turns.outside")
+            self._outside = self._outside or module.OutsideAgents(self._services)
+        return self._outside

@@ -1,0 +1,128 @@
+"""What an agent does in answer to one prompt, pieced together from its updates."""
+
+import asyncio
+import time
+from collections.abc import Awaitable, Callable
+from typing import Any
+
+from core.acp import permissions
+from core.acp.permissions import Permission
+from core.acp.programs import Program
+from core.agents.conversation import Usage, estimate
+
+Json = dict[str, Any]
+
+
+class Exchange:
+    def __init__(self, program: Program, ask: Callable[[Permission], Awaitable[str | None]]):
+        self._program, self._ask = program, ask
+        self.steps = 0  # Finished tool calls.
+        self.context = 0  # Tokens in its window.
+        self.total_cost: float | None = None  # Of the whole session.
+        self.failed = False  # Then its reply is the error.
+        self._passages: list[list[str]] = [[]]  # What it said between tool calls.
+        self._calls: dict[str, Json] = {}  # Those under way.
+        self._questions: set[asyncio.Future[str | None]] = set()
+        self._one_question = asyncio.Lock()  # So that a bare "1" can mean only one thing.
+        self._stepped = asyncio.Event()
+        self._heard_at = time.monotonic()
+        self._over = False
+
+    @property
+    def reply(self) -> str:
+        """Its last words. What it said on the way there is thinking aloud."""
+        passages = ("".join(chunks).strip() for chunks in reversed(self._passages))
+        return next(filter(None, passages), "")
+
+    def hear(self, update: Json) -> None:
+        self._heard_at = time.monotonic()
+        match update.get("sessionUpdate"):
+            case "agent_message_chunk":
+                self._passages[-1].append(update["content"].get("text", ""))
+            case "tool_call" | "tool_call_update" as kind:
+                self._follow_call(update, is_new=kind == "tool_call")
+            case "usage_update":
+                self.context = update.get("used") or self.context
+                self.total_cost = (update.get("cost") or {}).get("amount", self.total_cost)
+            case "session_info_update":  # Codex ends a failed turn as if all were well.
+                thread = ((update.get("_meta") or {}).get("codex") or {}).get("threadStatus") or {}
+                self.failed |= thread.get("type") == "systemError"
+
+    async def permit(self, request: Json) -> str | None:
+        call = self._calls.get(request["toolCall"]["toolCallId"], {}) | _given(request["toolCall"])
+        permission = permissions.read(self._program.name, request, call)
+        if self._over:
+            return None
+        if permission.is_ours:
+            return permission.choices[0].option_id
+        question = asyncio.ensure_future(self._in_turn(permission))
+        self._questions.add(question)
+        self._stepped.set()
+        try:
+            await asyncio.wait([question])
+        finally:
+            question.cancel()
+            self._questions.discard(question)
+            self._heard_at = time.monotonic()
+        return None if question.cancelled() or question.exception() else question.result()
+
+    def end(self) -> None:
+        """From now on nothing is permitted."""
+        self._over = True
+        for question in self._questions:
+            question.cancel()
+
+    async def next_step(self) -> None:
+        """Wait until a call has ended with none under way, or the agent asks for permission."""
+        self._stepped.clear()
+        await self._stepped.wait()
+
+    async def good_moment(self) -> None:
+        """Wait until an interruption would cut no work short."""
+        if not self._questions:
+            await self.next_step()
+
+    async def silence(self, seconds: float) -> None:
+        """Wait until it has said nothing for so long, not counting waits for a person."""
+        while True:
+            quiet_for = 0 if self._questions else time.monotonic() - self._heard_at
+            if quiet_for >= seconds:
+                return
+            await asyncio.sleep(seconds - quiet_for)
+
+    def usage(self, reported: Json | None, prompt_tokens: int, cost_before: float) -> Usage:
+        """What the agent reports, and an estimate of whatever it does not."""
+        total = cost_before if self.total_cost is None else self.total_cost
+        cost = total - cost_before if total >= cost_before else total  # It counts afresh.
+        name, counts = self._program.name, _given(reported or {})
+        fresh = counts.get("inputTokens", 0) + counts.get("cachedWriteTokens", 0)
+        cached = counts.get("cachedReadTokens", 0)
+        output = max(counts.get("outputTokens", 0), counts.get("totalTokens", 0) - fresh - cached)
+        if not fresh + cached + output:
+            reread = (self.steps + 1) * self.context
+            return Usage(name, prompt_tokens, reread, estimate(self.reply), cost)
+        if self._program.counts_last_request:
+            cached += self.steps * (fresh + cached)
+        return Usage(name, fresh, cached, output, cost)
+
+    async def _in_turn(self, permission: Permission) -> str | None:
+        async with self._one_question:
+            return await self._ask(permission)
+
+    def _follow_call(self, update: Json, *, is_new: bool) -> None:
+        key = update["toolCallId"]
+        if is_new:
+            self._calls[key] = {}
+            self._passages.append([])
+        if key not in self._calls:
+            return
+        self._calls[key] |= _given(update)
+        if update.get("status") in ("completed", "failed"):
+            del self._calls[key]
+            self.steps += 1
+            if not self._calls:
+                self._stepped.set()
+
+
+def _given(fields: Json) -> Json:
+    return {name: value for name, value in fields.items() if value is not None}

@@ -1,0 +1,79 @@
+"""An agent's command line and environment, which decide whose login and files it can reach."""
+
+import os
+import shutil
+from collections.abc import Sequence
+from pathlib import Path
+from typing import NamedTuple
+
+from core import secrets
+from core.acp import failures
+from core.acp.programs import Program
+from core.errors import Refusal
+from core.home import Home
+from core.jobs.shell import Shell
+from core.language import Phrase
+from core.people import OWNER
+from core.quests.quests import Quest
+from core.quests.workspace import LOGS
+
+# Any other variable might point a program at the owner's account.
+_IMPERSONAL = ("PATH", "LANG", "LC_ALL", "TZ", "SHELL", "CUDA_VISIBLE_DEVICES")
+
+UNCONFINED = Phrase(
+    "Only the owner can use an outside agent here, because bubblewrap is off or does not work.",
+    "这台机器上的 bubblewrap 已关闭或不可用，因此只有主人可以使用外部智能体。",
+)
+
+
+class Launch(NamedTuple):
+    argv: list[str]
+    env: dict[str, str]
+    cwd: Path
+
+
+def confines(program: Program, quest: Quest, shell: Shell) -> bool:
+    """Raises `NeedsApproval` or `Refusal` if the program may not run at all."""
+    if quest.person_id == OWNER:
+        return program.confine and shell.confines(quest, for_agent=True)
+    if not shell.can_confine:
+        raise Refusal(UNCONFINED)
+    return True
+
+
+def prepare(
+    program: Program, quest: Quest, shell: Shell, home: Home, hidden: Sequence[Path]
+) -> Launch:
+    """Makes the folders that it needs, so it blocks."""
+    boundary = quest.boundary(home)
+    (boundary.folder / LOGS).mkdir(parents=True, exist_ok=True)
+    cwd = boundary.workdir or boundary.folder  # Not its worktree: agents file sessions by folder.
+    confined = confines(program, quest, shell)
+    env, opened = _surroundings(program, quest, shell, home)
+    path = os.path.expanduser(program.command[0])  # noqa: PTH111
+    if (executable := shutil.which(path, path=env["PATH"])) is None:
+        raise failures.missing(program)
+    argv = [str(Path(executable).absolute()), *program.command[1:]]
+    if confined:
+        bwrap, *options = shell.jail(quest, cwd, hidden, opened)
+        argv = [bwrap, "--die-with-parent", *options, *argv]
+    return Launch(argv, env, cwd)
+
+
+def _surroundings(
+    program: Program, quest: Quest, shell: Shell, home: Home
+) -> tuple[dict[str, str], list[Path]]:
+    """Its variables, and the paths outside the quest that it may write."""
+    env, given = shell.environment(os.environ), dict(program.env)
+    if quest.person_id == OWNER:
+        given |= {name: os.environ[name] for name in program.pass_env if name in os.environ}
+        opened = [Path.home() / path for path in program.state]
+        folders = [Path.home() / path for path in program.state if path.endswith("/")]
+    else:
+        opened = folders = [home.person(quest.person_id) / "home"]
+        env = {name: env[name] for name in _IMPERSONAL if name in env} | {"HOME": str(opened[0])}
+    for folder in folders:
+        folder.mkdir(mode=0o700, parents=True, exist_ok=True)
+    for name in given.keys() - shell.environment(given):  # Those that no job would be given.
+        secrets.guard(given[name])
+    return env | given, [path.resolve() for path in opened]

@@ -1,0 +1,165 @@
+"""A running agent program, and the protocol spoken with it.
+
+Messages stay plain dictionaries: the SDK's models drop a turn's usage, and refuse the extensions
+that agents send.
+"""
+
+import asyncio
+import contextlib
+import os
+import signal
+from collections.abc import Mapping
+from typing import Any, Protocol
+
+import psutil
+from acp import PROTOCOL_VERSION, RequestError
+from acp.connection import Connection
+
+from core.acp import failures
+from core.acp.failures import Declined
+from core.acp.launch import Launch
+from core.acp.programs import Program
+
+Json = dict[str, Any]
+
+GRACE_SECONDS = 1.5
+_LAST_WORDS = 4000
+_CANCELLED = {"outcome": {"outcome": "cancelled"}}
+
+
+class Listener(Protocol):
+    def hear(self, update: Json) -> None: ...
+
+    async def permit(self, request: Json) -> str | None:
+        """The id of the option that was chosen, if any was."""
+
+
+class Link:
+    def __init__(self, program: Program, process: asyncio.subprocess.Process) -> None:
+        assert process.stdin and process.stdout and process.stderr
+        self.program, self._process = program, process
+        self.capabilities: Json = {}
+        self.session = ""
+        self.listener: Listener | None = None  # Without one, a replayed history is ignored.
+        self._last_words = b""
+        self._stderr = asyncio.create_task(self._keep_last_words(process.stderr))
+        self._connection = Connection(self._handle, process.stdin, process.stdout)
+
+    @classmethod
+    async def start(cls, program: Program, launch: Launch) -> "Link":
+        pipe = asyncio.subprocess.PIPE
+        try:
+            process = await asyncio.create_subprocess_exec(
+                *launch.argv,
+                env=launch.env,
+                cwd=launch.cwd,
+                stdin=pipe,
+                stdout=pipe,
+                stderr=pipe,
+                start_new_session=True,
+            )
+        except OSError as error:
+            raise failures.crashed(program, 127, str(error)) from None
+        return cls(program, process)
+
+    @property
+    def is_alive(self) -> bool:
+        return self._process.returncode is None
+
+    def can(self, group: str, feature: str) -> bool:
+        declared = (self.capabilities.get(f"{group}Capabilities") or {}).get(feature)
+        return declared is not None and declared is not False  # An empty object says yes.
+
+    async def initialize(self) -> None:
+        ours: Json = {"session": {"notices": {}}}  # Or Codex mixes its warnings into the reply.
+        hello = {"protocolVersion": PROTOCOL_VERSION, "clientCapabilities": ours}
+        self.capabilities = (await self._ask("initialize", hello)).get("agentCapabilities") or {}
+
+    async def resume(self, session: str, setup: Json) -> bool:
+        """Whether the agent still has that conversation."""
+        if self.can("session", "resume"):
+            method = "session/resume"
+        elif self.capabilities.get("loadSession"):
+            method = "session/load"
+        else:
+            return False
+        try:
+            await self._ask(method, setup | {"sessionId": session})
+        except Declined as error:
+            if error.needs_login:
+                raise
+            return False
+        await self._enter(session)
+        return True
+
+    async def begin(self, setup: Json) -> None:
+        await self._enter((await self._ask("session/new", setup))["sessionId"])
+
+    async def prompt(self, content: list[Json]) -> Json:
+        return await self._ask("session/prompt", {"sessionId": self.session, "prompt": content})
+
+    async def cancel(self) -> None:
+        with contextlib.suppress(ConnectionError):
+            await self._connection.send_notification("session/cancel", {"sessionId": self.session})
+
+    async def close(self) -> None:
+        """Let it save its session, then end it and whatever it started."""
+        family = await asyncio.to_thread(_descendants, self._process.pid) if self.is_alive else []
+        try:
+            with contextlib.suppress(TimeoutError, ConnectionError):
+                async with asyncio.timeout(GRACE_SECONDS):
+                    await self._connection.close()
+                    assert self._process.stdin
+                    self._process.stdin.close()
+                    await self._process.wait()
+        finally:
+            with contextlib.suppress(ProcessLookupError, PermissionError):
+                os.killpg(self._process.pid, signal.SIGKILL)
+            for process in family:
+                with contextlib.suppress(psutil.Error):
+                    process.kill()
+            self._stderr.cancel()
+        await self._ended()
+
+    async def _enter(self, session: str) -> None:
+        self.session = session
+        if mode := self.program.mode:  # If this fails, so must the turn: it might act unasked.
+            await self._ask("session/set_mode", {"sessionId": session, "modeId": mode})
+
+    async def _ask(self, method: str, params: Json) -> Json:
+        try:
+            return await self._connection.send_request(method, params) or {}
+        except RequestError as error:
+            details = error.data.values() if isinstance(error.data, Mapping) else [error.data]
+            said = [str(error), *(detail for detail in details if isinstance(detail, str))]
+            raise Declined(error.code, ": ".join(said)) from None
+        except ConnectionError:
+            await self._ended()
+            last_words = self._last_words.decode(errors="replace")
+            raise failures.crashed(self.program, self._process.returncode, last_words) from None
+
+    async def _ended(self) -> None:
+        with contextlib.suppress(TimeoutError):  # A child of its own may hold the pipes open.
+            await asyncio.wait_for(self._process.wait(), GRACE_SECONDS)
+
+    async def _handle(self, method: str, params: Any, is_notification: bool) -> object:
+        if method == "session/request_permission":
+            chosen = await self.listener.permit(params) if self.listener else None
+            selected = {"outcome": {"outcome": "selected", "optionId": chosen}}
+            return _CANCELLED if chosen is None else selected
+        if not is_notification:
+            raise RequestError.method_not_found(method)
+        if method == "session/update" and self.listener and params["sessionId"] == self.session:
+            self.listener.hear(params["update"])
+        return None
+
+    async def _keep_last_words(self, stream: asyncio.StreamReader) -> None:
+        while chunk := await stream.read(1 << 16):
+            self._last_words = (self._last_words + chunk)[-_LAST_WORDS:]
+
+
+def _descendants(pid: int) -> list[psutil.Process]:
+    try:
+        return psutil.Process(pid).children(recursive=True)
+    except psutil.Error:
+        return []

@@ -1,0 +1,79 @@
+"""An agent's requests for permission, as questions on the phone."""
+
+import json
+import shlex
+from typing import Any, NamedTuple
+
+from core.acp import SERVER_NAME
+from core.language import Phrase, join
+from core.quests import questions
+from core.quests.journal import Journal
+from core.quests.questions import About
+from core.signals import Signals, Topic
+from core.store import Tx
+from core.text import abridge, headline
+
+ASKS = Phrase("{name} asks for permission: {title}", "{name} 请求许可：{title}")
+ALLOW, DENY = Phrase("Allow once", "允许一次"), Phrase("Deny", "拒绝")
+ALWAYS = Phrase("{label} (it will not ask again)", "{label}（以后不再询问）")
+
+
+class Choice(NamedTuple):
+    label: Phrase
+    option_id: str | None  # None when the agent offers no way to say no.
+
+
+class Permission(NamedTuple):
+    text: Phrase
+    choices: list[Choice]
+    is_ours: bool  # For a tool of the gateway's, which has guards of its own.
+
+
+def read(name: str, request: dict[str, Any], call: dict[str, Any]) -> Permission:
+    """Options are told apart by kind, because each agent has its own ids."""
+    options = {option["kind"]: option for option in reversed(request["options"])}
+    once, always = options.get("allow_once"), options.get("allow_always")
+    refusal = options.get("reject_once") or options.get("reject_always")
+    choices = [Choice(ALLOW, once["optionId"])] if once else []
+    choices.append(Choice(DENY, refusal and refusal["optionId"]))
+    if always:  # It comes last, so that 2 always refuses.
+        choices.append(Choice(ALWAYS(label=headline(always["name"], 80)), always["optionId"]))
+
+    given = call.get("rawInput")
+    given = given if isinstance(given, dict) else {}
+    # Only the program can set this mark. A title proves nothing, since a model may write it.
+    marked = (request.get("_meta") or {}).get("is_mcp_tool_approval")
+    title, detail = call.get("title") or call.get("kind") or "?", _detail(given)
+    text = join([ASKS(name=name, title=abridge(title, 3000)), detail if detail != title else None])
+    return Permission(text, choices, bool(once and marked and given.get("server") == SERVER_NAME))
+
+
+async def ask(journal: Journal, signals: Signals, permission: Permission) -> str | None:
+    """Wait for the person's choice for as long as it takes. There is no default."""
+    labels = [choice.label for choice in permission.choices]
+    question_id, _ = await journal.commit(
+        questions.ask, journal.quest.id, About.PERMISSION, permission.text, labels
+    )
+    with signals.watch((Topic.QUESTION, question_id)) as changed:
+        while (question := await journal.commit(questions.get, question_id)) is not None:
+            if question.state == "answered" and question.choice:
+                return permission.choices[question.choice - 1].option_id
+            if question.state != "open":
+                break
+            await changed.wait()
+            changed.clear()
+    return None
+
+
+def withdraw(tx: Tx, quest_id: int) -> None:
+    """Close the questions that no agent is waiting on any more."""
+    for question in questions.open_in(tx, quest_id):
+        if question.kind == About.PERMISSION:
+            questions.withdraw(tx, question)
+
+
+def _detail(given: dict[str, Any]) -> str:
+    """A command is shown whole, because its middle may be what matters."""
+    if command := given.get("command"):
+        return shlex.join(map(str, command)) if isinstance(command, list) else str(command)
+    return abridge(json.dumps(given, ensure_ascii=False), 1200) if given else ""

@@ -1,0 +1,117 @@
+"""Who is calling, and on which quest their tools act."""
+
+from collections.abc import Callable
+from pathlib import Path
+from typing import Concatenate, NamedTuple, ParamSpec, TypeVar
+
+from core.acp import desks
+from core.agents.conversation import Message
+from core.errors import Refusal
+from core.messaging import mailbox
+from core.messaging.mailbox import Mail
+from core.people import OWNER
+from core.people.tokens import Bearer, Scope
+from core.quests import history, quests, turns, workspace
+from core.quests.quests import AT_DESK, Quest, State
+from core.store import Tx
+from core.text import storable
+from core.tools.tool import Desk
+from gateway.commands.call import quest_number
+from gateway.services import Services
+
+P = ParamSpec("P")
+T = TypeVar("T")
+
+STOPPED = "The user has stopped this turn. Do nothing more."
+
+
+class Caller(NamedTuple):
+    bearer: Bearer
+    quest: str = ""  # A quest's number, or a name for one that is made at first use.
+    folder: str = ""  # That new quest's --dir.
+
+    @property
+    def is_runner(self) -> bool:
+        return self.bearer.scope == Scope.AGENT
+
+    @property
+    def _desk_name(self) -> str:
+        return storable(f"{self.quest}:{self.folder}")
+
+    def find(self, tx: Tx) -> Quest | None:
+        """The caller's quest, or None if it has yet to be made."""
+        number = quest_number(self.quest) if self.quest else None
+        if self.is_runner:
+            if self.quest and number != self.bearer.subject:
+                raise Refusal(f"This token is for quest {self.bearer.subject} only.")
+            if quest := quests.find(tx, self.bearer.subject):
+                return quest
+            raise Refusal("This token's quest has been deleted.")
+        if number is None:
+            return desks.find(tx, self.bearer.subject, self._desk_name)
+        if (quest := quests.find(tx, number)) and quest.person_id == self.bearer.subject:
+            return quest
+        raise Refusal(f"You have no quest {number}. /list in a chat shows yours.")
+
+    def desk(self, tx: Tx, services: Services) -> "CallerDesk":
+        quest = self.find(tx) or self._new_quest(tx, services)
+        if self.is_runner:
+            if quest.state not in (State.WORKING, State.PARKED):
+                raise Refusal(STOPPED)
+            return RunnerDesk(services, quest)
+        desks.attend(tx, quest)
+        return (CallerDesk if quest.agent == AT_DESK else GuestDesk)(services, quest)
+
+    def _new_quest(self, tx: Tx, services: Services) -> Quest:
+        person_id, workdir = self.bearer.subject, None
+        if self.folder:
+            roots = None if person_id == OWNER else services.settings.shell.roots
+            taken = quests.workdirs_of_others(tx, person_id)
+            workdir = workspace.choose_workdir(self.folder, services.home, roots, taken)
+        title = self.quest or Path(self.folder).name or "Desk"
+        return desks.create(tx, person_id, self._desk_name, title, services.host, workdir)
+
+
+class CallerDesk(Desk):
+    """For a person's client on a quest of its own, whose mail nobody else reads."""
+
+    def waiting(self, tx: Tx) -> list[Mail]:
+        quest = quests.find(tx, self.quest.id)
+        return mailbox.ready(tx, quest.id) if quest and quest.state != State.PAUSED else []
+
+    def take_mail(self, tx: Tx) -> Message | None:
+        return super().take_mail(tx) if self.waiting(tx) else None
+
+
+class GuestDesk(CallerDesk):
+    """For a person's client on a quest that has an agent, which must still get all its mail."""
+
+    def waiting(self, tx: Tx) -> list[Mail]:
+        return desks.unheard(tx, self.quest.id)
+
+    def take_mail(self, tx: Tx) -> Message | None:
+        if not (mail := self.waiting(tx)):
+            return None
+        desks.mark_heard(tx, self.quest.id, mail[-1].id)
+        return history.as_message(mail)
+
+
+class RunnerDesk(CallerDesk):
+    """For an outside agent, whose calls are part of the running turn."""
+
+    async def run(
+        self, work: Callable[Concatenate[Tx, P], T], /, *args: P.args, **kwargs: P.kwargs
+    ) -> T:
+        def guarded(tx: Tx) -> T:
+            self.quest = turns.guard(tx, self.quest)
+            return work(tx, *args, **kwargs)
+
+        return await self.workshop.store.run(guarded)
+
+    def take_mail(self, tx: Tx) -> Message | None:
+        quest = self.quest
+        if quest.turn_id is None or not (mail := self.waiting(tx)):
+            return None
+        turns.take(tx, quest, turns.get(tx, quest.turn_id), mail)
+        history.append(tx, quest.id, quest.turn_id, message := history.as_message(mail))
+        return message

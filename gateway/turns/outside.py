@@ -1,0 +1,133 @@
+"""Starts an outside agent for a turn, in the conversation that it had before."""
+
+import asyncio
+import sys
+from pathlib import Path
+
+from core.acp import SERVER_NAME, failures, handover, launch, permissions, sessions
+from core.acp.failures import Declined
+from core.acp.link import Json, Link
+from core.acp.pool import Pool
+from core.acp.programs import Program
+from core.acp.sessions import Session
+from core.agents.conversation import Response
+from core.errors import Refusal
+from core.jobs.shell import NeedsApproval
+from core.language import Phrase
+from core.messaging.mailbox import Cause
+from core.people.tokens import Scope
+from core.quests import questions, quests
+from core.quests.journal import Journal, Obstacle
+from core.quests.questions import About
+from core.quests.quests import Quest, Reason
+from core.store import Tx
+from core.tools.shell import ALLOW, DENY, MAY_I
+from gateway.services import Services
+from gateway.turns import briefing
+from gateway.turns.briefing import Brief, Facts
+from gateway.turns.outside_turn import OutsideTurn
+from prompts import blocks
+
+START_SECONDS = 120
+_OWN_TOOLS = blocks.Block("own-tools", handover.TOOLS)
+
+NEEDS_APPROVAL = Phrase(
+    "Parked: {name} has a shell of its own, so it starts only once you allow one. Your message is "
+    "kept; /resume asks again.",
+    "已挂起：{name} 自带 shell，需经你允许才能启动。你的消息已保留，发送 /resume 可重新询问。",
+)
+
+
+class OutsideAgents:
+    def __init__(self, services: Services) -> None:
+        self._services, self._settings = services, services.settings.agents
+        self._pool = Pool(services.store.signals, self._settings.idle_seconds)
+
+    async def take_turn(self, program: Program, journal: Journal, facts: Facts) -> Response:
+        services, quest_id = self._services, journal.quest.id
+        await journal.commit(permissions.withdraw, quest_id)  # Any that a crash left open.
+        await self._check(program, journal, facts)
+        brief = await briefing.prepare(services, journal, facts)
+        brief = brief._replace(blocks=[*brief.blocks, _OWN_TOOLS])
+        link = await self._pool.take(quest_id, program.name)
+        link = link or await self._start(program, journal)
+        try:
+            session = await self._join(link, journal, brief)
+            response = await OutsideTurn(services, journal, link, session).run(brief)
+        except BaseException as error:
+            self._pool.discard(quest_id, link)
+            if isinstance(error, Declined):
+                raise failures.classify(program, error) from None
+            raise
+        self._pool.put_back(quest_id, link)
+        return response
+
+    async def close(self) -> None:
+        await self._pool.close()
+
+    async def _check(self, program: Program, journal: Journal, facts: Facts) -> None:
+        def ask(tx: Tx) -> None:
+            is_open = any(question.kind == About.SHELL for question in facts.open_questions)
+            if not is_open and facts.cause != Cause.ANSWER:
+                questions.ask(tx, journal.quest.id, About.SHELL, MAY_I, [ALLOW, DENY])
+
+        await journal.before_call()
+        try:
+            launch.confines(program, journal.quest, self._services.shell)
+        except NeedsApproval:
+            await journal.commit(ask)
+            raise Obstacle(Reason.QUESTION, NEEDS_APPROVAL(name=program.name)) from None
+        except Refusal as refusal:
+            raise Obstacle(Reason.MODEL, refusal.text) from None
+
+    async def _start(self, program: Program, journal: Journal) -> Link:
+        services, settings = self._services, self._settings
+        hidden = await journal.commit(quests.workdirs_of_others, journal.quest.person_id)
+        for other in filter(None, map(settings.program, settings.names)):
+            hidden += [Path.home() / path for path in other.state]
+        prepared = await asyncio.to_thread(
+            launch.prepare, program, journal.quest, services.shell, services.home, hidden
+        )
+        return await Link.start(program, prepared)
+
+    async def _join(self, link: Link, journal: Journal, brief: Brief) -> Session:
+        quest, name = journal.quest, link.program.name
+        session = await journal.commit(sessions.get, quest.id, name)
+        if session and session.key == link.session:
+            return session
+        system, known = blocks.news([b for b in brief.blocks if b.name not in blocks.CHANGING], {})
+        patience = min(START_SECONDS, self._settings.silence_seconds)
+        try:
+            async with asyncio.timeout(patience):
+                await link.initialize()
+                setup = self._setup(link, quest, system)
+                if session and await link.resume(session.key, setup):
+                    return session
+                await link.begin(setup)
+        except TimeoutError:
+            raise failures.hung(link.program, patience) from None
+        session = Session(
+            quest.id, name, link.session, blocks=known if "systemPrompt" in setup else {}
+        )
+        await journal.commit(sessions.save, session)
+        return session
+
+    def _setup(self, link: Link, quest: Quest, system: str) -> Json:
+        boundary = quest.boundary(self._services.home)
+        setup: Json = {"cwd": str(boundary.workdir or boundary.folder)}
+        setup |= {"mcpServers": [self._server(link, quest)], "_meta": {**link.program.session_meta}}
+        if link.can("session", "systemPrompt"):  # There it outlasts the agent's own compaction.
+            content = [{"type": "text", "text": system}]
+            setup["systemPrompt"] = {"mode": "append", "content": content}
+        if boundary.workdir and link.can("session", "additionalDirectories"):
+            setup["additionalDirectories"] = [str(boundary.folder)]
+        return setup
+
+    def _server(self, link: Link, quest: Quest) -> Json:
+        url, token = self._services.url, self._services.tokens.issue(Scope.AGENT, quest.id)
+        if link.can("mcp", "http"):
+            headers = [{"name": "Authorization", "value": f"Bearer {token}"}]
+            return {"name": SERVER_NAME, "type": "http", "url": f"{url}/mcp", "headers": headers}
+        env = [{"name": "QUESTGATE_URL", "value": url}, {"name": "QUESTGATE_TOKEN", "value": token}]
+        words = ["-Im", "questgate", "mcp"]
+        return {"name": SERVER_NAME, "command": sys.executable, "args": words, "env": env}

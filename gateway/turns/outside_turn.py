@@ -1,0 +1,188 @@
+"""One turn of an outside agent: a prompt, and another whenever its person writes meanwhile."""
+
+import asyncio
+import time
+from collections.abc import Mapping
+from functools import partial
+
+from core.acp import failures, handover, permissions, sessions
+from core.acp.exchange import Exchange
+from core.acp.failures import Declined
+from core.acp.link import GRACE_SECONDS, Json, Link
+from core.acp.sessions import Session
+from core.agents.conversation import Message, Response, Usage, estimate
+from core.language import Phrase, say
+from core.messaging import mailbox, outbox
+from core.messaging.mailbox import FROM_PEOPLE
+from core.quests import quests, spending, turns
+from core.quests.journal import Journal
+from core.signals import Topic
+from core.store import Tx
+from core.text import storable
+from core.tools import pictures
+from gateway.services import Services
+from gateway.turns.briefing import Brief
+
+CANCEL_SECONDS = 30
+MOST_KEPT = 60  # Messages of the history. The agent has the rest.
+
+ENDINGS = {
+    "refusal": Phrase("(The agent declined to go on.)", "（智能体拒绝继续。）"),
+    "max_turn_requests": Phrase(
+        "(The agent reached its own limit of steps. /resume carries on.)",
+        "（智能体达到了它自己的步数上限。发送 /resume 继续。）",
+    ),
+}
+
+
+class OutsideTurn:
+    def __init__(self, services: Services, journal: Journal, link: Link, session: Session) -> None:
+        self._services, self._journal, self._link = services, journal, link
+        self._session, self._program = session, link.program
+        self._signals, self._limits = services.store.signals, services.settings.limits
+        self._quest_id = journal.quest.id
+
+    async def run(self, brief: Brief) -> Response:
+        journal = self._journal
+        note, blocks = brief.news(self._session.blocks)
+        while True:
+            content = await self._compose(note)
+            exchange, ending = await self._exchange(content)
+            if exchange.failed:
+                raise Declined(0, exchange.reply)
+            await journal.commit(self._note_heard, blocks, exchange.context)
+            if ending != "cancelled":
+                break
+            await journal.before_call()
+            note = handover.PAUSED_FOR_MAIL
+        await self._trim_history()
+        reply = storable(exchange.reply)
+        if remark := ENDINGS.get(ending):
+            language = await journal.commit(outbox.language_of, self._quest_id)
+            reply = f"{reply}\n\n{say(remark, language)}".strip()
+        message = Message("assistant", reply, source=self._program.name)
+        return Response(message, None, cut_off=ending == "max_tokens")
+
+    async def _compose(self, note: str) -> list[Json]:
+        journal, session = self._journal, self._session
+        news = handover.unheard(session, journal.messages)
+        summary = journal.summary if session.heard < journal.quest.history_from else ""
+        content: list[Json] = [{"type": "text", "text": handover.compose(note, summary, news)}]
+        paths = [path for message in news if not message.is_old for path in message.images]
+        if paths and self._link.can("prompt", "image"):
+            boundary = journal.quest.boundary(self._services.home)
+            for picture in (await asyncio.to_thread(pictures.load, boundary, paths)).values():
+                image = {"type": "image", "mimeType": picture.media_type, "data": picture.base64}
+                content.append(image)
+        return content
+
+    async def _exchange(self, content: list[Json]) -> tuple[Exchange, str]:
+        """Send one prompt and see it through. Returns what happened, and why the agent stopped."""
+        link, patience = self._link, self._services.settings.agents.silence_seconds
+        exchange = Exchange(self._program, partial(permissions.ask, self._journal, self._signals))
+        link.listener = exchange
+        answer = asyncio.create_task(link.prompt(content))
+        silence = asyncio.create_task(exchange.silence(patience))
+        watches = [
+            silence,
+            *map(asyncio.create_task, (self._mail(exchange), self._limit(exchange))),
+        ]
+        grace = GRACE_SECONDS  # All that /stop and a shutdown can wait.
+        try:
+            await asyncio.wait([answer, *watches], return_when=asyncio.FIRST_COMPLETED)
+            if silence.done():
+                raise failures.hung(self._program, patience)
+            grace = min(CANCEL_SECONDS, patience)
+        finally:
+            for watch in watches:
+                watch.cancel()
+            interrupted = not answer.done()
+            result = await self._conclude(exchange, answer, grace, estimate(content[0]["text"]))
+            await asyncio.gather(answer, *watches, return_exceptions=True)
+        if answer.cancelled():
+            raise failures.hung(self._program, grace)
+        answer.result()
+        ending = result.get("stopReason", "end_turn")
+        return exchange, "end_turn" if ending == "cancelled" and not interrupted else ending
+
+    async def _conclude(
+        self, exchange: Exchange, answer: asyncio.Task[Json], grace: float, prompt_tokens: int
+    ) -> Json:
+        """Stop the agent if it is still at work, and charge for that work however it ended."""
+        result: Json = {}
+        try:
+            if not answer.done():
+                async with asyncio.timeout(grace):
+                    await self._link.cancel()
+                    exchange.end()
+                    await asyncio.wait([answer])
+            result = {} if answer.exception() else answer.result()
+        except TimeoutError:
+            pass
+        finally:
+            answer.cancel()
+            exchange.end()
+            self._link.listener = None
+            usage = exchange.usage(result.get("usage"), prompt_tokens, self._session.cost)
+            worked = bool(result or exchange.steps)
+            await self._services.store.run(self._settle, exchange, usage if worked else None)
+        return result
+
+    async def _mail(self, exchange: Exchange) -> None:
+        """Ends when the agent should be paused to hear from its person."""
+
+        def has_written(tx: Tx) -> bool:
+            return any(item.kind in FROM_PEOPLE for item in mailbox.ready(tx, self._quest_id))
+
+        async def check() -> bool:
+            return await self._services.store.run(has_written)
+
+        while True:
+            await self._signals.until(check, (Topic.QUEST, self._quest_id))
+            await exchange.good_moment()
+            if await check():  # Unless a tool of ours has just handed it over.
+                return
+
+    async def _limit(self, exchange: Exchange) -> None:
+        """Ends when the agent seems to have reached a limit. Its real usage comes only later."""
+        journal = self._journal
+        while journal.turn.model_calls + exchange.steps < self._limits.calls_per_turn:
+            await exchange.next_step()
+            so_far = exchange.usage(None, 0, self._session.cost)
+            for gauge in spending.gauges(journal.quest, self._limits, time.time()):
+                added = so_far.cost if gauge.name.startswith("money") else so_far.cached // 10
+                if exchange.steps and gauge._replace(used=gauge.used + added).reached():
+                    return
+
+    def _settle(self, tx: Tx, exchange: Exchange, usage: Usage | None) -> None:
+        """Not guarded by the turn, because a stopped turn has cost something too."""
+        if (quest := quests.find(tx, self._quest_id)) is None:
+            return
+        permissions.withdraw(tx, quest.id)
+        if usage is None:
+            return
+        spending.charge(tx, quest, usage, self._limits)
+        turn = turns.get(tx, self._journal.turn.id)  # Mail taken over MCP may have changed it.
+        self._journal.turn = turn._replace(model_calls=turn.model_calls + max(1, exchange.steps))
+        turns.change(tx, turn.id, model_calls=self._journal.turn.model_calls)
+        if exchange.total_cost is not None:
+            self._session = self._session._replace(cost=exchange.total_cost)
+            sessions.save(tx, self._session)
+
+    def _note_heard(self, tx: Tx, blocks: Mapping[str, int], context: int) -> None:
+        has_compacted = 0 < context < self._session.context / 2
+        self._session = self._session._replace(
+            heard=sessions.last_step(tx, self._quest_id),
+            blocks={} if has_compacted else blocks,
+            context=context or self._session.context,
+        )
+        sessions.save(tx, self._session)
+
+    async def _trim_history(self) -> None:
+        """Keep what an agent that takes over would need, and no more."""
+        journal = self._journal
+        messages = journal.messages
+        if len(messages) > MOST_KEPT:
+            starts = [n for n, message in enumerate(messages) if message.role == "user"]
+            cut = min(starts, key=lambda n: abs(len(messages) - n - MOST_KEPT // 2))
+            await journal.compact(handover.transcript(journal.summary, messages[:cut]), cut)
