@@ -188,7 +188,7 @@ async def test_stop_ends_the_agent_and_leaves_its_job(world, ann, shell):
 
 
 async def test_images_pass_through(world, ann):
-    ann.sends_file("plot.png", PNG, "What is this?")
+    ann.sends_file("plot.png", PNG, "image", "What is this?")
     await ann.sees("Agent heard: What is this?")
     (_, image) = received(world, "session/prompt")[0]["prompt"]
     assert (image["mimeType"], base64.b64decode(image["data"])) == ("image/png", PNG)
