@@ -54,6 +54,7 @@ class _Next:
     connector: Connector[Any]
     row: Delivery
     chosen_at: float
+    most_parts: int
 
 
 class Courier:
@@ -90,16 +91,18 @@ class Courier:
         ):
             deliveries.reopen(tx, chat, heard=False)
             return self._choose(tx, chat._replace(closed=None))
-        plan = triage.triage(queue, _circumstances(tx, chat, connector, queue))
+        now = _circumstances(tx, chat, connector, queue)
+        plan = triage.triage(queue, now)
         deliveries.fold(tx, plan.fold, "superseded")
         for row, reason, until in plan.hold:
             deliveries.hold(tx, chat, [row], reason, until)
         if len(plan.send) > 1:
-            deliveries.merge(tx, plan.send)
+            deliveries.merge(tx, chat, plan.send)
         if plan.fold or plan.hold or len(plan.send) > 1:
             return self._choose(tx, chat)
         if plan.send and (plan.send[0].due_at or 0) <= tx.now:
-            return _Next(chat, connector, plan.send[0], tx.now)
+            most = triage.most_parts(plan.send[0], now, connector.capabilities.max_parts)
+            return _Next(chat, connector, plan.send[0], tx.now, most)
         if times := [row.due_at for row in queue if row.due_at]:
             tx.signal(Topic.CHAT, chat.id, min(times))
         return None
@@ -110,9 +113,7 @@ class Courier:
             return [Part(**part) for part in row.rest]
         whole = connector.format(row.label, row.text, row.markdown)
         parts = connector.split(whole, limits.max_chars)
-        left = connector.sends_left(due.chat.address)
-        most = limits.max_parts if left is None else min(limits.max_parts, max(2, left - 1))
-        if len(parts) > most and limits.max_file_bytes:
+        if len(parts) > due.most_parts and limits.max_file_bytes:
             name, text = "message.md" if row.markdown else "message.txt", row.text.encode()
             file = await asyncio.to_thread(self._services.spool.add, name, io.BytesIO(text))
             parts = [parts[0], Part(file=file)]
@@ -126,7 +127,8 @@ class Courier:
         ends_text = not part.file and (len(parts) == 1 or parts[1].file is not None)
         buttons = row.buttons if ends_text and limits.buttons else None
         message = Outbound(
-            key=f"{self._installation}-{row.id}-{row.parts_sent}",
+            # A row that becomes a digest gets a new key, or the platform would drop it as a repeat.
+            key=f"{self._installation}p{row.push_id}-{row.id}-{row.parts_sent}",
             chat=due.chat.address,
             kind=row.kind,
             part=part,
@@ -181,7 +183,7 @@ def _circumstances(
     if may_wait and (person := chats.person_of(tx, chat)) and person.quiet:
         morning = quiet_until(person.quiet, tx.now, chat.heard_at)
     left = connector.sends_left(chat.address)
-    return triage.Circumstances(chat.closed, left, limits.send_budget, morning)
+    return triage.Circumstances(chat.closed, left, limits.send_budget, morning, chat.heard_at)
 
 
 def _fail(tx: Tx, due: _Next, parts: list[Part], reason: str) -> None:

@@ -1,5 +1,6 @@
 """Each chat's queue of pushes, and the honest record of what became of them."""
 
+from collections import Counter
 from dataclasses import asdict
 from enum import StrEnum, auto
 from typing import Any, NamedTuple
@@ -106,12 +107,13 @@ _FLAWS = (
     .where(parts.c.delivery_id == bindparam("delivery"), parts.c.state != State.SENT)
     .order_by(parts.c.state)
 )
+_CAUSE = (chat_table.c.connector, deliveries.c.reason, deliveries.c.attempts)
 _TROUBLE = (
-    select(chat_table.c.connector, deliveries.c.state, deliveries.c.reason, func.count())
+    select(*_CAUSE, func.count())
     .select_from(deliveries.join(chat_table).join(pushes))
     .where(_OF_CHAT, deliveries.c.state == bindparam("state"), deliveries.c.reason.is_not(None))
     .where(pushes.c.created_at > bindparam("since"))
-    .group_by(chat_table.c.connector, deliveries.c.state, deliveries.c.reason)
+    .group_by(*_CAUSE)
 )
 
 
@@ -144,11 +146,13 @@ def troubles(tx: Tx, chat_id: int) -> list[Trouble]:
     """What is stuck for a chat, and what went wrong in the last day."""
     yesterday = tx.now - 86400
     spans = {State.PENDING: 0, State.HELD: 0, State.FAILED: yesterday, State.UNCONFIRMED: yesterday}
-    return [
-        trouble
-        for state, since in spans.items()
-        for trouble in tx.all(Trouble, _TROUBLE, chat=chat_id, state=state, since=since)
-    ]
+    counts: Counter[tuple[str, State, str]] = Counter()
+    for state, since in spans.items():
+        found = tx.rows(_TROUBLE, chat=chat_id, state=state, since=since)
+        for connector, reason, attempts, count in found:
+            released = state == State.PENDING and not attempts  # By the message that asks.
+            counts[connector, State.HELD if released else state, reason] += count
+    return [Trouble(*cause, count) for cause, count in counts.items()]
 
 
 def mark(tx: Tx, delivery: Delivery, state: State, reason: str | None, **fields: object) -> None:
@@ -166,7 +170,8 @@ def advance(tx: Tx, delivery: Delivery, rest: list[Part], state: State, detail: 
     tx.insert(parts, delivery_id=delivery.id, state=state, detail=detail)
     progress = {"parts_sent": delivery.parts_sent + 1, "attempts": 0, "due_at": None}
     if rest:
-        tx.update(deliveries, delivery.id, rest=[asdict(part) for part in rest], **progress)
+        remaining = [asdict(part) for part in rest]
+        tx.update(deliveries, delivery.id, rest=remaining, reason=None, **progress)
         return
     if state == State.SENT and delivery.parts_sent:  # A push is only as good as its worst part.
         state, detail = next(iter(tx.rows(_FLAWS, delivery=delivery.id)), (state, detail))
@@ -187,13 +192,15 @@ def reopen(tx: Tx, chat: Chat, *, heard: bool) -> None:
         tx.signal(Topic.CHAT, chat.id)
 
 
-def merge(tx: Tx, batch: list[Delivery]) -> None:
+def merge(tx: Tx, chat: Chat, batch: list[Delivery]) -> None:
     """Replace several deliveries by one digest, which takes the place of the first."""
     one_quest = len({delivery.quest_id for delivery in batch}) == 1
     texts = (d.text if one_quest or not d.quest_id else f"{d.name}\n{d.text}" for d in batch)
     asking = [delivery for delivery in batch if delivery.kind == Kind.QUESTION]
+    # What was never held has not been diverted, and must still be if the digest is refused.
+    is_urgent = any(delivery.kind in URGENT and delivery.reason is None for delivery in batch)
     digest = outbox.Push(
-        Kind.DIGEST,
+        Kind.ALERT if is_urgent else Kind.DIGEST,
         "\n\n".join(filter(None, texts)),
         markdown=one_quest and all(delivery.markdown for delivery in batch),
         files=[file for delivery in batch for file in delivery.files or ()],
@@ -201,8 +208,10 @@ def merge(tx: Tx, batch: list[Delivery]) -> None:
         action=next((delivery.action for delivery in batch if delivery.action), None),
     )
     push_id = outbox.send(tx, [], digest, "en", batch[0].quest_id if one_quest else None)
+    tx.update(pushes, push_id, created_at=batch[0].created_at)  # A backlog stays one.
     tx.update(deliveries, batch[0].id, push_id=push_id)
-    fold(tx, batch[1:], "in a digest")
+    first = tx.insert(deliveries, push_id=batch[0].push_id, chat_id=chat.id)  # Its own record.
+    fold(tx, [batch[0]._replace(id=first), *batch[1:]], "in a digest")
 
 
 def fold(tx: Tx, batch: list[Delivery], reason: str) -> None:

@@ -1,11 +1,12 @@
 """What a chat's queue does next: what folds away, what waits, and what is sent. Pure functions."""
 
+from itertools import takewhile
 from typing import NamedTuple
 
 from core.messaging.deliveries import Delivery, State
 from core.messaging.messages import Kind
 
-SPARE_SENDS = 2  # Receipts, typing and progress never use these.
+SPARE_SENDS = 2  # Receipts, typing, progress and a backlog never use these.
 LONGEST_BACKOFF = 15
 
 QUIET = "quiet hours"
@@ -19,6 +20,11 @@ class Circumstances(NamedTuple):
     sends_left: int | None = None
     send_budget: int | None = None
     quiet_until: float | None = None
+    heard_at: float = 0  # When the chat last wrote.
+
+    def is_backlog(self, delivery: Delivery) -> bool:
+        """It was there before they wrote, so it must leave room for their answer."""
+        return delivery.created_at < self.heard_at
 
 
 class Hold(NamedTuple):
@@ -37,20 +43,31 @@ def triage(queue: list[Delivery], now: Circumstances) -> Triage:
     fold, hold, free = [], [], []
     newest = {(d.quest_id, d.supersedes): d.id for d in queue}
     answered = {d.quest_id: d.id for d in queue if d.kind == Kind.REPLY}
+    # Every row that a closed chat holds has the time of its probe, so that folding loses none.
+    waiting = (d for d in queue if d.state == State.HELD and d.reason == now.closed)
+    probe_at = next((d.due_at for d in waiting if d.due_at), None)
     for delivery in queue:
         quest, key = delivery.quest_id, delivery.supersedes
         superseded = delivery.kind == Kind.PROGRESS and key and newest[quest, key] > delivery.id
-        pointless = delivery.kind == Kind.RECEIPT and (
-            now.closed or not can_spare(now.sends_left) or answered.get(quest, 0) > delivery.id
-        )
-        if (superseded and delivery.rest is None) or pointless:
+        overtaken = answered.get(quest, 0) > delivery.id
+        if (superseded and delivery.rest is None) or _is_pointless(delivery, now, overtaken):
             fold.append(delivery)
         elif delivery.state == State.PENDING:
-            if reason := _reason_to_hold(delivery, now):
+            if now.closed:
+                hold.append(Hold(delivery, now.closed, probe_at))
+            elif reason := _reason_to_hold(delivery, now):
                 hold.append(reason)
             else:
                 free.append(delivery)
-    return Triage(fold, hold, _next_message(free, now.sends_left))
+    return Triage(fold, hold, _next_message(free, now))
+
+
+def most_parts(delivery: Delivery, now: Circumstances, limit: int) -> int:
+    """How many messages a text may take. A longer one goes as its first part and a file."""
+    if now.sends_left is None:
+        return limit
+    kept = SPARE_SENDS if now.is_backlog(delivery) else 1
+    return min(limit, max(2, now.sends_left - kept))
 
 
 def can_spare(sends_left: int | None) -> bool:
@@ -61,26 +78,34 @@ def backoff(attempts: int) -> float:
     return float(min(LONGEST_BACKOFF, 0.25 * 1.6 ** min(attempts, 20)))
 
 
+def _is_pointless(delivery: Delivery, now: Circumstances, overtaken: bool) -> bool:
+    """A receipt is worth a send only at once, before the answer, and with sends to spare."""
+    if delivery.kind != Kind.RECEIPT or delivery.state == State.HELD:  # It keeps the probe's time.
+        return False
+    was_held = delivery.reason is not None and not delivery.attempts
+    return bool(now.closed) or was_held or overtaken or not can_spare(now.sends_left)
+
+
 def _reason_to_hold(delivery: Delivery, now: Circumstances) -> Hold | None:
-    if now.closed:
-        return Hold(delivery, now.closed)
     if now.quiet_until and delivery.kind in CAN_WAIT_FOR_MORNING and delivery.is_untouched:
         return Hold(delivery, QUIET, now.quiet_until)
-    if (now.send_budget or 0) <= SPARE_SENDS:  # Too few to keep any back.
+    if can_spare(now.sends_left) or (now.send_budget or 0) <= SPARE_SENDS:  # Or none to keep back.
         return None
-    if delivery.kind == Kind.PROGRESS and not can_spare(now.sends_left):
-        return Hold(delivery, SCARCE)
-    if delivery.kind == Kind.DIGEST and now.sends_left == 1:
+    if delivery.kind == Kind.PROGRESS or (now.sends_left and now.is_backlog(delivery)):
         return Hold(delivery, SCARCE)
     return None
 
 
-def _next_message(free: list[Delivery], sends_left: int | None) -> list[Delivery]:
-    short_of_sends = sends_left is not None and len(free) >= sends_left
-    batch = []
-    for delivery in free:
-        was_held = delivery.reason is not None
-        if not delivery.is_untouched or not (was_held or short_of_sends):
-            break
-        batch.append(delivery)
-    return batch or free[:1]
+def _next_message(free: list[Delivery], now: Circumstances) -> list[Delivery]:
+    """A backlog and what came after it are never one message, in which the answer would be lost."""
+    if not free:
+        return []
+    is_backlog = now.is_backlog(free[0])
+    needed = len(free) + (SPARE_SENDS if is_backlog else 1)
+    short_of_sends = now.sends_left is not None and needed > now.sends_left
+
+    def joins(delivery: Delivery) -> bool:
+        has_cause = short_of_sends or delivery.reason is not None  # It was held.
+        return has_cause and delivery.is_untouched and now.is_backlog(delivery) == is_backlog
+
+    return list(takewhile(joins, free)) or free[:1]

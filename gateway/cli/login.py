@@ -1,3 +1,73 @@
+"""`questgate login`."""
+
+import os
+import signal
+import sys
+from typing import TYPE_CHECKING, Annotated
+
 import typer
 
+from core.errors import Refusal
+from core.home import Home
+from core.language import Phrase, Text, say
+from gateway.cli import client
+
+if TYPE_CHECKING:
+    from connectors.login import Step
+
+IN_USE = Phrase(
+    "The running gateway has taken it up. Send the bot a message to begin.",
+    "正在运行的网关已启用这次登录。给机器人发一条消息即可开始。",
+)
+NOT_RUNNING = Phrase(
+    "Start the gateway with `questgate serve`, then send the bot a message.",
+    "请用 `questgate serve` 启动网关，然后给机器人发一条消息。",
+)
+OR_OPEN = Phrase("If it will not scan, open {code}", "如果扫不出来，请打开 {code}")
+NO_ANSWER = Phrase(
+    "The login needs an answer, and the input has ended. Run it in a terminal.",
+    "登录需要输入，但输入已结束。请在终端中运行。",
+)
+
 verbs = typer.Typer()
+
+
+@verbs.command()
+def login(connector: Annotated[str, typer.Argument(help="Such as weixin.")]) -> None:
+    """Log a connector in by scanning a QR code. A running gateway needs no restart."""
+    import asyncio
+
+    from gateway.login import log_in
+
+    name = connector.strip().lower()
+    signal.signal(signal.SIGINT, signal.SIG_DFL)  # Under asyncio, a prompt would outlast Ctrl-C.
+    asyncio.run(log_in(Home.locate(), name, in_terminal))
+    try:
+        client.call("POST", f"/api/login/{name}/reload")
+    except Refusal as refusal:
+        if str(refusal) != client.NOT_RUNNING:
+            raise Refusal(f"The login is saved, but needs a restart. {refusal}") from None
+        print(_said(NOT_RUNNING))
+    else:
+        print(_said(IN_USE))
+
+
+async def in_terminal(step: "Step") -> str:
+    """The `Guide` for a terminal."""
+    if step.kind == "ask":
+        try:
+            return input(f"{_said(step.text)}: ")  # noqa: ASYNC250  # Nothing else is running.
+        except EOFError:
+            raise Refusal(_said(NO_ANSWER)) from None
+    print(_said(step.text), flush=True)
+    if step.kind == "scan":
+        import segno
+
+        segno.make_qr(step.code).terminal(compact=sys.stdout.encoding.lower() == "utf-8")
+        print(_said(OR_OPEN(code=step.code)), flush=True)
+    return ""
+
+
+def _said(text: Text) -> str:
+    locale = os.getenv("LC_ALL") or os.getenv("LANG") or ""
+    return say(text, "zh" if locale.startswith("zh") else "en")

@@ -1,0 +1,54 @@
+"""Changes `config.toml`, leaving its comments and layout as its owner wrote them."""
+
+import tomllib
+from collections.abc import Mapping, MutableMapping
+from typing import Any
+
+import tomlkit
+from tomlkit.exceptions import TOMLKitError
+
+from core.errors import Refusal
+from core.files import Boundary
+from core.home import Home
+
+
+def update(home: Home, table: str, values: Mapping[str, object]) -> None:
+    """Set keys in a table such as "connectors.telegram", making what is missing. This blocks.
+
+    The file changes whole or not at all, and ends up readable only by its owner.
+    """
+    try:
+        home.create()
+        path = home.config.resolve()  # A link into someone's dotfiles stays a link.
+        path.touch(0o600)
+        text = _edited(path.read_text(encoding="utf-8-sig"), table.split("."), values)
+        path.chmod(0o600)
+        Boundary(path.parent).write(path, text.encode())
+    except (ValueError, TOMLKitError) as error:
+        raise Refusal(f"[{table}] cannot be set in {home.config}: {error}") from None
+    except OSError as error:
+        raise Refusal(f"{home.config} cannot be written: {error.strerror}.") from None
+
+
+def _edited(text: str, names: list[str], values: Mapping[str, object]) -> str:
+    document = tomlkit.parse(text)
+    section: Any = document
+    for depth, name in enumerate(names):
+        if name not in section:
+            return _appended(text, names, values)
+        section = section[name]
+        if not isinstance(section, MutableMapping):
+            raise ValueError(f"{'.'.join(names[: depth + 1])} is not a table")
+    section.update(values)
+    return _checked(tomlkit.dumps(document))
+
+
+def _appended(text: str, names: list[str], values: Mapping[str, object]) -> str:
+    """At the end, where it cannot come between another table and the comment above that."""
+    table = f"[{'.'.join(names)}]\n{tomlkit.dumps(values)}"
+    return _checked(f"{text.rstrip()}\n\n{table}".lstrip("\n"))
+
+
+def _checked(text: str) -> str:
+    tomllib.loads(text)  # The gateway's parser is the stricter one.
+    return text
