@@ -3,6 +3,7 @@ import os
 import pytest
 
 from tests.simulators.telegram import Telegram
+from tests.simulators.weixin import Weixin
 from tests.world import World, needs
 
 
@@ -43,6 +44,18 @@ async def ann(world, owner):
     """The owner's phone, with the gateway running on default settings."""
     await world.start()
     return owner
+
+
+@pytest.fixture
+async def weixin(world):
+    return await world.add(Weixin())
+
+
+@pytest.fixture
+async def mei(world, weixin):
+    """The owner's phone on Weixin, where sends are scarce, with the gateway running."""
+    await world.start()
+    return weixin.phone(weixin.account(0))
 
 
 @pytest.fixture
