@@ -16,7 +16,7 @@ from core.language import Text
 from core.messaging import connector_state, deliveries, mailbox, outbox
 from core.messaging.messages import Address, Inbound, Kind
 from core.messaging.outbox import Push
-from core.people import OWNER, accounts, chats
+from core.people import OWNER, accounts, chats, dismissal
 from core.people.accounts import Source
 from core.quests import quests
 from core.signals import Topic
@@ -165,8 +165,7 @@ async def _cancel(tasks: Sequence[asyncio.Task[None]]) -> None:
 
 
 def _prepare(tx: Tx, name: str, owner: str | None, allow: Sequence[str]) -> dict[str, Any]:
-    for account in accounts.apply_settings(tx, name, owner, allow):
-        chats.cut_off(tx, name, account)
+    dismissal.apply_settings(tx, name, owner, allow)
     if owner:
         chats.ensure(tx, name, Address(owner))
     return connector_state.load(tx, name)

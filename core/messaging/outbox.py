@@ -53,7 +53,7 @@ _ANSWERED = (
 _LAST_IN = (
     _SAID.select_from(deliveries.join(pushes))
     .where(deliveries.c.chat_id == bindparam("chat"), deliveries.c.parts_sent > 0)
-    .where(pushes.c.kind != Kind.RECEIPT)
+    .where(pushes.c.kind != Kind.RECEIPT, pushes.c.quest_id.is_not(None))
     .order_by(deliveries.c.id.desc())
     .limit(1)
 )
@@ -110,7 +110,7 @@ def latest(tx: Tx, quest_id: int, *kinds: Kind) -> Said | None:
 
 
 def last_in(tx: Tx, chat_id: int) -> Said | None:
-    """The push at the bottom of a chat's screen."""
+    """The last word from any quest on a chat's screen."""
     return tx.one(Said, _LAST_IN, chat=chat_id)
 
 

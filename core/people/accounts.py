@@ -57,6 +57,10 @@ _KEYED = _ON & (accounts.c.key == bindparam("key"))
 _ADMITTED = _PEOPLE.join(accounts).where(_KEYED, accounts.c.admitted)
 _ACCOUNT = records(accounts, Account).where(_KEYED)
 _ACCOUNTS = records(accounts, Account).where(_ON)
+_OF_PERSON = records(accounts, Account).where(
+    accounts.c.person_id == bindparam("person"), accounts.c.admitted
+)
+_EVERYONE = _PEOPLE.where(people.c.id.in_(select(accounts.c.person_id).where(accounts.c.admitted)))
 _HAND_OVER = [
     table.update().where(table.c.person_id == bindparam("old"))
     for table in (accounts, quests, follows)
@@ -94,6 +98,19 @@ def on(tx: Tx, connector: str) -> list[Account]:
     return tx.all(Account, _ACCOUNTS, connector=connector)
 
 
+def of_person(tx: Tx, person_id: int) -> list[Account]:
+    """Those that are admitted."""
+    return tx.all(Account, _OF_PERSON, person=person_id)
+
+
+def admitted(tx: Tx) -> list[Person]:
+    return sorted(tx.all(Person, _EVERYONE))
+
+
+def revoke(tx: Tx, account: Account) -> None:
+    tx.update(accounts, account.id, admitted=False)
+
+
 def admit(tx: Tx, connector: str, key: str, person_id: int, source: Source) -> None:
     if account := tx.one(Account, _ACCOUNT, connector=connector, key=key):
         tx.update(accounts, account.id, person_id=person_id, source=source, admitted=True)
@@ -107,7 +124,9 @@ def merge(tx: Tx, old: int, new: int) -> None:
         tx.rows(statement, old=old, person_id=new)
 
 
-def apply_settings(tx: Tx, connector: str, owner: str | None, allow: Sequence[str]) -> list[str]:
+def apply_settings(
+    tx: Tx, connector: str, owner: str | None, allow: Sequence[str]
+) -> list[Account]:
     """Make a connector's accounts agree with its settings. Returns those that lost their rights."""
     known = {account.key: account for account in on(tx, connector)}
     wanted = dict.fromkeys(allow, Source.ALLOW) | ({owner: Source.OWNER} if owner else {})
@@ -121,7 +140,7 @@ def apply_settings(tx: Tx, connector: str, owner: str | None, allow: Sequence[st
         )
     ]
     for account in revoked:
-        tx.update(accounts, account.id, admitted=False)
+        revoke(tx, account)
     for key, source in wanted.items():
         before = known.get(key)
         if source == Source.OWNER:
@@ -132,4 +151,4 @@ def apply_settings(tx: Tx, connector: str, owner: str | None, allow: Sequence[st
             admit(tx, connector, key, add_person(tx, f"{connector}:{key}"), source)
         elif not before.admitted:
             admit(tx, connector, key, before.person_id, source)
-    return [account.key for account in revoked]
+    return revoked

@@ -25,6 +25,12 @@ def pair(
 
 
 @verbs.command()
+def unpair(name: Annotated[str, typer.Argument(help="The name that they were given.")]) -> None:
+    """Shut out someone whom you admitted with `pair`."""
+    print(client.call("POST", "/api/unpair", {"name": name})["result"])
+
+
+@verbs.command()
 def token(
     link: Annotated[bool, typer.Option("--link", help="Print a sign-in link instead.")] = False,
     person: Annotated[

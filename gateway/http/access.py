@@ -8,7 +8,7 @@ from aiohttp.typedefs import Handler
 from pydantic import ValidationError
 
 from core.errors import Refusal
-from core.people import OWNER
+from core.people import OWNER, accounts
 from core.people.tokens import Bearer, Scope
 from gateway.services import Services
 
@@ -35,7 +35,11 @@ async def guard(request: web.Request, handler: Handler) -> web.StreamResponse:
     if origin is not None and origin.partition("://")[2] != request.host:
         raise web.HTTPForbidden(text="Requests from other sites are refused.")
     if request.path not in OPEN_PATHS:
-        bearer_of(request)
+        scope, subject = bearer_of(request)
+        if scope == Scope.PERSON and subject != OWNER:
+            store = request.app[SERVICES].store
+            if not await store.run(accounts.of_person, subject):
+                raise web.HTTPUnauthorized(text="This token's person is no longer admitted.")
     try:
         return await handler(request)
     except Refusal as refusal:

@@ -11,7 +11,7 @@ from core.errors import Refusal
 from core.messaging import outbox
 from core.messaging.messages import Kind
 from core.messaging.outbox import Push
-from core.people import pairing
+from core.people import dismissal, pairing
 from core.people.tokens import Scope
 from core.quests import quests
 from core.store import Tx
@@ -35,6 +35,10 @@ class Pairing(Arguments):
     code: str
     name: str | None = None
     owner: bool = False
+
+
+class Unpairing(Arguments):
+    name: str
 
 
 @routes.get("/healthz")
@@ -75,4 +79,12 @@ async def pair(request: web.Request) -> web.Response:
     result = await request.app[SERVICES].store.run(
         pairing.pair, asked.code, asked.name, asked.owner
     )
+    return web.json_response({"result": result})
+
+
+@routes.post("/api/unpair")
+async def unpair(request: web.Request) -> web.Response:
+    person_of(request, only_owner=True)
+    asked = Unpairing.model_validate_json(await request.read())
+    result = await request.app[SERVICES].store.run(dismissal.unpair, asked.name)
     return web.json_response({"result": result})

@@ -2,7 +2,9 @@
 
 import asyncio
 import contextlib
+import io
 from functools import cache
+from pathlib import Path
 from typing import TYPE_CHECKING, Any
 from urllib.parse import quote
 
@@ -22,6 +24,7 @@ from core.signals import Topic
 from core.store import Tx
 from core.tools.tool import Arguments
 from gateway.http.access import SERVICES, person_of
+from gateway.http.api import File
 
 if TYPE_CHECKING:
     from markdown_it import MarkdownIt
@@ -35,6 +38,7 @@ HEARTBEAT_SECONDS = 25
 class Said(Arguments):
     id: str = Field(min_length=1, max_length=64, description="The same on a retry")
     text: str = Field(max_length=200_000)
+    files: tuple[File, ...] = Field((), max_length=10)
     reply_to: int | None = None
     language: Language | None = None
 
@@ -46,11 +50,17 @@ class Window(BaseModel, defer_build=True):
 @routes.post("/api/chat")
 async def say(request: web.Request) -> web.Response:
     services, person_id = request.app[SERVICES], person_of(request)
-    said = Said.model_validate_json(await request.read())
+
+    def unpack(body: bytes) -> tuple[Said, list[Path]]:
+        said = Said.model_validate_json(body)
+        entries = [services.spool.add(file.name, io.BytesIO(file.content)) for file in said.files]
+        return said, [services.spool.path(entry) for entry in entries]
+
+    said, files = await asyncio.to_thread(unpack, await request.read())
     chat = await services.store.run(_chat_of, person_id)
     connector = services.connectors[WebChat.name]
     assert isinstance(connector, WebChat)
-    await connector.say(person_id, said.id, said.text, said.reply_to, said.language)
+    await connector.say(person_id, said.id, said.text, files, said.reply_to, said.language)
     services.store.signals.send(Topic.CHAT, chat.id)  # The person's other tabs.
     return web.json_response({}, status=202)
 
@@ -72,8 +82,7 @@ async def transcript(request: web.Request) -> web.Response:
     heading, mail, pushes = await request.app[SERVICES].store.run(read)
 
     def render() -> list[dict[str, Any]]:
-        entries: list[dict[str, Any]]
-        entries = [{"key": f"in-{m.id}", "at": m.created_at, "text": m.text} for m in mail[::-1]]
+        entries = [_own_entry(item) for item in mail[::-1] if item.text or item.attachments]
         entries += [_entry(push) for push in pushes[::-1] if push.state != State.FOLDED]
         return sorted(entries, key=lambda entry: entry["at"])[-MOST_SHOWN:]
 
@@ -114,6 +123,11 @@ def _chat_of(tx: Tx, person_id: int) -> Chat:
     if accounts.identify(tx, WebChat.name, account) is None:
         accounts.admit(tx, WebChat.name, account, person_id, Source.TOKEN)
     return chats.ensure(tx, WebChat.name, Address(account))
+
+
+def _own_entry(mail: mailbox.Mail) -> dict[str, Any]:
+    lines = [mail.text, *(f"📎 {file['name']}" for file in mail.attachments or ())]
+    return {"key": f"in-{mail.id}", "at": mail.created_at, "text": "\n".join(lines).strip()}
 
 
 def _entry(push: Delivery) -> dict[str, Any]:

@@ -67,7 +67,9 @@ async def test_nobody_reaches_another_persons_quest(world, ann, labmate, command
     assert "Secret plan" not in labmate.screen + (await labmate.asks("/status")).text
 
 
-async def test_someone_taken_off_the_list_gets_nothing_more(world, telegram, ann, labmate, stranger):
+async def test_someone_taken_off_the_list_gets_nothing_more(
+    world, telegram, ann, labmate, stranger
+):
     await labmate.asks("My quest", "Heard")
     code = re.search(r"/link \w+", (await labmate.asks("/link")).text)[0]
     await stranger.asks(code, "Linked")

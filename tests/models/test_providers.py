@@ -83,8 +83,8 @@ async def test_a_server_that_ignores_streaming(world, ann):
 
 
 async def test_a_call_larger_than_a_stream_buffer(world, ann):
-    world.model.will(call("write", path="big", content="汉" * 300_000), "Done")
-    await ann.asks("Go", "Done")
+    world.model.will(call("write", path="big", content="汉" * 300_000))
+    await ann.asks("Go", "Wrote 900000 bytes")
     assert (world.home.quest(1) / "big").stat().st_size == 900_000
 
 

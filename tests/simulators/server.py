@@ -1,6 +1,8 @@
 """What every simulator shares: a port, an outage switch, and the phones that it serves."""
 
 import asyncio
+import contextlib
+import random
 import socket
 import time
 from dataclasses import dataclass, field
@@ -9,8 +11,11 @@ from aiohttp import web
 
 
 def free_port():
-    with socket.create_server(("127.0.0.1", 0)) as probe:
-        return probe.getsockname()[1]
+    """Below the range that the system hands out, so that no connection takes it meanwhile."""
+    while True:
+        port = random.SystemRandom().randrange(10_000, 32_000)
+        with contextlib.suppress(OSError), socket.create_server(("127.0.0.1", port)):
+            return port
 
 
 async def until(condition, seconds=15, explain=lambda: ""):
