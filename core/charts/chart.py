@@ -48,9 +48,25 @@ class Bars:
 
 
 @dataclass(frozen=True)
+class Node:
+    label: str
+    lane: int
+    parents: Sequence[int]  # Their rows.
+    tag: str = ""  # Shown in bold, above the label.
+
+
+@dataclass(frozen=True)
+class Tree:
+    """A panel with a row for each node, as git draws a history."""
+
+    title: Text
+    nodes: Sequence[Node]
+
+
+@dataclass(frozen=True)
 class Chart:
     title: Text
-    panels: Sequence[Lines | Bars]  # From top to bottom.
+    panels: Sequence[Lines | Bars | Tree]  # From top to bottom.
     language: Language = "en"  # Phrases fall back to English where no font has Chinese.
 
 

@@ -58,7 +58,8 @@ class Painter:
         for row, panel in enumerate(chart["panels"]):
             axes = figure.add_subplot(grid[row])
             axes.set_title(self._text(panel["title"], 48))
-            (self._lines if "lines" in panel else self._bars)(axes, panel)
+            painters = {"lines": self._lines, "series": self._bars, "nodes": self._tree}
+            next(painters[key] for key in painters if key in panel)(axes, panel)
         return figure
 
     def _lines(self, axes: Axes, panel: Panel) -> None:
@@ -101,18 +102,35 @@ class Painter:
         if len(panel["series"]) > 1 or panel["levels"]:
             axes.legend(loc="lower right", bbox_to_anchor=(1, 1), ncols=2, frameon=False)
 
-    def _text(self, text: str | dict[str, str], width: int = 32) -> str:
+    def _tree(self, axes: Axes, panel: Panel) -> None:
+        nodes = panel["nodes"]
+        margin = max(node["lane"] for node in nodes) + 1
+        for row, node in enumerate(nodes):
+            lane, colour = node["lane"], f"C{node['lane'] % 10}"
+            for parent in node["parents"]:
+                lanes = [lane, lane, nodes[parent]["lane"]]
+                axes.plot(lanes, [row, parent - 0.7, parent], color=colour, linewidth=2)
+            axes.plot(lane, row, "o", color=colour, markersize=9 if node["tag"] else 5, zorder=3)
+            label, tag = (self._text(node[key], 48, 1) for key in ("label", "tag"))
+            axes.text(margin, row, tag, color=colour, weight="bold", size=10, va="bottom")
+            axes.text(margin, row, label, size=10, va="top" if tag else "center")
+        axes.set(xlim=(-0.6, max(24, margin * 3.3)), ylim=(max(8, len(nodes)) - 0.5, -0.7))
+        axes.set_axis_off()
+
+    def _text(self, text: str | dict[str, str], width: int = 32, lines: int = 2) -> str:
         shown = text if isinstance(text, str) else text[self._language]
         if not self._has_chinese:
             shown = CHINESE.sub("…", shown)  # Better than a row of empty boxes.
         if CHINESE.search(shown):
             width = width * 2 // 3
-        return textwrap.fill(shown, width, max_lines=2, placeholder="…")
+        return textwrap.fill(shown, width, max_lines=lines, placeholder="…")
 
 
 def _height(panel: Panel) -> float:
     if "lines" in panel:
         return 2.6
+    if "nodes" in panel:
+        return 0.4 * len(panel["nodes"])
     return 1.2 + len(panel["groups"]) * (0.2 + 0.22 * len(panel["series"]))
 
 
