@@ -2,7 +2,7 @@
 
 import ipaddress
 import socket
-from collections.abc import AsyncIterator, Collection
+from collections.abc import AsyncGenerator, AsyncIterator, Collection
 from ssl import SSLContext
 
 import aiohttp
@@ -42,7 +42,7 @@ def is_public(host: str) -> bool:
 
 async def fetch(
     address: str, *, trusted: Collection[str] = (), ssl: SSLContext | bool = True
-) -> AsyncIterator[bytes]:
+) -> AsyncGenerator[bytes, None]:
     """Stream a public URL. `trusted` has the addresses of servers that the settings name.
 
     Raises `Refusal` when trying again would not help.

@@ -1,0 +1,185 @@
+"""The endpoint that Rokid's cloud calls, and the way from the outbox to a wearer."""
+
+import asyncio
+import hashlib
+import hmac
+import logging
+import re
+import time
+import uuid
+from collections.abc import AsyncIterator, Sequence
+
+from aiohttp import web
+from pydantic import ValidationError
+from yarl import URL
+
+from connectors.base import Connector, Host
+from connectors.lingzhu import photos, playlist, speech
+from connectors.lingzhu.exchange import MORE, STATE_PREFIX, WANTS_PHOTO, Exchange, Wearer
+from connectors.lingzhu.notifier import Notifier
+from connectors.lingzhu.playlist import Item
+from connectors.lingzhu.settings import LingzhuSettings
+from connectors.lingzhu.wire import PATH, Stream, Utterance
+from core.language import Phrase, is_chinese, join, say
+from core.messaging.messages import (
+    Address,
+    Attachment,
+    Capabilities,
+    Held,
+    Inbound,
+    Kind,
+    Outbound,
+    Outcome,
+    Part,
+    Sent,
+)
+
+log = logging.getLogger(__name__)
+
+ANONYMOUS = "anonymous"  # The account of a request without a user id.
+REPEAT_SECONDS = 5
+NOT_ASKING = "the glasses hear it when their wearer next speaks"
+
+NO_USER_ID = Phrase(
+    "Rokid sent no user id, so I cannot tell who you are.",
+    "Rokid 没有提供用户 ID，无法确认你的身份。",
+)
+WENT_WRONG = Phrase("The gateway had an error. Please say it again.", "网关出错了，请再说一遍。")
+
+
+class Lingzhu(Connector[LingzhuSettings]):
+    name = "lingzhu"
+    Settings = LingzhuSettings
+
+    def __init__(self, settings: LingzhuSettings, host: Host) -> None:
+        super().__init__(settings, host)
+        push_key = settings.push_key.get_secret_value() if settings.push_key else ""
+        self.capabilities = Capabilities(
+            settings.max_chars, markdown=False, rings=bool(push_key), actions=("take_photo",)
+        )
+        self._notifier = Notifier(settings, push_key) if push_key else None
+        self._wearers: dict[str, Wearer] = {}
+        for key, items in host.state.items():
+            self._wearer(key.removeprefix(STATE_PREFIX)).unheard = [Item(*each) for each in items]
+        self._recent: dict[bytes, tuple[str, float]] = {}
+        # `public_url` may be the whole endpoint, or only the server in front of it.
+        public = URL(settings.public_url or f"http://YOUR-HOST:{settings.port}")
+        self._url = public.with_path(PATH) if public.path == "/" else public
+
+    @property
+    def public_port(self) -> tuple[str, int]:
+        return self.settings.host, self.settings.port
+
+    def routes(self) -> Sequence[web.AbstractRouteDef]:
+        # People paste the URL with a space or a slash after it.
+        paths = {PATH, self._url.path}
+        return [web.post(path + "{stray:[ /]*}", self._answer) for path in paths]
+
+    async def listen(self) -> None:
+        log.info(
+            "Enter %s in Rokid's console. Try it from another network:\n"
+            "curl -N %s -H 'Authorization: Bearer YOUR-KEY' -H 'Content-Type: application/json' "
+            """-d '{"message_id":"1","agent_id":"test","user_id":"test","message":[]}'""",
+            self._url,
+            self._url,
+        )
+        self.health.well()
+        try:
+            await asyncio.Event().wait()
+        finally:  # A stream that is cut instead makes the glasses show an error.
+            for wearer in self._wearers.values():
+                if wearer.exchange:
+                    wearer.exchange.end()
+
+    async def send(self, message: Outbound) -> Outcome:
+        wearer = self._wearer(message.chat.key)
+        item = Item(message.key, message.part.text, message.action)
+        if message.kind == Kind.RECEIPT:  # The stream has given its own.
+            return Sent(message.key)
+        if wearer.exchange:
+            wearer.exchange.offer(item, message.kind)
+        elif self._notifier:
+            screen = playlist.screenful([item], self.settings.max_chars // 2, may_act=False)
+            hint = WANTS_PHOTO if item.action else MORE if screen.rest else None
+            text = say(join([screen.text, hint]), "zh" if is_chinese(item.text) else "en")
+            if held := await self._notifier.push(wearer.account, item.key, text):
+                return held
+            item = item._replace(pushed=not screen.rest)
+        else:
+            return Held(NOT_ASKING)
+        await wearer.keep(playlist.adding(wearer.unheard, item))
+        return Sent(message.key)
+
+    def format(self, label: str, text: str, markdown: bool) -> Part:
+        # A digest of mixed pushes does not say that it has Markdown in it.
+        return super().format(label, speech.speakable(text) or text.strip(), markdown=False)
+
+    def split(self, part: Part, limit: int) -> list[Part]:
+        """A push stays whole, and the playlist gives out one screenful for each request."""
+        return [part] if part.text else []
+
+    def download(self, attachment: Attachment) -> AsyncIterator[bytes]:
+        return photos.download(attachment.source["url"], self.settings.base_url)
+
+    async def close(self) -> None:
+        if self._notifier:
+            await self._notifier.close()
+
+    def _wearer(self, account: str) -> Wearer:
+        return self._wearers.setdefault(account, Wearer(account, self.host))
+
+    async def _answer(self, request: web.Request) -> web.StreamResponse:
+        self._authenticate(request)
+        try:
+            utterance = Utterance.model_validate_json(await request.read())
+        except ValidationError as error:
+            flaw = error.errors()[0]
+            where = ".".join(map(str, flaw["loc"])) or "body"
+            raise web.HTTPBadRequest(text=f"{where}: {flaw['msg']}") from None
+        self.health.well()
+        stream = Stream(request, utterance)
+        try:
+            await self._converse(utterance, stream)
+        except ConnectionError:
+            pass  # The glasses have left. What they missed is kept.
+        except Exception:
+            log.exception("An utterance could not be answered")
+            await stream.finish(say(WENT_WRONG, utterance.language))
+        return stream.response
+
+    def _authenticate(self, request: web.Request) -> None:
+        given = re.sub(r"(?i)^bearer\s+", "", request.headers.get("Authorization", ""))
+        key = self.settings.key.get_secret_value()
+        if not hmac.compare_digest(given.strip().encode(errors="replace"), key.encode()):
+            raise web.HTTPUnauthorized(text="The key is not connectors.lingzhu.key.")
+
+    async def _converse(self, utterance: Utterance, stream: Stream) -> None:
+        account = utterance.user_id or ANONYMOUS
+        listed = {self.settings.owner, *self.settings.allow} - {None}
+        if not utterance.user_id and listed and ANONYMOUS not in listed:
+            await stream.finish(say(NO_USER_ID, utterance.language))
+            return
+        attachments = tuple(map(photos.attachment, utterance.photos))
+        intent, text = speech.understand(utterance.words, with_photo=bool(attachments))
+        key, is_repeat = self._identify(utterance)
+        language = utterance.language
+        message = Inbound(
+            key, Address(account), account, text, language=language, attachments=attachments
+        )
+        wearer = self._wearer(account)
+        exchange = Exchange(wearer, stream, intent, self.settings)
+        try:
+            await exchange.run(message, is_repeat)
+        finally:
+            exchange.end()
+
+    def _identify(self, utterance: Utterance) -> tuple[str, bool]:
+        """An id for the mailbox, and whether it is a repeat's. Rokid's may name a conversation."""
+        now = time.time()
+        content = (utterance.user_id, utterance.message_id, utterance.words, utterance.photos)
+        digest = hashlib.sha256(ascii(content).encode()).digest()
+        while self._recent and self._recent[oldest := next(iter(self._recent))][1] < now:
+            del self._recent[oldest]
+        is_repeat = digest in self._recent
+        key, _ = self._recent.setdefault(digest, (uuid.uuid4().hex, now + REPEAT_SECONDS))
+        return key, is_repeat

@@ -1,0 +1,149 @@
+"""One utterance and its answer."""
+
+import asyncio
+import contextlib
+import time
+from dataclasses import dataclass, field, replace
+
+from connectors.base import Glance, Host
+from connectors.lingzhu import playlist
+from connectors.lingzhu.playlist import Item
+from connectors.lingzhu.settings import SAFE_WAIT, LingzhuSettings
+from connectors.lingzhu.speech import Intent
+from connectors.lingzhu.wire import Stream
+from core.language import Language, Phrase, Text, join, say
+from core.messaging.messages import Inbound, Kind
+
+KEEPALIVE_SECONDS = 1.5
+PHOTO_WAIT = SAFE_WAIT  # The glasses are least patient after a photo.
+STATE_PREFIX = "unheard:"
+_HINT_ROOM = 40
+
+RECEIVED = Phrase("Got it.", "已收到。")
+ASK_AGAIN = Phrase("Working on it. Say “continue” soon.", "正在处理，稍后请说“继续”。")
+MORE = Phrase("Say “continue” for more.", "还有内容，请说“继续”。")
+WANTS_PHOTO = Phrase("Say “continue” to take a photo.", "需要拍照，请说“继续”。")
+NO_NEWS = Phrase("No news.", "暂无新消息。")
+HOW_TO_START = Phrase(
+    "To give a task, begin with “my task is”.", "要交代任务，请以“我现在的任务是”开头。"
+)
+STRANGER = Phrase("You are not admitted. Your id is {id}", "你尚未开通。你的用户 ID 是 {id}")
+
+
+@dataclass
+class Wearer:
+    account: str
+    host: Host
+    unheard: list[Item] = field(default_factory=list)
+    exchange: "Exchange | None" = None  # The newest, which alone is given pushes.
+    last_heard: str = ""
+
+    async def keep(self, unheard: list[Item]) -> None:
+        if unheard != self.unheard:
+            self.unheard = unheard
+            stored = [list(item) for item in unheard] or None
+            await self.host.commit(state={STATE_PREFIX + self.account: stored})
+
+
+class Exchange:
+    def __init__(
+        self, wearer: Wearer, stream: Stream, intent: Intent, settings: LingzhuSettings
+    ) -> None:
+        self._wearer, self._stream, self._intent = wearer, stream, intent
+        self._settings = settings
+        self._arrived: set[str] = set()
+        self._answered = asyncio.Event()
+
+    def offer(self, item: Item, kind: Kind) -> None:
+        self._arrived.add(item.key)
+        if kind != Kind.PROGRESS or item.action:
+            self._answered.set()
+
+    def end(self) -> None:
+        """Take no more pushes, and stop waiting."""
+        if self._wearer.exchange is self:
+            self._wearer.exchange = None
+        self._answered.set()
+
+    async def run(self, message: Inbound, is_repeat: bool) -> None:
+        wearer, language = self._wearer, message.language or "zh"
+        if wearer.exchange:
+            wearer.exchange.end()
+        wearer.exchange = self
+        if self._intent == Intent.SKIP:
+            await wearer.keep([])
+        # A message that has been seen before does not reopen the chat, but an empty one does.
+        knock = [replace(message, id="", text="", attachments=())] if is_repeat else []
+        await wearer.host.commit([message, *knock])
+        try:
+            async with asyncio.timeout(max(SAFE_WAIT, self._settings.wait_seconds)):
+                glance = await wearer.host.catch_up(message.chat)
+        except TimeoutError:  # A notification is still on its way.
+            await self._stream.finish(say(ASK_AGAIN, language))
+            return
+        if glance is None:
+            await self._as_guest()
+            await self._conclude(Glance(None, STRANGER(id=wearer.account), False), language)
+            return
+        language = glance.language or language
+        if not is_repeat and self._expects_more(glance):
+            patience = self._settings.wait_seconds
+            await self._wait(
+                language, min(patience, PHOTO_WAIT) if message.attachments else patience
+            )
+        await self._conclude(glance, language)
+
+    async def _as_guest(self) -> None:
+        """A stranger hears a code or a shared quest, but nothing left from a time as a member."""
+        wearer = self._wearer
+        own = [item for item in wearer.unheard if item.for_guest or item.key in self._arrived]
+        wearer.last_heard = ""
+        await wearer.keep([item._replace(for_guest=True) for item in own])
+
+    def _expects_more(self, glance: Glance) -> bool:
+        if self._intent == Intent.COMMAND:
+            return not self._arrived
+        return self._intent == Intent.TASK and glance.working
+
+    async def _wait(self, language: Language, seconds: float) -> None:
+        if self._wearer.exchange is self:
+            self._answered.clear()  # So far there was only the backlog.
+        await self._stream.show(say(RECEIVED, language))
+        deadline = time.monotonic() + seconds
+        while (left := deadline - time.monotonic()) > 0:
+            with contextlib.suppress(TimeoutError):
+                await asyncio.wait_for(self._answered.wait(), min(left, KEEPALIVE_SECONDS))
+                return
+            await self._stream.keep_alive()
+
+    async def _conclude(self, glance: Glance, language: Language) -> None:
+        wearer, stream = self._wearer, self._stream
+        if wearer.exchange is not self:  # A later utterance has taken over, or we are stopping.
+            await stream.finish("" if stream.shown else say(RECEIVED, language))
+            return
+        unanswered = bool(stream.shown) and not self._answered.is_set()
+        self.end()
+        if self._intent == Intent.REPEAT and wearer.last_heard:
+            await stream.finish(wearer.last_heard)
+            return
+        room = self._settings.max_chars - _HINT_ROOM - len(stream.shown)
+        due = wearer.unheard
+        if self._intent in (Intent.TASK, Intent.COMMAND):
+            due = playlist.answer_first([item for item in due if item.key in self._arrived], room)
+        screen = playlist.screenful(due, room, may_act=not stream.shown)
+        rest = screen.rest + [item for item in wearer.unheard if item not in due]
+        hint: Text | None = None
+        if rest and rest[0].action:
+            hint = WANTS_PHOTO
+        elif unanswered:
+            hint = ASK_AGAIN
+        elif rest:
+            hint = MORE
+        elif not screen.text:
+            hint = join([NO_NEWS, glance.status or HOW_TO_START])
+        text = say(join([screen.text, hint]), language)
+        before = wearer.unheard
+        await stream.finish(text, screen.action)
+        if screen.text:
+            wearer.last_heard = text
+        await wearer.keep(rest + [item for item in wearer.unheard if item not in before])

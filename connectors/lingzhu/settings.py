@@ -1,0 +1,27 @@
+"""The `[connectors.lingzhu]` table."""
+
+from pydantic import Field, SecretStr, field_validator
+
+from connectors.base import ConnectorSettings
+from core.settings import Secret, WebAddress
+
+SAFE_WAIT = 2.5  # Some glasses leave the agent after about three seconds.
+
+
+class LingzhuSettings(ConnectorSettings):
+    key: Secret
+    host: str = "127.0.0.1"
+    port: int = Field(18789, ge=1, le=65535)
+    public_url: WebAddress | None = None
+    wait_seconds: float = Field(SAFE_WAIT, ge=0, le=120)
+    max_chars: int = Field(200, ge=120)
+    push_key: Secret | None = None
+    agent_id: str = "questgate"
+    base_url: WebAddress = "https://rcs.rokid.com"
+
+    @field_validator("key")
+    @classmethod
+    def _not_empty(cls, key: SecretStr) -> SecretStr:
+        if not key.get_secret_value():
+            raise ValueError("make up a long secret, as with `openssl rand -hex 24`")
+        return key

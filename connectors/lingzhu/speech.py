@@ -1,0 +1,119 @@
+"""What an utterance means. Speech is noisy and has no slash, so the default is harmless."""
+
+import re
+from enum import Enum, auto
+from typing import NamedTuple
+
+from core.numerals import parse_number
+
+
+class Intent(Enum):
+    TASK = auto()
+    COMMAND = auto()
+    POLL = auto()
+    SKIP = auto()  # The rest of what was offered is not wanted.
+    REPEAT = auto()
+
+
+class Meaning(NamedTuple):
+    intent: Intent
+    text: str = ""  # For the gateway.
+
+
+_ALONE = {
+    "帮助": "help",
+    "列表": "list",
+    "状态": "status",
+    "总结": "summary",
+    "图谱": "graph",
+    "指标": "metrics",
+    "作业": "jobs",
+    "日志": "log",
+    "批准": "approve",
+}
+_WITH_NUMBER = {
+    "绑定": "use",
+    "切换到": "use",
+    "切换": "use",
+    "删除": "delete",
+    "暂停": "pause",
+    "停止": "stop",
+    "恢复": "resume",
+    "选择": "answer",
+}
+_WITH_CODE = {"关联": "link", "分享": "share"}
+_WITH_TEXT = {"新建": "new", "回答": "answer"}
+_OWN = {
+    "跳过": Intent.SKIP,
+    "skip": Intent.SKIP,
+    "重复": Intent.REPEAT,
+    "再说一遍": Intent.REPEAT,
+    "repeat": Intent.REPEAT,
+}
+_POLLS = ("继续", "汇报", "continue")
+
+# The recogniser adds punctuation and spaces wherever the speaker draws breath.
+_PAUSE = r"[\s,.!?:;'\"，。！？：；、…—“”‘’～~]*"
+_TASK = re.compile(
+    rf"{_PAUSE}(?:{_PAUSE.join('我现在的任务是')}|my (?:current )?task (?:now )?is\b)(.*)",
+    re.IGNORECASE | re.DOTALL,
+)
+_LEADING_PAUSE = re.compile(r"^(?:[\s,!?:;，。！？：；、…]|\.+(?:\s|$))+")
+_OPENS_TEXT = re.compile(rf"{_PAUSE}({'|'.join(_WITH_TEXT)})(.*)", re.DOTALL)
+_OPENS_NUMBER = re.compile(rf"({'|'.join(_WITH_NUMBER)})(?:一下)?(.*?)吧?(确认)?")
+_OPENS_CODE = re.compile(rf"({'|'.join(_WITH_CODE)})([a-z]{{8}})")
+_NUMBERED = re.compile(r"(?:任务)?第?(.*?)[号个项的]?(?:任务)?")
+_IN_ENGLISH = re.compile(
+    rf"({'|'.join(_ALONE.values())})|({'|'.join(_WITH_NUMBER.values())})(\d*|latest)(confirm|yes)?"
+)
+
+_MARKUP = [
+    (re.compile(r"^ *(?:```|~~~).*\n?|^ *\|[-:| ]+\| *\n|^#{1,6} +", re.MULTILINE), ""),
+    (re.compile(r"!?\[([^\[\]\n]+)\]\([^()\s]+\)"), r"\1"),
+    (re.compile(r"(?<![\w*])(\*{1,3}|~~)(?=\S)([^*\n]+?)(?<=\S)\1", re.ASCII), r"\2"),
+    (re.compile(r"`([^`\n]+)`"), r"\1"),
+]
+
+
+def understand(words: str, *, with_photo: bool = False) -> Meaning:
+    if (words := words.strip()).startswith(("/", "／")):
+        return Meaning(Intent.COMMAND, words)
+    bare = re.sub(_PAUSE, "", words).lower()
+    if command := _command(words, bare):
+        return Meaning(Intent.COMMAND, command.strip())
+    if task := _TASK.fullmatch(words):
+        text = _LEADING_PAUSE.sub("", task[1])
+        return Meaning(Intent.TASK if text or with_photo else Intent.POLL, text)
+    if with_photo:
+        return Meaning(Intent.TASK, "" if bare in _POLLS else words)
+    return Meaning(_OWN.get(bare, Intent.POLL))
+
+
+def speakable(text: str) -> str:
+    """Without the Markdown marks that would be read aloud."""
+    for pattern, replacement in _MARKUP:
+        text = pattern.sub(replacement, text)
+    return re.sub(r"\n{2,}", "\n", text).strip()
+
+
+def _command(words: str, bare: str) -> str | None:
+    if bare in _ALONE:
+        return f"/{_ALONE[bare]}"
+    if match := _OPENS_TEXT.fullmatch(words):
+        name, text = _WITH_TEXT[match[1]], _LEADING_PAUSE.sub("", match[2])
+        option = name == "answer" and parse_number(_which(text.rstrip("。.")))
+        return f"/{name} {option or text}"
+    if match := _OPENS_NUMBER.fullmatch(bare):
+        return f"/{_WITH_NUMBER[match[1]]} {_which(match[2])} {'confirm' if match[3] else ''}"
+    if match := _OPENS_CODE.fullmatch(bare):
+        return f"/{_WITH_CODE[match[1]]} {match[2].upper()}"
+    if match := _IN_ENGLISH.fullmatch(bare):
+        return "/" + " ".join(filter(None, match.groups()))
+    return None
+
+
+def _which(spoken: str) -> str:
+    """第十二号任务 is 12."""
+    match = _NUMBERED.fullmatch(spoken)
+    name = match[1] if match else spoken
+    return str(parse_number(name) or name)
