@@ -70,6 +70,7 @@ class Rejected(ModelError, Refusal):
 
     def __init__(self, cause: str, advice: tuple[Phrase, Phrase] = REFUSED) -> None:
         Refusal.__init__(self, KEPT(problem=advice[0], cause=cause, remedy=advice[1]))
+        self.problem, self.cause = advice[0], cause
 
 
 class Overflow(Rejected):
