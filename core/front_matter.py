@@ -40,7 +40,8 @@ def split(text: str) -> tuple[dict[str, Any], str]:
     loader = getattr(yaml, "CBaseLoader", yaml.BaseLoader)
     # "description: Use when: …" is not YAML, but it is what people write.
     quoted = _WITH_COLON.sub(
-        lambda line: f"{line[1]}: {json.dumps(line[2].strip(), ensure_ascii=False)}", match[1]
+        lambda line: f"{line[1]}: {json.dumps(line[2].strip(), ensure_ascii=False)}",
+        match[1].replace("\xa0", " "),  # As pasted from a web page.
     )
     try:
         fields = yaml.load(quoted, loader) or {}

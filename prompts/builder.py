@@ -184,8 +184,8 @@ def _style(situation: Situation) -> str:
     quest, lines = situation.quest, []
     if situation.cause != Cause.REVIEW and (quest.stage or quest.mode == Mode.AUTONOMOUS):
         lines.append(situation.snapshot.page("contracts/style.md"))
-    if situation.language and not situation.papers.delivery_policy:  # Which names one itself.
-        lines.append(f"[The user reads {_LANGUAGES[situation.language]}.]")
+    if situation.language:
+        lines.append(f"[Unless told otherwise, write in {_LANGUAGES[situation.language]}.]")
     return "\n".join(filter(None, lines))
 
 

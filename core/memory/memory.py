@@ -50,7 +50,7 @@ class Memory:
         with _writing:
             old = cards.place(self._boxes(scope)[0], kind, title)
             body = f"{old.body}\n\n{body}" if append else body
-            new = cards.write(old, title, body, {**extra, "quest_id": self._quest.id})
+            new = cards.write(old, title, body, {**extra, "quest_id": str(self._quest.id)})
         return new, bool(old.fields or old.body)
 
     def read(self, name: str, scope: Scope | None = None) -> Card:

@@ -143,5 +143,6 @@ class _Offer:
             return catalogue.offered(quest)
         shelf = self.shelf()
         in_use = papers.active_skills(shelf, quest, self.connectors)
-        in_use += [shelf.skills[name] for name in loaded if name in shelf.skills]
+        asked_for = filter(None, map(shelf.skills.get, loaded))
+        in_use += [skill for skill in asked_for if skill.suits(quest.stage)]
         return catalogue.offered(quest, (name for skill in in_use for name in skill.tools))

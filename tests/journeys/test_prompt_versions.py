@@ -1,0 +1,87 @@
+"""Prompts change with an upgrade or by hand, and no text is ever lost."""
+
+import asyncio
+import shutil
+
+import pytest
+
+from core.errors import Refusal
+from prompts import copies
+from tests.prompts.support import fetch, save, turn
+from tests.simulators.server import until
+from tests.world import QUESTGATE
+
+
+async def version_of(world, quest=1):
+    return (await fetch(world, f"{quest}/prompts"))[0]["snapshot"]
+
+
+@pytest.fixture
+def source(tmp_path, monkeypatch):
+    """The installed prompts, as a copy that the test can upgrade."""
+    folder = shutil.copytree(copies.SOURCE, tmp_path / "installed")
+    monkeypatch.setattr(copies, "SOURCE", folder)
+    monkeypatch.setattr(copies, "_release", lambda: "1.0.0")
+    return folder
+
+
+async def test_quests_share_one_snapshot_and_each_turn_records_its_own(world, ann, labmate):
+    await turn(world, ann)
+    await turn(world, labmate)
+    assert len(set(world.sql("SELECT snapshot FROM turn_prompts"))) == 1
+    first = await version_of(world)
+
+    save(world.home.path / "prompts/custom.md", "\ufeffOur cluster uses Slurm.\r\n")
+    assert "\n\nOur cluster uses Slurm.\n\n" in (await turn(world, ann)).system
+    new, old = (each["snapshot"] for each in await fetch(world, "1/prompts"))
+    assert old == first != new
+    assert "Slurm" not in str(await fetch(world, f"1/prompt?version={old}"))
+    assert "Slurm" in str(await fetch(world, "1/prompt?version=latest"))
+
+
+async def test_an_edited_snapshot_becomes_a_backup_that_can_be_run(world, ann):
+    await turn(world, ann)
+    pristine = await version_of(world)
+    page = save(world.home.path / "prompt-versions" / pristine / "system.md", "Speak in verse.")
+    assert "verse" not in (await turn(world, ann)).system
+    assert await version_of(world) == pristine and "verse" not in page.read_text()
+
+    _, listed = await world.cli("prompt", "--versions")
+    (backup,) = (line.split()[0] for line in listed.splitlines() if "edited by hand" in line)
+    await world.stop()
+    world.process = await asyncio.create_subprocess_exec(
+        QUESTGATE, "serve", "--prompt-version", backup, env=world.env, cwd=world.folder
+    )
+    await until(world.home.address.exists, 60)
+    assert (await turn(world, ann)).system.startswith("Speak in verse.")
+    assert await version_of(world) == backup
+
+
+async def test_an_upgrade_keeps_customisation_and_the_old_release(
+    source, world, owner, monkeypatch
+):
+    save(world.home.path / "prompts/connectors/telegram.md", "No emoji.")
+    await world.start()
+    old = await turn(world, owner, text="/skill review it")
+    await world.stop()
+    save(source / "system.md", "The second release.")
+    save(source / "skills/review/SKILL.md", "---\ndescription: New\n---\nA new method.")
+    monkeypatch.setattr(copies, "_release", lambda: "2.0.0")
+    await world.start()
+    system = (await turn(world, owner)).system
+    assert all(text in system for text in ("The second release.", "A new method.", "No emoji."))
+
+    await world.restart(prompts={"version": "1.0.0"})
+    assert (await turn(world, owner)).system == old.system
+
+
+async def test_a_change_of_the_source_is_noticed_before_the_next_turn(source, world, ann):
+    await turn(world, ann)
+    save(source / "contracts/interaction.md", "Be brief.")
+    assert "Be brief." in (await turn(world, ann)).system
+    assert "Be brief." not in str(await fetch(world, "1/prompt?version=1.0.0"))
+
+
+async def test_an_unknown_version_is_refused_with_the_choices(world):
+    with pytest.raises(Refusal, match=r"no prompt version '\.\./9'.*Saved so far: \w{12} "):
+        await world.start(prompts={"version": "../9"})
