@@ -124,6 +124,10 @@ class Weixin(Platform):
             web.get("/c2c/download", self._download),
         ]
 
+    async def serve_cdn(self, tls):
+        await web.TCPSite(self._runner, "127.0.0.1", 0, ssl_context=tls).start()
+        self.cdn_url = f"https://127.0.0.1:{self._runner.addresses[-1][1]}"
+
     def push(self, message):
         message = {"to_user_id": self.bot_id, "message_type": 1, "message_state": 2} | message
         user, token = message.get("from_user_id"), message.get("context_token")
@@ -261,8 +265,8 @@ class Weixin(Platform):
         need(len(message["item_list"]) == 1, "not exactly one item")
         shown = Shown(str(next(self.ids)), wire=message, **self._render(*message["item_list"]))
         if first := self._shown.get(key):  # A retry is absorbed, and anything else is lost.
-            same = shown.text.startswith(first.text) or first.text.startswith(shown.text)
-            need(same and first.file == shown.file, "client_id reused", {"message_id": first.id})
+            same = (first.text, first.file) == (shown.text, shown.file)
+            need(same, "client_id reused", {"message_id": first.id})
             return {"message_id": int(first.id)}
         window = self.windows.get(user)
         need(window and window.token == message.get("context_token"), "stale context", REJECTED)

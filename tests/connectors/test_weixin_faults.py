@@ -1,0 +1,123 @@
+"""A crash, a dropped connection, an expired token and an outage lose nothing on Weixin."""
+
+import asyncio
+import json
+
+from tests.simulators.server import until
+
+
+async def condition(world):
+    return json.loads((await world.http("GET", "/healthz"))[1])["connectors"]["weixin"]
+
+
+def is_connected(world):
+    return world.services.connectors["weixin"].health.condition == "connected"
+
+
+async def test_a_message_is_stored_before_anything_else_and_survives_kill_9(world, weixin):
+    weixin.replays = False
+    mei = weixin.phone(weixin.account(0))
+    await world.spawn()
+    gate = world.model.holds("Never said")
+    mei.says("Before the crash")
+    await gate.reached()
+    await world.kill()
+    mei.says("While it was down")
+    await world.start()
+    await until(lambda: "Heard: While it was down" in mei.screen)
+    assert "Before the crash" in str(world.model.requests[-1].messages)
+    assert world.sql("SELECT text FROM mail") == [("Before the crash",), ("While it was down",)]
+
+
+async def test_kill_9_in_mid_send_does_not_lose_the_push_behind_it(world, weixin):
+    mei = weixin.phone(weixin.account(0))
+    await world.spawn()
+    await mei.asks("/list")
+    for _ in range(7):  # With two sends left, the next two pushes become one digest.
+        await world.notify("Filler")
+        await mei.sees("Filler")
+    weixin.faults["sendmessage"].append(lambda request: asyncio.Event().wait())
+    await world.notify("In flight")
+    await mei.sees("In flight")
+    await world.notify("Behind it")
+    await world.kill()
+    await world.start()
+    await mei.sees("Behind it")
+    assert weixin.refused == []
+
+
+async def test_a_send_whose_answer_is_lost_arrives_once(world, weixin, mei):
+    async def drop(request):
+        request.transport.abort()
+
+    weixin.faults["sendmessage"].append(drop)
+    await mei.asks("One", "Heard: One")
+    await mei.asks("Two", "Heard: Two")
+    assert mei.screen == "Heard: One\nHeard: Two" and weixin.calls["sendmessage"] == 3
+
+
+async def test_a_dropped_poll_is_made_again(world, weixin, mei):
+    await mei.asks("One", "Heard: One")
+    weixin.drop_connections()
+    await mei.asks("Two", "Heard: Two")
+    assert mei.screen == "Heard: One\nHeard: Two"
+
+
+async def test_an_outage_loses_nothing_in_either_direction(world, weixin, mei):
+    await mei.asks("Before", "Heard: Before")
+    weixin.down = True
+    mei.says("During")
+    await world.notify("Epoch 5 done")
+    await until(lambda: not is_connected(world))
+    for _ in range(4):
+        await world.advance(5)
+    assert await condition(world) == "retrying" and len(mei.messages) == 1
+    weixin.down = False
+    await until(lambda: "Heard: During" in mei.screen and "Epoch 5 done" in mei.screen)
+    assert len(mei.messages) == 3 and await condition(world) == "connected"
+
+
+async def test_pushes_go_on_after_a_restart_within_the_same_budget(world, weixin, mei):
+    await mei.asks("Hello", "Heard")
+    await world.restart()
+    for number in range(9):
+        await world.notify(f"Epoch {number}")
+        await mei.sees(f"Epoch {number}")
+    assert [("Reply with anything" in m.text) for m in mei.messages] == [False] * 9 + [True]
+    assert weixin.refused == []
+
+
+async def test_a_logged_out_bot_says_so_and_keeps_its_outbox(world, telegram, owner, weixin, mei):
+    await owner.asks("/list")
+    await mei.asks("Hello", "Heard")
+    weixin.expire_token()
+    await owner.sees("questgate login weixin")
+    calls = weixin.calls.total()
+    await world.notify("Epoch 5 done")
+    await owner.sees("Epoch 5 done")
+    await world.advance(1800)
+    assert await condition(world) == "login_needed"
+    assert "weixin: 2 held (login needed" in (await owner.asks("/status")).text
+    assert weixin.calls.total() == calls and not weixin.calls["get_bot_qrcode"]
+
+    await world.restart()
+    await until(lambda: weixin.calls.total() > calls and not is_connected(world))
+    await world.settle()
+    assert owner.screen.count("logged the bot out") == 1
+
+    world.config["connectors"]["weixin"] |= weixin.settings()
+    await world.restart()
+    await mei.sees("Epoch 5 done")
+
+
+async def test_another_bot_gets_neither_the_old_cursor_nor_the_old_tokens(world, weixin, mei):
+    await mei.asks("Hello", "Heard")
+    await world.stop()
+    weixin.expire_token(new_bot=True)
+    world.config["connectors"]["weixin"] |= weixin.settings()
+    await world.start()
+    await world.notify("Epoch 5 done")
+    await world.settle()
+    await mei.asks("Back", "Epoch 5 done")
+    await mei.sees("Heard: Back")
+    assert weixin.refused == []
