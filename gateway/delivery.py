@@ -163,6 +163,8 @@ class Courier:
                     pass  # The person wrote while it was in flight, so the refusal is stale.
                 case Held(reason, probe_after):
                     chats.change(tx, chat.id, closed=redact(reason))
+                    if not row.parts_sent and not row.attempts:  # It may still join a digest.
+                        deliveries.fix_parts(tx, row, None)
                     probe_at = probe_after and tx.now + probe_after
                     deliveries.hold(tx, chat, [row], redact(reason), probe_at)
                 case TooLong() if len(parts[0].text) > SHORTEST_PART:

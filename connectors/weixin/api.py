@@ -17,6 +17,7 @@ from core.network import open_session
 Json = dict[str, Any]
 
 REFUSED, INVALID, LOGGED_OUT = -2, -3, -14
+HOUR = 3600  # The pause after -2 or -14. Trying again sooner is known to lengthen a block.
 
 # The version of Tencent's own client whose protocol this speaks.
 _CLIENT = {"iLink-App-Id": "bot", "iLink-App-ClientVersion": str(2 << 16 | 4 << 8 | 9)}
@@ -33,6 +34,10 @@ class Unreachable(WeixinError):
 
 class Silence(Unreachable):
     """The connection was made, and the time ran out. For a long poll that is no failure."""
+
+
+class LoggedOut(WeixinError):
+    """The token is stale, usually after a scan for another program."""
 
 
 class Declined(WeixinError):
@@ -109,6 +114,8 @@ def _checked(status: int, payload: bytes) -> Json:
     if not isinstance(answer, dict):
         raise Unreachable("Weixin's answer is not a JSON object")
     codes = [code for code in (answer.get("ret"), answer.get("errcode")) if code]
+    if LOGGED_OUT in codes:
+        raise LoggedOut(f"Weixin answered {LOGGED_OUT}")
     if codes:
-        raise Declined(LOGGED_OUT if LOGGED_OUT in codes else codes[0], answer.get("errmsg"))
+        raise Declined(codes[0], answer.get("errmsg"))
     return answer

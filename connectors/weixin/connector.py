@@ -6,52 +6,31 @@ import hashlib
 import logging
 import time
 from collections.abc import AsyncIterator
-from functools import cached_property
-from typing import TYPE_CHECKING
 
 from connectors.base import Condition, Host
 from connectors.login import Guide, LoginConnector
 from connectors.weixin import notices, updates
-from connectors.weixin.api import (
-    INVALID,
-    LOGGED_OUT,
-    REFUSED,
-    Api,
-    Declined,
-    Json,
-    Silence,
-    WeixinError,
-)
+from connectors.weixin.api import HOUR, Api, Json, LoggedOut, Silence, WeixinError
 from connectors.weixin.formatting import readable
 from connectors.weixin.login import QrLogin
+from connectors.weixin.sending import Sender
 from connectors.weixin.settings import WeixinSettings
 from connectors.weixin.typing import Typing
-from connectors.weixin.windows import BUDGET, Window, Windows
-from core.language import is_chinese, say
+from connectors.weixin.windows import BUDGET, Windows
 from core.messaging.messages import (
     Address,
     Attachment,
     Capabilities,
-    Failed,
     Held,
     Inbound,
     Outbound,
     Outcome,
     Part,
-    Retry,
-    Sent,
-    Unconfirmed,
 )
-
-if TYPE_CHECKING:
-    from connectors.weixin.media import Cdn
 
 log = logging.getLogger(__name__)
 
-HOUR = 3600  # Trying again sooner after -2 or -14 is known to lengthen the block.
 POLL_SECONDS, POLL_MARGIN = 35, 10
-SEND_GAP = 1
-MOST_STRIKES = 5
 
 
 class Weixin(LoginConnector[WeixinSettings]):
@@ -65,13 +44,13 @@ class Weixin(LoginConnector[WeixinSettings]):
     def __init__(self, settings: WeixinSettings, host: Host) -> None:
         super().__init__(settings, host)
         self._login = hashlib.sha256(settings.bearer.encode()).hexdigest()[:16]
-        self._bot = settings.bot_id or self._login
+        named, is_named, _ = settings.bearer.partition("@im.bot:")  # Tokens may start with the id.
+        self._bot = settings.bot_id or (f"{named}@im.bot" if is_named else self._login)
         self._api = Api(settings)
         self._typing = Typing(self._api)
         self._windows = Windows(host.state if host.state.get("bot") == self._bot else {})
+        self._sender = Sender(settings, host, self._api, self._windows)
         self._unstored: Json | None = None  # Weixin may never hand a batch out again.
-        self._sent_at: dict[str, float] = {}
-        self._strikes: dict[str, int] = {}
         if not settings.bearer:
             self.health.unwell(notices.LOGIN_NEEDED, Condition.LOGIN_NEEDED)
 
@@ -101,34 +80,13 @@ class Weixin(LoginConnector[WeixinSettings]):
     async def send(self, message: Outbound) -> Outcome:
         if self.health.condition == Condition.LOGIN_NEEDED:
             return Held(notices.LOGIN_NEEDED)
-        user = message.chat.key
-        if not (window := self._windows.of(user)).token:
-            return Held(notices.NOT_HEARD)
         try:
-            item = await self._cdn.upload(user, message.file) if message.file else None
-        except WeixinError as error:
-            if isinstance(error, Declined) and error.code == REFUSED:
-                return Failed(notices.NO_UPLOADS)
-            return await self._after_failure(user, error)
-        if self.settings.rate_limit and window.used:
-            await asyncio.sleep(self._sent_at.get(user, 0) + SEND_GAP - time.monotonic())
-        token = window.token
-        try:
-            answer = await self._post(message, item or _text_item(message, window), token)
-        except WeixinError as error:
-            return await self._after_failure(user, error)
-        self._typing.hide(user)
-        self._strikes.pop(user, None)
-        if window.token == token:  # Or else they wrote meanwhile, and the new budget is whole.
-            window.used, window.refusals = window.used + 1, 0
-            await self.host.commit(state=self._windows.stored(user))
-        if message_id := answer.get("message_id"):
-            return Sent(str(message_id))
-        if self.host.state.get("warned_at", 0) < time.time() - 24 * HOUR:
-            log.warning(say(notices.SUPPRESSED, "en"))
-            await self.host.commit(state={"warned_at": time.time()})
-            await self.host.tell_owner(notices.SUPPRESSED)
-        return Unconfirmed(notices.NO_ID)
+            outcome = await self._sender.send(message)
+        except LoggedOut:
+            await self._logged_out()
+            return Held(notices.LOGIN_NEEDED)
+        self._typing.hide(message.chat.key)
+        return outcome
 
     def format(self, label: str, text: str, markdown: bool) -> Part:
         return Part("\n".join(readable(each) for each in (label, text) if each), markdown=True)
@@ -141,7 +99,7 @@ class Weixin(LoginConnector[WeixinSettings]):
             await self._typing.show(chat.key, self._windows.of(chat.key).token)
 
     def download(self, attachment: Attachment) -> AsyncIterator[bytes]:
-        return self._cdn.download(attachment)
+        return self._sender.cdn.download(attachment)
 
     async def close(self) -> None:
         self._typing.close()
@@ -149,12 +107,6 @@ class Weixin(LoginConnector[WeixinSettings]):
             with contextlib.suppress(WeixinError, TimeoutError):
                 await asyncio.wait_for(self._api.call("msg/notifystop", {}), 0.5)
         await self._api.aclose()
-
-    @cached_property
-    def _cdn(self) -> "Cdn":
-        from connectors.weixin.media import Cdn  # Only files need `cryptography`.
-
-        return Cdn(self.settings, self._api)
 
     async def _poll(self, seconds: float) -> Json:
         if self.health.condition in (Condition.CONNECTING, Condition.RETRYING):
@@ -164,11 +116,14 @@ class Weixin(LoginConnector[WeixinSettings]):
                 failures = self.health.failures
                 await self._connected()
                 self.health.failures = failures  # Polls that keep failing still back off.
+        cursor, asked_at = self.host.state.get("cursor", ""), time.monotonic()
         try:
-            cursor = {"get_updates_buf": self.host.state.get("cursor", "")}
-            return await self._api.call("getupdates", cursor, seconds)
+            batch = await self._api.call("getupdates", {"get_updates_buf": cursor}, seconds)
         except Silence:
             return {}
+        if not batch.get("msgs"):  # A server that does not hold the poll must not make us spin.
+            await asyncio.sleep(asked_at + 1 - time.monotonic())
+        return batch
 
     async def _accept(self, batch: Json) -> None:
         messages = []
@@ -198,7 +153,7 @@ class Weixin(LoginConnector[WeixinSettings]):
             await self.host.commit(reopened, {"logged_out": None})
 
     async def _recover_from(self, error: WeixinError) -> None:
-        if isinstance(error, Declined) and error.code == LOGGED_OUT:
+        if isinstance(error, LoggedOut):
             await self._logged_out()
             await asyncio.sleep(HOUR)
         else:
@@ -213,36 +168,3 @@ class Weixin(LoginConnector[WeixinSettings]):
         await self.host.commit(state={"logged_out": True, "reported": self._login})
         if is_news:
             await self.host.tell_owner(notices.LOGGED_OUT(time=time.strftime("%m-%d %H:%M")))
-
-    async def _post(self, message: Outbound, item: Json, token: str) -> Json:
-        route = {"from_user_id": "", "to_user_id": message.chat.key, "context_token": token}
-        about = {"client_id": message.key, "message_type": updates.FROM_BOT, "message_state": 2}
-        try:
-            body = {"msg": route | about | {"item_list": [item]}}
-            return await self._api.call("sendmessage", body)
-        finally:
-            self._sent_at[message.chat.key] = time.monotonic()
-
-    async def _after_failure(self, user: str, error: WeixinError) -> Outcome:
-        if not isinstance(error, Declined):
-            return Retry(str(error))
-        if error.code == LOGGED_OUT:
-            await self._logged_out()
-            return Held(notices.LOGIN_NEEDED)
-        if error.code == REFUSED:  # It may be only a throttle, which deserves one probe.
-            window = self._windows.of(user)
-            window.refusals += 1
-            await self.host.commit(state=self._windows.stored(user))
-            return Held(notices.CLOSED, HOUR if window.refusals == 1 else None)
-        strikes = self._strikes.pop(user, 0) + 1
-        if error.code == INVALID or strikes == MOST_STRIKES:
-            return Failed(str(error))
-        self._strikes[user] = strikes
-        return Retry(str(error), 2 * 2**strikes)
-
-
-def _text_item(message: Outbound, window: Window) -> Json:
-    text = message.part.text
-    if window.left == 1:
-        text += "\n\n" + say(notices.LAST_SEND, "zh" if is_chinese(text) else "en")
-    return {"type": 1, "text_item": {"text": text}}

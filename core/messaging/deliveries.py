@@ -160,9 +160,9 @@ def mark(tx: Tx, delivery: Delivery, state: State, reason: str | None, **fields:
     tx.signal(Topic.DELIVERED, delivery.push_id)
 
 
-def fix_parts(tx: Tx, delivery: Delivery, rest: list[Part]) -> None:
+def fix_parts(tx: Tx, delivery: Delivery, rest: list[Part] | None) -> None:
     """Record what will be sent, so that a retry sends the same words under the same key."""
-    tx.update(deliveries, delivery.id, rest=[asdict(part) for part in rest])
+    tx.update(deliveries, delivery.id, rest=rest and [asdict(part) for part in rest])
 
 
 def advance(tx: Tx, delivery: Delivery, rest: list[Part], state: State, detail: str) -> None:

@@ -63,6 +63,25 @@ async def test_a_dropped_poll_is_made_again(world, weixin, mei):
     assert mei.screen == "Heard: One\nHeard: Two"
 
 
+async def test_polls_that_fail_or_come_back_empty_keep_the_cursor(world, weixin, mei):
+    await mei.asks("One", "Heard: One")
+    weixin.faults["getupdates"] += [{"ret": 0, "errcode": 77}, {"get_updates_buf": ""}]
+    await mei.asks("Two", "Heard: Two")
+    await mei.asks("Three", "Heard: Three")
+    assert len(mei.messages) == 3 and await condition(world) == "connected"
+
+
+async def test_a_send_that_finds_the_bot_logged_out_is_kept(world, weixin, mei):
+    await mei.asks("Hello", "Heard")
+    weixin.token = f"{weixin.bot_id}:issued-elsewhere"  # The waiting poll does not notice.
+    await world.notify("Epoch 5 done")
+    await until(lambda: not is_connected(world))
+    assert await condition(world) == "login_needed"
+    world.config["connectors"]["weixin"] |= {"token": weixin.token, "bot_id": ""}
+    await world.restart()
+    await mei.sees("Epoch 5 done")
+
+
 async def test_an_outage_loses_nothing_in_either_direction(world, weixin, mei):
     await mei.asks("Before", "Heard: Before")
     weixin.down = True

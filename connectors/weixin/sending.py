@@ -1,0 +1,102 @@
+"""One attempt at one message, and what each of Weixin's answers means for it."""
+
+import asyncio
+import logging
+import time
+from functools import cached_property
+from typing import TYPE_CHECKING
+
+from connectors.base import Host
+from connectors.weixin import notices
+from connectors.weixin.api import HOUR, INVALID, REFUSED, Api, Declined, Json, Unreachable
+from connectors.weixin.settings import WeixinSettings
+from connectors.weixin.updates import FROM_BOT
+from connectors.weixin.windows import Window, Windows
+from core.language import is_chinese, say
+from core.messaging.messages import Failed, Held, Outbound, Outcome, Retry, Sent, Unconfirmed
+
+if TYPE_CHECKING:
+    from connectors.weixin.media import Cdn
+
+log = logging.getLogger(__name__)
+
+GAP_SECONDS = 1
+MOST_STRIKES = 5
+FINISHED = 2
+
+
+class Sender:
+    def __init__(self, settings: WeixinSettings, host: Host, api: Api, windows: Windows) -> None:
+        self._settings, self._host, self._api, self._windows = settings, host, api, windows
+        self._sent_at: dict[str, float] = {}
+        self._strikes: dict[str, int] = {}  # Undocumented refusals in a row.
+
+    @cached_property
+    def cdn(self) -> "Cdn":
+        from connectors.weixin.media import Cdn  # Only files need `cryptography`.
+
+        return Cdn(self._settings, self._api)
+
+    async def send(self, message: Outbound) -> Outcome:
+        """Raises `LoggedOut`, which concerns more than this message."""
+        user = message.chat.key
+        if not (window := self._windows.of(user)).token:
+            return Held(notices.NOT_HEARD)
+        strikes = self._strikes.pop(user, 0) + 1
+        try:
+            file = await self.cdn.upload(user, message.file) if message.file else None
+            return await self._post(message, file, window)
+        except Unreachable as error:
+            return Retry(str(error))
+        except Declined as error:
+            if error.code == REFUSED:  # Of the upload, so texts may still go.
+                return Failed(notices.NO_UPLOADS)
+            if error.code == INVALID or strikes == MOST_STRIKES:
+                return Failed(str(error))
+            self._strikes[user] = strikes
+            return Retry(str(error), 2 * 2**strikes)
+
+    async def _post(self, message: Outbound, file: Json | None, window: Window) -> Outcome:
+        user = message.chat.key
+        if self._settings.rate_limit and window.used:
+            await asyncio.sleep(self._sent_at.get(user, 0) + GAP_SECONDS - time.monotonic())
+        token = window.token  # If they write meanwhile, this send is not the new window's.
+        body = {
+            "from_user_id": "",
+            "to_user_id": user,
+            "client_id": message.key,
+            "message_type": FROM_BOT,
+            "message_state": FINISHED,
+            "context_token": token,
+            "item_list": [file or _text_item(message.part.text, is_last=window.left == 1)],
+        }
+        try:
+            answer = await self._api.call("sendmessage", {"msg": body})
+        except Declined as error:
+            if error.code != REFUSED:
+                raise
+            window.refusals += window.token == token
+            await self._host.commit(state=self._windows.stored(user))
+            # It may be only a throttle, which deserves one probe.
+            return Held(notices.CLOSED, HOUR if window.refusals == 1 else None)
+        self._sent_at[user] = time.monotonic()
+        if window.token == token:
+            window.used, window.refusals = window.used + 1, 0
+            await self._host.commit(state=self._windows.stored(user))
+        if message_id := answer.get("message_id"):
+            return Sent(str(message_id))
+        await self._warn_of_muting()
+        return Unconfirmed(notices.NO_ID)
+
+    async def _warn_of_muting(self) -> None:
+        """Once a day, since the warning itself may be muted."""
+        if self._host.state.get("warned_at", 0) < time.time() - 24 * HOUR:
+            log.warning(say(notices.SUPPRESSED, "en"))
+            await self._host.commit(state={"warned_at": time.time()})
+            await self._host.tell_owner(notices.SUPPRESSED)
+
+
+def _text_item(text: str, *, is_last: bool) -> Json:
+    if is_last:
+        text += "\n\n" + say(notices.LAST_SEND, "zh" if is_chinese(text) else "en")
+    return {"type": 1, "text_item": {"text": text}}
