@@ -13,8 +13,10 @@ from core.errors import Refusal
 from core.language import Phrase
 
 MOST_REDIRECTS = 5
+_NAT64 = ipaddress.ip_network("64:ff9b::/96")
 
 NOT_PUBLIC = Phrase("its address is not a public web address", "它的地址不是公网地址")
+ENDLESS = Phrase("its address redirects too often", "它的地址重定向次数过多")
 REFUSED = Phrase("the platform's server answered {status}", "平台服务器返回了 {status}")
 
 
@@ -36,8 +38,13 @@ def is_public(host: str) -> bool:
         address = ipaddress.ip_address(host)
     except ValueError:
         return False
-    address = getattr(address, "ipv4_mapped", None) or address
-    return address.is_global and not address.is_multicast
+    if isinstance(address, ipaddress.IPv6Address):
+        if address.is_site_local:
+            return False
+        # An IPv4 address may be wrapped in an IPv6 one, and is then what is reached.
+        translated = ipaddress.IPv4Address(address.packed[-4:]) if address in _NAT64 else None
+        address = address.ipv4_mapped or address.sixtofour or translated or address
+    return address.is_global and not address.is_multicast and not address.is_reserved
 
 
 async def fetch(
@@ -48,15 +55,14 @@ async def fetch(
     Raises `Refusal` when trying again would not help.
     """
     origins = {URL(each).origin() for each in trusted}
-    url = URL(address)
+    url = URL()
     for _ in range(MOST_REDIRECTS):
-        if url.scheme not in ("http", "https") or not url.host:
-            break
+        url = _web_address(url, address)
         resolver = None if url.origin() in origins else _PublicResolver()
         # aiohttp asks no resolver about what looks like an address.
-        literal = ":" in url.host or url.host.replace(".", "").isdigit()
-        if resolver and literal and not is_public(url.host):
-            break
+        host = url.raw_host or ""
+        if resolver and (":" in host or host.replace(".", "").isdigit()) and not is_public(host):
+            raise Refusal(NOT_PUBLIC)
         connector = aiohttp.TCPConnector(resolver=resolver, ssl=ssl)
         timeout = aiohttp.ClientTimeout(sock_connect=15, sock_read=60)
         async with (
@@ -64,17 +70,28 @@ async def fetch(
             session.get(url, allow_redirects=False) as response,
         ):
             if response.status in (301, 302, 303, 307, 308):
-                url = url.join(URL(response.headers.get("Location", "")))
+                address = response.headers.get("Location", "")
                 continue
             async for chunk in body_of(response):
                 yield chunk
             return
-    raise Refusal(NOT_PUBLIC)
+    raise Refusal(ENDLESS)
 
 
 def body_of(response: aiohttp.ClientResponse) -> AsyncIterator[bytes]:
     """Raises `Refusal` for an answer that would be the same next time."""
     if 300 <= response.status < 500 and response.status not in (408, 429):
         raise Refusal(REFUSED(status=response.status))
-    response.raise_for_status()
+    if not response.ok:  # aiohttp's own error would quote the URL, with its signature or token.
+        raise aiohttp.ClientError(REFUSED(status=response.status).en)
     return response.content.iter_any()
+
+
+def _web_address(base: URL, address: str) -> URL:
+    try:
+        url = base.join(URL(address))
+    except ValueError:
+        raise Refusal(NOT_PUBLIC) from None
+    if url.scheme not in ("http", "https") or not url.raw_host:
+        raise Refusal(NOT_PUBLIC)
+    return url

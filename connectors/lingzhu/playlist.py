@@ -36,7 +36,7 @@ def screenful(items: Sequence[Item], room: int, *, may_act: bool) -> Screen:
             return Screen("\n".join(lines), None, [item, *later])
         if not fits:
             part = split_text(item.text[: 2 * room], room)[0]
-            rest = item._replace(text=item.text.removeprefix(part).strip())
+            rest = item._replace(text=item.text[len(part) :].strip())
             return Screen(part.strip(), None, [rest, *later])
         lines.append(item.text)
         room -= units(item.text) + 1

@@ -59,7 +59,7 @@ _TASK = re.compile(
     re.IGNORECASE | re.DOTALL,
 )
 _LEADING_PAUSE = re.compile(r"^(?:[\s,!?:;，。！？：；、…]|\.+(?:\s|$))+")
-_OPENS_TEXT = re.compile(rf"{_PAUSE}({'|'.join(_WITH_TEXT)})(.*)", re.DOTALL)
+_OPENS_TEXT = re.compile(rf"{_PAUSE}({'|'.join(_WITH_TEXT)})(?:(?:一个)?任务)?(.*)", re.DOTALL)
 _OPENS_NUMBER = re.compile(rf"({'|'.join(_WITH_NUMBER)})(?:一下)?(.*?)吧?(确认)?")
 _OPENS_CODE = re.compile(rf"({'|'.join(_WITH_CODE)})([a-z]{{8}})")
 _NUMBERED = re.compile(r"(?:任务)?第?(.*?)[号个项的]?(?:任务)?")

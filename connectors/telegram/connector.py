@@ -42,6 +42,7 @@ log = logging.getLogger(__name__)
 POLL_SECONDS = 30
 WEBHOOK_CHECK_SECONDS = 60
 BAD_TOKEN = "Telegram refuses the token; correct connectors.telegram.token"
+RIVAL = "another program is polling with this bot's token"
 TOO_BIG = Phrase(
     "Telegram lets a bot download at most 20 MB", "Telegram 只允许机器人下载 20 MB 以内的文件"
 )
@@ -49,6 +50,7 @@ TOO_BIG = Phrase(
 # Raw calls skip building objects that we would not read, and survive one unparsable update.
 warnings.filterwarnings("ignore", ".*do_api_request", PTBUserWarning)
 warnings.filterwarnings("ignore", ".*retry_after", PTBDeprecationWarning)
+logging.getLogger("telegram").setLevel(logging.INFO)  # Its debug lines have the token.
 
 
 class Telegram(Connector[TelegramSettings]):
@@ -144,12 +146,12 @@ class Telegram(Connector[TelegramSettings]):
         return await self._bot.do_api_request(method, dict(parameters))
 
     async def _poll(self) -> None:
-        # An offset is sent once and never stored: Telegram's ids can start again lower.
-        poll: Json = {"timeout": 0}
+        # A quick first poll shows that we are connected. Only a long one shows that a rival left.
+        poll: Json = {"timeout": POLL_SECONDS if self.health.detail == RIVAL else 0}
         while True:
             batch = await self._call("getUpdates", poll | {"allowed_updates": ALLOWED})
             poll = {"timeout": POLL_SECONDS}
-            if batch:
+            if batch:  # The offset is sent once and never stored: ids can start again lower.
                 await self._accept(batch)
                 poll["offset"] = batch[-1]["update_id"] + 1
             self.health.well()
@@ -200,7 +202,7 @@ class Telegram(Connector[TelegramSettings]):
             with contextlib.suppress(error.TelegramError):
                 await self._bot.delete_webhook(drop_pending_updates=False)
         elif isinstance(failure, error.Conflict):
-            self.health.unwell("another program is polling with this bot's token")
+            self.health.unwell(RIVAL)
         elif isinstance(failure, error.BadRequest) and self._webhook:
             remedy = "correct connectors.telegram.webhook_url"
             self.health.unwell(f"{failure.message}; {remedy}", Condition.FAILED)

@@ -35,7 +35,7 @@ def split(part: Part, limit: int) -> list[Part]:
     for text, inside in split_entities(part.text, entities, limit):
         piece = Part(text, spans=[entity.to_dict() for entity in inside])
         crowded = len(inside) > MOST_ENTITIES and units(text) > 8
-        parts += split(piece, units(text) // 2) if crowded else [piece]
+        parts += split(piece, units(text) * 2 // 3) if crowded else [piece]
     return [part for part in parts if part.text.strip()]
 
 
