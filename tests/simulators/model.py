@@ -150,11 +150,11 @@ class Model(Server):
             )
             for name, given in reply.calls
         ]
-        answer = _messages if http.path.endswith("/messages") else _chat
+        answer = _messages if http.path.endswith("/messages") else chat_stream
         return answer(reply, calls, len(request.raw) // 4, len(reply.text) // 4 + 1)
 
 
-def _chat(reply, calls, used, made):
+def chat_stream(reply, calls, used, made):
     deltas = [{"role": "assistant"}]
     deltas += [{"content": reply.text[at : at + 400]} for at in range(0, len(reply.text), 400)]
     for index, (id, name, arguments) in enumerate(calls):
