@@ -6,8 +6,8 @@ import time
 
 from tests.benchmarks.nanobot import PEER, Nanobot
 from tests.benchmarks.traffic import traffic
+from tests.simulators.platforms import PLATFORMS
 from tests.simulators.server import until
-from tests.simulators.telegram import Telegram
 from tests.world import World
 
 
@@ -23,14 +23,14 @@ async def measure():
 
 
 async def _figures(kind):
-    async with traffic(telegram := Telegram(), 200, kind) as chats:
-        await _start(chats, telegram)
+    async with traffic(PLATFORMS["telegram"], 200, kind) as chats:
+        await _start(chats)
         latency = await chats.latency(60)
         rate, cpu = await chats.throughput(5)
         chats.world.model.delay = 2
         slow = max(await asyncio.gather(*map(chats.round_trip, chats.phones)))
-    async with traffic(telegram := Telegram(), 1, kind) as chat:
-        restarts = [await _start(chat, telegram) for _ in range(6)][1:]
+    async with traffic(PLATFORMS["telegram"], 1, kind) as chat:
+        restarts = [await _start(chat) for _ in range(6)][1:]
         await asyncio.sleep(5)
         return {
             "Round trips a second, 200 chats": rate,
@@ -43,13 +43,13 @@ async def _figures(kind):
         }
 
 
-async def _start(chats, telegram):
+async def _start(chats):
     """Seconds from starting the program to its first reply."""
     await chats.world.stop()
-    began, polls = time.monotonic(), telegram.calls["getUpdates"]
+    began, polls = time.monotonic(), chats.platform.calls["getUpdates"]
     spawning = asyncio.create_task(chats.world.spawn())
     # nanobot drops whatever was sent before it polls.
-    await until(lambda: telegram.calls["getUpdates"] > polls, 120)
+    await until(lambda: chats.platform.calls["getUpdates"] > polls, 120)
     await chats.round_trip(chats.phones[0])
     took = time.monotonic() - began
     await spawning

@@ -35,6 +35,7 @@ class Traffic:
     def __init__(self, world, platform, chats):
         self.world, self.phones = world, [platform.phone(platform.account(n)) for n in range(chats)]
         self._marks, self._waiting = itertools.count(10**6), {}
+        self.platform = platform
         platform.on_message = self._saw
 
     def _saw(self, chat, shown):
@@ -75,10 +76,10 @@ class Traffic:
 
 
 @contextlib.asynccontextmanager
-async def traffic(platform, chats, kind=World):
+async def traffic(make_platform, chats, kind=World):
     """A world whose gateway is still to be spawned."""
     with tempfile.TemporaryDirectory() as folder:
         world = kind(Path(folder))
         world.model = QuickModel()
         async with world:
-            yield Traffic(world, await world.add(platform, chats - 1), chats)
+            yield Traffic(world, await world.add(make_platform(world), chats - 1), chats)
