@@ -99,8 +99,9 @@ class Archive:
         """If this snapshot was edited, keep the edited text as a backup, and say so."""
         if not (self.folder / id).is_dir():
             return False
-        pages = read_pages(self.folder / id)
-        if (edited := id_of(pages)) != id and self._save(pages):
+        edited = id_of(read_pages(self.folder / id))
+        if edited != id and not (self.folder / edited).exists():
+            shutil.copytree(self.folder / id, self.folder / edited, symlinks=True)
             self._note(edited, release, edited=True)
             log.warning(
                 "The prompt snapshot %s was edited. That text is kept as backup %s. "
@@ -109,16 +110,15 @@ class Archive:
             )
         return edited != id
 
-    def _save(self, pages: Pages) -> bool:
+    def _save(self, pages: Pages) -> None:
         if (target := self.folder / id_of(pages)).is_dir():
-            return False
+            return
         self.folder.mkdir(parents=True, exist_ok=True)
         draft = Path(tempfile.mkdtemp(prefix=".", dir=self.folder))
         for name, text in pages.items():
             (draft / name).parent.mkdir(parents=True, exist_ok=True)
             (draft / name).write_text(text, encoding="utf-8")
         draft.rename(target)
-        return True
 
     def _note(self, id: str, release: str, *, edited: bool) -> None:
         line = json.dumps(Version(id, release, time.time(), edited)._asdict())

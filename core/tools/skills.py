@@ -1,6 +1,7 @@
 """The `skill` tool, and which skills a conversation has loaded with it."""
 
 import asyncio
+import itertools
 from collections.abc import Sequence
 
 from pydantic import Field, ValidationError
@@ -43,7 +44,7 @@ def instructions(skill: Skill) -> str:
     """Blocks. The body, with what else the skill's folder holds."""
     others = sorted(
         name
-        for path in skill.folder.rglob("*")
+        for path in itertools.islice(skill.folder.rglob("*"), 1000)
         if (name := path.relative_to(skill.folder).as_posix()).lower() != FILE.lower()
         and "/." not in f"/{name}"
         and path.is_file()

@@ -47,6 +47,7 @@ class Brief(NamedTuple):
     snapshot: str
     blocks: list[Block]  # All but the conversation and the mail, which the journal has.
     tools: Callable[[], Sequence[type[Tool]]]
+    is_review: bool = False
 
     @property
     def prompt(self) -> Prompt:
@@ -54,7 +55,13 @@ class Brief(NamedTuple):
 
     def news(self, seen: Mapping[str, int]) -> tuple[str, dict[str, int]]:
         """What an agent with a history of its own has yet to be told, and the next `seen`."""
-        return blocks.news(self.blocks, seen)
+        if not (self.is_review and seen):
+            return blocks.news(self.blocks, seen)
+        # What a review leaves out has not been withdrawn.
+        changing = [block for block in self.blocks if block.name in blocks.CHANGING]
+        known = {name: seen[name] for name, _ in changing if name in seen}
+        text, marks = blocks.news(changing, known)
+        return text, {**seen, **marks}
 
 
 def gather(tx: Tx, quest: Quest, causes: Sequence[Cause]) -> Facts:
@@ -80,7 +87,7 @@ async def prepare(services: Services, journal: Journal, facts: Facts) -> Brief:
 
 
 async def compose(services: Services, journal: Journal, facts: Facts) -> Brief:
-    quest, library = journal.quest, services.skills
+    quest, library, is_review = journal.quest, services.skills, facts.cause == Cause.REVIEW
     names = dict.fromkeys(chat.connector for chat in (facts.chat, *facts.followers) if chat)
     surfaces = [
         Surface(name, connector.capabilities)
@@ -92,14 +99,14 @@ async def compose(services: Services, journal: Journal, facts: Facts) -> Brief:
     def read() -> tuple[Snapshot, Papers]:
         snapshot, shelf = services.prompts.current(), offer.shelf()
         active = papers.active_skills(shelf, quest, offer.connectors)
-        listed, lean = papers.skill_list(library, shelf), facts.cause == Cause.REVIEW
-        return snapshot, papers.read(services.home, quest, listed, active, lean=lean)
+        listed = papers.skill_list(library, shelf)
+        return snapshot, papers.read(services.home, quest, listed, active, lean=is_review)
 
-    snapshot = services.prompts.unchanged()
-    if snapshot and not papers.are_any(services.home, library, quest) and not offer.loaded():
-        found = Papers(papers.skill_list(library, None))
-    else:
+    if papers.are_any(services.home, library, quest) or offer.loaded():
         snapshot, found = await asyncio.to_thread(read)
+    else:
+        snapshot = services.prompts.unchanged() or await asyncio.to_thread(services.prompts.current)
+        found = Papers(papers.skill_list(library, None))
     steps = [message for message in journal.messages if not message.is_old]
     situation = Situation(
         quest=quest,
@@ -117,7 +124,7 @@ async def compose(services: Services, journal: Journal, facts: Facts) -> Brief:
         mail=journal.mail,
         earlier_try=steps[:-1] if journal.mail else steps,
     )
-    return Brief(snapshot.id, builder.build(situation), offer.tools)
+    return Brief(snapshot.id, builder.build(situation), offer.tools, is_review)
 
 
 class _Offer:

@@ -1,5 +1,6 @@
 import pytest
 
+from gateway.turns.briefing import Brief
 from prompts.blocks import Block, cut, news
 
 
@@ -17,3 +18,10 @@ def test_an_agent_with_its_own_history_is_told_only_the_news():
     text, seen = news([system, driver, Block("documents", "Plan 2")], seen)
     assert text == "Now\n\nPlan 2\n\n[These earlier instructions no longer apply: skill.]"
     assert news([system, driver, Block("documents", "Plan 2")], seen)[0] == "Now"
+
+
+def test_a_review_withdraws_nothing_from_such_an_agent():
+    whole = Brief("id", [Block("skill", "Scout"), Block("driver", "Go on")], tuple)
+    review = Brief("id", [Block("driver", "Look")], tuple, is_review=True)
+    text, seen = review.news(whole.news({})[1])
+    assert (text, whole.news(seen)[0]) == ("Look", "Go on")
