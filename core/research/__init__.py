@@ -1,0 +1,1 @@
+"""What a research quest keeps: its contract, records, baselines and git repository."""

@@ -1,5 +1,10 @@
-from core.settings import Section
+from pydantic import Field
+
+from core.settings import ProxyAddress, Section, WebAddress
 
 
 class ResearchSettings(Section):
-    pass
+    arxiv_url: WebAddress = "https://arxiv.org"
+    proxy: ProxyAddress | None = None  # For arXiv.
+    largest_file_mb: float = Field(5, gt=0)  # Checkpoints leave out anything larger,
+    most_new_files: int = Field(5000, gt=0)  # and a folder with more new files: it is a data set.

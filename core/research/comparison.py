@@ -1,0 +1,76 @@
+"""How a result stands against its reference. Pure functions."""
+
+import math
+from collections.abc import Mapping, Sequence
+
+from core.language import Phrase, Text, join
+from core.research.records import Baseline, Comparison, Direction, Result, Values
+
+VERDICTS = {
+    "better": Phrase("better", "更好"),
+    "worse": Phrase("worse", "更差"),
+    "same": Phrase("the same", "持平"),
+}
+DIRECTIONS = {
+    "higher": Phrase("higher is better", "越高越好"),
+    "lower": Phrase("lower is better", "越低越好"),
+}
+AGAINST = Phrase(
+    "{metric} {value:.6g} vs {reference:.6g} ({change})",
+    "{metric} {value:.6g}，对比 {reference:.6g}（{change}）",
+)
+
+
+def compare(
+    values: Values, reference: Values, directions: Mapping[str, Direction]
+) -> list[Comparison]:
+    """In the reference's order, so that the primary metric comes first."""
+    compared = []
+    for metric in (name for name in reference | values if name in values):
+        value, before, direction = values[metric], reference.get(metric), directions.get(metric)
+        found = Comparison(
+            metric=metric, value=value, reference=before, direction=direction, verdict=None
+        )
+        if before is not None and math.isclose(value, before):
+            found.verdict = "same"
+        elif before is not None and direction:
+            found.verdict = "better" if (value > before) == (direction == "higher") else "worse"
+        compared.append(found)
+    return compared
+
+
+def beats(run: Result, best: Result | None) -> bool:
+    """Judged by the run's primary metric. Without a direction, no run is the best."""
+    primary = run.comparisons[0]
+    if primary.direction is None or best is None:
+        return primary.direction is not None
+    directions = {primary.metric: primary.direction}
+    return compare({primary.metric: primary.value}, best.values, directions)[0].verdict == "better"
+
+
+def mismatches(
+    baseline: Baseline, values: Values, directions: Mapping[str, str], scope: str, protocol: str
+) -> list[str]:
+    """Why a run cannot be compared with the baseline."""
+    found = [f"the metric {name!r} is missing" for name in baseline.values if name not in values]
+    found += [
+        f"for {metric.name!r}, {metric.direction} is better"
+        for metric in baseline.metrics
+        if directions.get(metric.name, metric.direction) != metric.direction
+    ]
+    if scope != baseline.dataset_scope:
+        found.append(f"its dataset_scope is {baseline.dataset_scope}, not {scope}")
+    if protocol and protocol.casefold().split() != baseline.protocol.casefold().split():
+        found.append(f"its protocol is {baseline.protocol!r}")
+    return found
+
+
+def lines(comparisons: Sequence[Comparison], separator: str = "\n") -> Phrase:
+    return join(map(_line, comparisons), separator)
+
+
+def _line(each: Comparison) -> Text:
+    if each.reference is None:
+        return f"{each.metric} {each.value:.6g}"
+    change = join([f"{each.value - each.reference:+.4g}", VERDICTS.get(each.verdict or "")], ", ")
+    return AGAINST(metric=each.metric, value=each.value, reference=each.reference, change=change)

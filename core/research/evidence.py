@@ -1,0 +1,38 @@
+"""Whether what a paper claims is backed by something on record."""
+
+from collections.abc import Sequence
+
+from core.research.ledger import Ledger
+from core.research.records import Claim
+
+
+def record_of(ledger: Ledger, reference: str) -> str | None:
+    """The file that holds the evidence with this id, if there is any."""
+    campaign_id, _, slice_id = reference.partition("/")
+    baseline = ledger.state.baseline
+    if ledger.run(reference):
+        return f"experiments/main/{reference}/RESULT.json"
+    if baseline and reference in ("baseline", baseline.id):
+        return f"{baseline.folder}/metric_contract.json"
+    if campaign := ledger.campaign(campaign_id):
+        done = any(each.id == slice_id and each.status == "completed" for each in campaign.slices)
+        return f"experiments/analysis/{reference}/RESULT.json" if done else None
+    if reference.startswith("report-") and (note := ledger.note(reference)):
+        return f"artifacts/reports/{reference}.json" if note.paths else None
+    paper = paper_path(reference.lower().removeprefix("arxiv:"))
+    return paper if len(reference) < 40 and ledger.has(paper) else None
+
+
+def unsupported(ledger: Ledger, claims: Sequence[Claim]) -> list[str]:
+    """Each claim that lacks evidence or cites some that does not exist, with the reason."""
+    found = []
+    for claim in claims:
+        if unknown := [each for each in claim.evidence if not record_of(ledger, each)]:
+            found.append(f"{claim.claim} (not on record: {', '.join(unknown)})")
+        elif not claim.evidence:
+            found.append(f"{claim.claim} (no evidence)")
+    return found
+
+
+def paper_path(paper_id: str) -> str:
+    return f"literature/arxiv/{paper_id.replace('/', '_')}.md"

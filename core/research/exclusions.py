@@ -1,0 +1,38 @@
+"""What stays out of checkpoints and of the baseline registry. Pure functions."""
+
+import re
+from collections import Counter
+from collections.abc import Iterable
+from pathlib import PurePosixPath
+
+from core.secrets import redact
+
+CLUTTER = ("__pycache__", ".venv", "node_modules", ".ipynb_checkpoints", ".pytest_cache")
+
+_SECRET_FILE = re.compile(
+    r"(^|/)(\.ssh/|\.aws/|(\.env(\.(?!example|sample|template)[\w.-]+)?|\.envrc|\.netrc|\.pypirc"
+    r"|\.npmrc|\.git-credentials|id_(rsa|dsa|ecdsa|ed25519)|kaggle\.json"
+    r"|(credentials|secrets?)(\.(json|ya?ml|toml|txt))?|[^/]*\.(env|pem|key|p12|pfx))$)",
+    re.IGNORECASE,
+)
+_SECRET_TEXT = re.compile(
+    rb"-----BEGIN [A-Z ]*PRIVATE KEY-----|\b(sk-[\w-]*[A-Za-z0-9]{24}|gh[pousr]_[A-Za-z0-9]{30}"
+    rb"|github_pat_\w{30}|hf_[A-Za-z0-9]{30}|AKIA[A-Z0-9]{16}\b)"
+)
+
+
+def objection(path: str, content: bytes, largest: int) -> str | None:
+    """Why a file must be left out. `content` need not go further than one byte over `largest`."""
+    if len(content) > largest:
+        return "large"
+    if _SECRET_FILE.search(path) or _SECRET_TEXT.search(content):
+        return "secret"
+    text = content.decode(errors="replace")
+    return "secret" if redact(text) != text else None
+
+
+def crowded(paths: Iterable[str], most: int) -> tuple[str, ...]:
+    """The innermost folders that hold more than `most` of these files, each ending in a slash."""
+    counts = Counter(f"{folder}/" for path in paths for folder in PurePosixPath(path).parents[:-1])
+    full = [folder for folder, count in counts.items() if count > most]
+    return tuple(a for a in full if not any(b != a and b.startswith(a) for b in full))

@@ -1,0 +1,136 @@
+"""Runs git on a repository that an agent can write, without running anything that it planted.
+
+Git has no switch to ignore a repository's configuration, from which hooks, filters and monitors
+all come. So it is given a directory of our own, which links to the objects and refs and nothing
+else. Links planted among those are refused, and where commands are confined git is too, so that
+a link made after the check leads nowhere that the agent could not go.
+"""
+
+import contextlib
+import os
+import shutil
+import subprocess
+import tempfile
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+from pathlib import Path
+
+from core.errors import Refusal
+from core.files import Boundary
+from core.home import Home
+from core.jobs import sandbox
+from core.language import Phrase
+from core.quests.quests import Quest
+from core.text import headline
+
+NAME, EMAIL = "questgate", "questgate@localhost"
+_LONGEST_SECONDS = 300
+_LINKED = ("objects", "refs", "packed-refs", "shallow")
+_ELSEWHERE = ("commondir", "objects/info/alternates")
+
+NO_GIT = Phrase(
+    "Research quests need git, which is not installed.", "研究任务需要 git，但本机没有安装。"
+)
+FAILED = Phrase("git {verb} failed: {cause}", "git {verb} 失败：{cause}")
+LEADS_AWAY = Phrase(
+    "{path} points away from the quest's own repository, so git was not run. Remove it.",
+    "{path} 指向本任务仓库之外，因此没有运行 git。请删除它。",
+)
+
+
+@dataclass(frozen=True)
+class Git:
+    program: Sequence[str]
+    private: Path
+    folder: Path
+
+    def __call__(
+        self, *words: str, tree: Path | None = None, index: Path | None = None, feed: str = ""
+    ) -> str:
+        """Only `tree` and `index` say where to work. No `.git` file or folder is looked for."""
+        tree = tree or self.folder
+        return self.plain(
+            *words,
+            cwd=tree,
+            feed=feed,
+            GIT_DIR=str(self.private),
+            GIT_WORK_TREE=str(tree),
+            GIT_INDEX_FILE=str(index or self.private / "no-index"),
+        )
+
+    def plain(self, *words: str, cwd: Path, feed: str = "", **env: str) -> str:
+        env |= {"PATH": os.defpath, "HOME": str(self.private), "LC_ALL": "C"}
+        env |= {"GIT_CONFIG_NOSYSTEM": "1", "GIT_ATTR_NOSYSTEM": "1"}
+        try:
+            done = subprocess.run(
+                [*self.program, "-C", str(cwd), *words],
+                input=os.fsencode(feed),
+                env=env,
+                capture_output=True,
+                timeout=_LONGEST_SECONDS,
+                check=False,
+            )
+        except subprocess.TimeoutExpired:
+            raise Refusal(FAILED(verb=words[0], cause="timed out")) from None
+        if done.returncode:
+            cause = headline(done.stderr.decode(errors="replace"), 300)
+            raise Refusal(FAILED(verb=words[0], cause=cause))
+        return os.fsdecode(done.stdout).removesuffix("\n")
+
+
+@contextlib.contextmanager
+def session(home: Home, quest: Quest, *, confined: bool, hidden: Sequence[str]) -> Iterator[Git]:
+    """Git for the quest's repository, which is made if need be. Checkouts omit `hidden`."""
+    if not (program := shutil.which("git")):
+        raise Refusal(NO_GIT)
+    folder = home.quest(quest.id)
+    for needed in (folder, home.run):
+        needed.mkdir(parents=True, exist_ok=True)
+    with tempfile.TemporaryDirectory(prefix="git-", dir=home.run) as name:
+        private, jail = Path(name), []
+        _furnish(private, folder / ".git", hidden)
+        if confined:
+            jail = sandbox.command(
+                cwd=folder,
+                own=home.person(quest.person_id),
+                shared=(),
+                hidden=[home.path],
+                boundary=Boundary(folder),
+                readable=[private, *([Path(quest.workdir)] if quest.workdir else [])],
+            )
+        git = Git([*jail, program], private, folder)
+        if not os.path.lexists(folder / ".git"):
+            git.plain("init", "--quiet", "--initial-branch=main", "--template=", cwd=folder)
+            for key, value in (("user.name", NAME), ("user.email", EMAIL)):  # For the agent's use.
+                git("config", "--file", ".git/config", key, value)
+        _inspect(folder / ".git")
+        yield git
+
+
+def _furnish(private: Path, real: Path, hidden: Sequence[str]) -> None:
+    for name in _LINKED:
+        (private / name).symlink_to(real / name)
+    (private / "HEAD").write_text("ref: refs/questgate/unborn\n")
+    (private / "config").write_text(
+        f"[core]\nlogAllRefUpdates = false\nsparseCheckout = {bool(hidden)}\n"
+        f"[user]\nname = {NAME}\nemail = {EMAIL}\n"
+    )
+    (private / "info").mkdir()
+    (private / "info/sparse-checkout").write_text("\n!/".join(["/*", *hidden]) + "\n")
+
+
+def _inspect(real: Path) -> None:
+    if real.is_symlink() or not real.is_dir():
+        raise Refusal(LEADS_AWAY(path=".git"))
+    for name in _ELSEWHERE:
+        if os.path.lexists(real / name):
+            raise Refusal(LEADS_AWAY(path=f".git/{name}"))
+    folders, hooks = [str(real)], str(real / "hooks")
+    while folders:
+        # The agent's own git may remove a folder under our feet.
+        with contextlib.suppress(FileNotFoundError), os.scandir(folders.pop()) as entries:
+            for entry in entries:
+                if entry.is_dir(follow_symlinks=False):
+                    folders += [entry.path] if entry.path != hooks else []
+                elif not entry.is_file(follow_symlinks=False):
+                    raise Refusal(LEADS_AWAY(path=os.path.relpath(entry.path, real.parent)))

@@ -1,0 +1,104 @@
+"""One research quest on disk, held by one caller at a time."""
+
+import asyncio
+import contextlib
+import os
+import threading
+from collections.abc import Callable, Iterable
+from functools import cached_property
+from pathlib import Path
+from typing import TypeVar
+from weakref import WeakValueDictionary
+
+from core.errors import Refusal
+from core.quests.quests import Quest
+from core.research import git
+from core.research.contract import Contract
+from core.research.ledger import Ledger
+from core.research.registry import Registry
+from core.research.repository import RECORDS, Checkout, Commit, Repository
+from core.tools.tool import Workshop
+
+T = TypeVar("T")
+
+GATE_CLOSED = (
+    "The baseline gate is closed. In the baseline stage, open it with artifact_confirm_baseline, "
+    "or with artifact_waive_baseline and a reason."
+)
+
+_locks: WeakValueDictionary[Path, threading.Lock] = WeakValueDictionary()
+
+
+class Lab(Ledger):
+    def __init__(self, workshop: Workshop, quest: Quest, exits: contextlib.ExitStack) -> None:
+        super().__init__(workshop.home.quest(quest.id))
+        self.quest, self.contract = quest, Contract.of(quest)
+        self.boundary = quest.boundary(workshop.home)
+        self.registry = Registry(workshop.home.person(quest.person_id), workshop.research)
+        self._workshop, self._exits = workshop, exits
+
+    @property
+    def has_repository(self) -> bool:
+        return os.path.lexists(self.folder / ".git")
+
+    @cached_property
+    def repository(self) -> Repository:
+        """Using it makes it."""
+        shop, workdir = self._workshop, self.boundary.workdir
+        hidden = () if workdir else RECORDS  # A project's own plan.md is not one of our records.
+        session = git.session(shop.home, self.quest, confined=shop.shell.can_confine, hidden=hidden)
+        return Repository(self._exits.enter_context(session), self, workdir, shop.research)
+
+    @property
+    def workspace(self) -> Checkout:
+        return self.repository.workspace(self.quest.worktree)
+
+    def need_open_gate(self) -> None:
+        if self.state.gate == "pending":
+            raise Refusal(GATE_CLOSED)
+
+    def save_work(self, message: str = "Save the work so far") -> Commit:
+        return self.repository.commit(self.workspace, message)
+
+    def branch_of(self, reference: str) -> str:
+        """Takes the id of an idea or a run, or a branch's name."""
+        record = self.idea(reference) or self.run(reference)
+        heads = self.repository.heads()
+        if (branch := record.branch if record else reference) not in heads:
+            known = ", ".join(list(heads)[:20]) or "none yet"
+            raise Refusal(f"{reference!r} names no branch. The branches are: {known}.")
+        return branch
+
+    def foundation(self, reference: str) -> Commit:
+        """What a new branch starts from: by default, the work as it stands."""
+        current = self.save_work()
+        if reference == "baseline":
+            origin = self.repository.workspace(None)
+            return self.repository.commit(origin, "Save the starting point")
+        if not reference:
+            return current
+        branch = self.branch_of(reference)
+        return Commit(branch, self.repository.heads()[branch], False, [])
+
+    def evidence(self, paths: Iterable[str]) -> list[str]:
+        """Check that files exist, and name each so that it is found from any branch."""
+        found = []
+        bases = (self.boundary.cwd, self.folder)  # Job logs are named from the quest's folder.
+        for path in paths:
+            places = (self.boundary.resolve(base / path) for base in bases)
+            if not (place := next(filter(Path.is_file, places), None)):
+                raise Refusal(f"There is no file {path}. Name only files that exist.")
+            inside = place.is_relative_to(self.folder)
+            found.append(str(place.relative_to(self.folder) if inside else place))
+        return found
+
+
+async def visit(workshop: Workshop, quest: Quest, work: Callable[[Lab], T]) -> T:
+    """Do blocking work in a thread, which keeps the lock even if its caller is stopped."""
+    lock = _locks.setdefault(workshop.home.quest(quest.id), threading.Lock())
+
+    def locked() -> T:
+        with lock, contextlib.ExitStack() as exits:
+            return work(Lab(workshop, quest, exits))
+
+    return await asyncio.to_thread(locked)

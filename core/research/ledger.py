@@ -1,0 +1,124 @@
+"""Reads and writes a quest's records. The agent can change these files, so none is trusted."""
+
+import os
+from collections.abc import Iterable, Mapping
+from datetime import UTC, datetime
+from functools import cached_property
+from pathlib import Path
+from typing import TypeVar
+
+from pydantic import ValidationError
+
+from core.errors import Refusal
+from core.files import Boundary
+from core.language import Phrase
+from core.research.records import Campaign, Idea, Note, Outline, Record, Result, State, is_name
+from core.secrets import redact
+from core.text import headline, storable
+
+R = TypeVar("R", bound=Record)
+
+STATE = "research.json"
+REMEMBERED = 8
+_LARGEST = 1 << 20
+
+DAMAGED = Phrase(
+    "{path} is damaged ({problem}). Correct it, or restore it from git.",
+    "{path} 已损坏（{problem}）。请修正，或从 git 中恢复。",
+)
+
+
+class Ledger:
+    """Every method blocks."""
+
+    def __init__(self, folder: Path) -> None:
+        self.folder, self.files = folder, Boundary(folder)
+
+    @cached_property
+    def state(self) -> State:
+        return self.read(State, STATE) or State()
+
+    def run(self, run_id: str) -> Result | None:
+        return self._named(Result, "experiments/main/{}/RESULT.json", run_id)
+
+    def slice(self, campaign_id: str, slice_id: str) -> Result | None:
+        return self._named(Result, "experiments/analysis/{}/{}/RESULT.json", campaign_id, slice_id)
+
+    def campaign(self, campaign_id: str) -> Campaign | None:
+        return self._named(Campaign, "experiments/analysis/{}/campaign.json", campaign_id)
+
+    def idea(self, idea_id: str) -> Idea | None:
+        return self._named(Idea, "ideas/{}/idea.json", idea_id)
+
+    def outline(self, outline_id: str) -> Outline | None:
+        return self._named(Outline, "paper/outlines/{}.json", outline_id)
+
+    def note(self, note_id: str) -> Note | None:
+        return self._named(Note, "artifacts/{}s/{}.json", note_id.partition("-")[0], note_id)
+
+    def last_run(self) -> Result | None:
+        return self.run(self.state.runs[-1]) if self.state.runs else None
+
+    def has(self, path: str | Path) -> bool:
+        return self.files.resolve(path).is_file()
+
+    def names(self, folder: str) -> list[str]:
+        path = self.files.resolve(folder)
+        names = os.listdir(path) if path.is_dir() else []  # noqa: PTH208
+        return sorted(names, key=lambda name: (len(name), name))  # So that 10 follows 9.
+
+    def text(self, path: str, most: int = _LARGEST) -> str:
+        if not self.has(path):
+            return ""
+        with self.files.open(path) as file:
+            return file.read(most).decode("utf-8-sig", "replace")
+
+    def read(self, shape: type[R], path: str) -> R | None:
+        if not self.has(path):
+            return None
+        try:
+            return shape.model_validate_json(self.text(path))
+        except ValidationError as error:
+            first = error.errors()[0]
+            problem = " ".join([*map(str, first["loc"]), first["msg"]])
+            raise Refusal(DAMAGED(path=path, problem=problem)) from None
+
+    def write(self, path: str, content: Record | str) -> None:
+        text = content if isinstance(content, str) else content.model_dump_json(indent=2)
+        if len(data := redact(storable(text)).encode() + b"\n") > _LARGEST:
+            raise Refusal(f"{path} would pass 1 MB. Keep bulky material in a file of its own.")
+        self.files.write(path, data)
+
+    def next_id(self, kind: str) -> str:
+        self.state.counts[kind] = number = self.state.counts.get(kind, 0) + 1
+        return f"{kind}-{number}"
+
+    def add_note(self, kind: str, summary: str, paths: Iterable[str] = (), **details: str) -> str:
+        note = Note(
+            id=self.next_id(kind),
+            summary=summary,
+            at=datetime.now(UTC).isoformat(timespec="seconds"),
+            details={key: value for key, value in details.items() if value},
+            paths=list(paths),
+        )
+        self.write(f"artifacts/{kind}s/{note.id}.json", note)
+        if kind == "decision":
+            line = headline(f"{summary} ({details['reason']})", 200)
+            self.state.decisions = [*self.state.decisions, line][-5:]
+        return note.id
+
+    def remember(self, event: str) -> None:
+        self.state.recent = [*self.state.recent, headline(event, 110)][-REMEMBERED:]
+
+    def _named(self, shape: type[R], path: str, *names: str) -> R | None:
+        return self.read(shape, path.format(*names)) if all(map(is_name, names)) else None
+
+
+def page(title: str, sections: Mapping[str, str]) -> str:
+    """A Markdown document, without its empty sections."""
+    parts = (f"## {heading}\n\n{body}" for heading, body in sections.items() if body)
+    return "\n\n".join([f"# {title}", *parts])
+
+
+def bullets(lines: Iterable[str]) -> str:
+    return "\n".join(f"- {line}" for line in lines)

@@ -1,0 +1,104 @@
+"""Pictures of a quest: its runs against the baseline, and its branches."""
+
+import asyncio
+import io
+import json
+from pathlib import Path
+from typing import NamedTuple
+
+from core.charts import Bars, Chart, Node, Tree, draw
+from core.errors import Refusal
+from core.language import Phrase, join
+from core.messaging import outbox
+from core.quests.quests import Quest
+from core.research.comparison import DIRECTIONS
+from core.research.lab import Lab, visit
+from core.research.ledger import Ledger
+from core.tools.tool import Workshop
+
+MOST_PANELS = 6
+MOST_COMMITS = 30
+
+BASELINE = Phrase("baseline", "基线")
+AGAINST = Phrase("{run} and other runs", "{run} 与其他实验")
+HISTORY = Phrase("Quest {number}: branches, newest first", "任务 {number} 的分支（新的在上）")
+NO_HISTORY = Phrase(
+    "This quest has no git history yet. A research quest starts one with its first record.",
+    "这个任务还没有 git 历史。研究任务会在首次记录时建立。",
+)
+
+
+class Entry(NamedTuple):
+    commit: str
+    parents: list[str]
+    branches: list[str]
+    subject: str
+
+
+async def of_run(workshop: Workshop, quest: Quest, run_id: str) -> str:
+    """Draw a panel for each metric, and return the picture's name in the spool."""
+    panels = await asyncio.to_thread(_panels, Ledger(workshop.home.quest(quest.id)), run_id)
+    language = await workshop.store.run(outbox.language_of, quest.id)
+    picture = await draw(Chart(AGAINST(run=run_id), panels, language))
+    return await asyncio.to_thread(workshop.spool.add, f"{run_id}.png", io.BytesIO(picture))
+
+
+async def of_history(workshop: Workshop, quest: Quest) -> tuple[Path, Path]:
+    """Draw the commit graph into the quest's folder, with its data beside it."""
+    entries = await visit(workshop, quest, _history)
+    language = await workshop.store.run(outbox.language_of, quest.id)
+    picture = await draw(Chart(HISTORY(number=quest.id), [Tree("", lay_out(entries))], language))
+    data = json.dumps([entry._asdict() for entry in entries], indent=2, ensure_ascii=False)
+    ledger = Ledger(workshop.home.quest(quest.id))
+    stem = ledger.folder / "artifacts/graphs/git-graph"
+    await asyncio.to_thread(ledger.files.write, stem.with_suffix(".png"), picture)
+    await asyncio.to_thread(ledger.write, f"{stem}.json", data)
+    return stem.with_suffix(".png"), stem.with_suffix(".json")
+
+
+def lay_out(entries: list[Entry]) -> list[Node]:
+    """Give each commit a lane, children first. A lane is kept until its parent is reached."""
+    rows = {entry.commit: row for row, entry in enumerate(entries)}
+    awaited: list[str | None] = []
+    nodes = []
+    for entry in entries:
+        if entry.commit not in awaited and None not in awaited:
+            awaited.append(None)
+        lane = awaited.index(entry.commit if entry.commit in awaited else None)
+        awaited = [None if each == entry.commit else each for each in awaited]
+        parents = [parent for parent in entry.parents if parent in rows]
+        awaited[lane] = parents[0] if parents else None
+        above = [rows[parent] for parent in parents]
+        nodes.append(Node(entry.subject, lane, above, ", ".join(entry.branches)))
+    return nodes
+
+
+def _history(lab: Lab) -> list[Entry]:
+    """The latest commits; of a long history, only those where a branch ends or forks."""
+    if not lab.has_repository or not (heads := lab.repository.heads()):
+        raise Refusal(NO_HISTORY)
+
+    def log(*options: str) -> list[str]:
+        shape = ("--topo-order", "--parents", "--format=%H%x00%P%x00%s", f"-{MOST_COMMITS}")
+        return lab.repository.git("log", "--branches", *shape, *options).split("\n")
+
+    if len(lines := log()) == MOST_COMMITS:
+        lines = log("--simplify-by-decoration")
+    return [
+        Entry(commit, parents.split(), [b for b in heads if heads[b] == commit], subject)
+        for commit, parents, subject in (line.split("\0", 2) for line in lines)
+    ]
+
+
+def _panels(ledger: Ledger, run_id: str) -> list[Bars]:
+    state = ledger.state
+    names = dict.fromkeys([state.best_run, run_id, *state.runs][::-1])
+    runs = [run for name in reversed(names) if (run := ledger.run(name))]
+    panels = []
+    for each in next(run for run in runs if run.id == run_id).comparisons[:MOST_PANELS]:
+        rows = [(run.id, run.values.get(each.metric)) for run in runs]
+        title = join([each.metric, DIRECTIONS.get(each.direction or "")], " · ")
+        levels = [] if each.reference is None else [(BASELINE, each.reference)]
+        groups, values = zip(*levels, *rows, strict=True)
+        panels.append(Bars(title, groups, {each.metric: values}, levels=levels))
+    return panels

@@ -1,0 +1,57 @@
+import pytest
+
+from core.research import comparison, exclusions
+from core.research.pictures import Entry, lay_out
+from gateway.commands.research import take_terms
+
+
+@pytest.mark.parametrize(
+    ("value", "reference", "direction", "verdict"),
+    [
+        (2, 1, "higher", "better"),
+        (2, 1, "lower", "worse"),
+        (-2, -1, "lower", "better"),
+        (0.1 + 0.2, 0.3, "higher", "same"),
+        (1, 0, "higher", "better"),
+        (2, 1, None, None),
+    ],
+)
+def test_verdicts(value, reference, direction, verdict):
+    (found,) = comparison.compare({"m": value}, {"m": reference}, {"m": direction})
+    assert found.verdict == verdict
+
+
+@pytest.mark.parametrize(
+    ("path", "content", "why"),
+    [
+        ("src/tokenizer.py", b"task-specific-learning-rate-schedule", None),
+        ("core/secrets.py", b"", None),
+        (".env.example", b"", None),
+        ("a/.env.local", b"", "secret"),
+        ("id_ed25519", b"", "secret"),
+        ("notes.md", b"sk-proj-" + b"a1" * 20, "secret"),
+        ("x", b"0" * 101, "large"),
+    ],
+)
+def test_what_is_left_out(path, content, why):
+    assert exclusions.objection(path, content, 100) == why
+
+
+@pytest.mark.parametrize(
+    ("typed", "goal", "terms"),
+    [
+        ("Try --lr 0.1 --paperwork", "Try --lr 0.1 --paperwork", {}),
+        ("—no-paper Fit\nit —Intensity=light", "Fit\nit", {"paper": False, "intensity": "light"}),
+        ("Fit --notes “it's GPU 0” --dir ~/a", "Fit --dir ~/a", {"notes": "it's GPU 0"}),
+        ('--notes ""', "", {"notes": ""}),
+    ],
+)
+def test_terms_as_people_type_them(typed, goal, terms):
+    assert take_terms(typed) == (goal, terms)
+
+
+def test_a_fork_takes_a_second_lane_and_frees_it():
+    history = {"d": ["b"], "c": ["b"], "b": ["a"], "side": ["a"], "a": ["too old"]}
+    nodes = lay_out([Entry(name, parents, [], name) for name, parents in history.items()])
+    assert [node.lane for node in nodes] == [0, 1, 0, 1, 0]
+    assert [node.parents for node in nodes] == [[2], [2], [4], [4], []]
