@@ -48,6 +48,7 @@ def hand_over(
     else:
         receipt = Push(Kind.RECEIPT, QUEUED)
     waits = quest.state == State.PAUSED or (quest.state == State.WORKING and quest.turn_id)
+    waits = waits or quest.agent == quests.AT_DESK
     if waits and not (in_album and mailbox.unread(tx, quest.id)):
         outbox.send(tx, [chat.id], receipt, outbox.language_of(tx, quest.id), quest.id)
     mail_id = mailbox.add(
