@@ -8,7 +8,7 @@ from core.acp.tables import desks
 from core.messaging.mailbox import Cause, Mail, MailState
 from core.people import chats
 from core.quests import quests
-from core.quests.quests import AT_DESK, Mode, Quest, State
+from core.quests.quests import AT_DESK, Mode, Quest, Reason, State
 from core.store import Tx
 from core.store import schema as tables
 
@@ -40,7 +40,7 @@ def find(tx: Tx, person_id: int, name: str) -> Quest | None:
 
 def create(tx: Tx, person_id: int, name: str, title: str, host: str, workdir: Path | None) -> Quest:
     quest = quests.create(tx, person_id, title, Mode.COPILOT, host, workdir)
-    quests.change(tx, quest.id, agent=AT_DESK)
+    quests.change(tx, quest.id, agent=AT_DESK, reason=Reason.FINISHED)
     tx.insert(desks, quest_id=quest.id, name=name, heard=0)
     return quests.get(tx, quest.id)
 
@@ -51,7 +51,10 @@ def attend(tx: Tx, quest: Quest) -> None:
         tx.insert(desks, quest_id=quest.id, heard=tx.value(_LAST_MAIL) or 0)
     if quest.agent == AT_DESK and quest.chat_id is None:
         for chat in chats.direct(tx, quest.person_id):
-            chats.follow(tx, chat.id, quest.id, steers=True)
+            if quests.current(tx, chat.id, quest.person_id):
+                chats.follow(tx, chat.id, quest.id, steers=True)
+            else:  # Then a plain message can only be meant for this one.
+                chats.choose(tx, chat.id, quest.id, quest.person_id)
 
 
 def unheard(tx: Tx, quest_id: int) -> list[Mail]:

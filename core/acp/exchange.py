@@ -11,11 +11,12 @@ from core.acp.programs import Program
 from core.agents.conversation import Usage, estimate
 
 Json = dict[str, Any]
+Ask = Callable[[Permission], Awaitable[str | None]]
 
 
 class Exchange:
-    def __init__(self, program: Program, ask: Callable[[Permission], Awaitable[str | None]]):
-        self._program, self._ask = program, ask
+    def __init__(self, program: Program, ask: Ask, on_life: Callable[[], None]) -> None:
+        self._program, self._ask, self._on_life = program, ask, on_life
         self.steps = 0  # Finished tool calls.
         self.context = 0  # Tokens in its window.
         self.total_cost: float | None = None  # Of the whole session.
@@ -36,6 +37,7 @@ class Exchange:
 
     def hear(self, update: Json) -> None:
         self._heard_at = time.monotonic()
+        self._on_life()
         match update.get("sessionUpdate"):
             case "agent_message_chunk":
                 self._passages[-1].append(update["content"].get("text", ""))

@@ -6,6 +6,7 @@ that agents send.
 
 import asyncio
 import contextlib
+import logging
 import os
 import signal
 from collections.abc import Mapping
@@ -19,6 +20,8 @@ from core.acp import failures
 from core.acp.failures import Declined
 from core.acp.launch import Launch
 from core.acp.programs import Program
+
+log = logging.getLogger(__name__)
 
 Json = dict[str, Any]
 
@@ -88,6 +91,9 @@ class Link:
         except Declined as error:
             if error.needs_login:
                 raise
+            log.warning(
+                "%s cannot resume its session, and starts anew: %s", self.program.name, error
+            )
             return False
         await self._enter(session)
         return True
@@ -113,8 +119,9 @@ class Link:
                     self._process.stdin.close()
                     await self._process.wait()
         finally:
-            with contextlib.suppress(ProcessLookupError, PermissionError):
-                os.killpg(self._process.pid, signal.SIGKILL)
+            if self.is_alive or not psutil.pid_exists(self._process.pid):  # Or it is another's now.
+                with contextlib.suppress(ProcessLookupError, PermissionError):
+                    os.killpg(self._process.pid, signal.SIGKILL)
             for process in family:
                 with contextlib.suppress(psutil.Error):
                     process.kill()

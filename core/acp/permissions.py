@@ -44,6 +44,7 @@ def read(name: str, request: dict[str, Any], call: dict[str, Any]) -> Permission
     # Only the program can set this mark. A title proves nothing, since a model may write it.
     marked = (request.get("_meta") or {}).get("is_mcp_tool_approval")
     title, detail = call.get("title") or call.get("kind") or "?", _detail(given)
+    detail = detail or "\n".join(place["path"] for place in call.get("locations", ()))
     text = join([ASKS(name=name, title=abridge(title, 3000)), detail if detail != title else None])
     return Permission(text, choices, bool(once and marked and given.get("server") == SERVER_NAME))
 

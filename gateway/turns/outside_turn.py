@@ -13,7 +13,7 @@ from core.acp.sessions import Session
 from core.agents.conversation import Message, Response, Usage, estimate
 from core.language import Phrase, say
 from core.messaging import mailbox, outbox
-from core.messaging.mailbox import FROM_PEOPLE
+from core.messaging.mailbox import FROM_PEOPLE, Cause
 from core.quests import quests, spending, turns
 from core.quests.journal import Journal
 from core.signals import Topic
@@ -44,7 +44,11 @@ class OutsideTurn:
 
     async def run(self, brief: Brief) -> Response:
         journal = self._journal
-        note, blocks = brief.news(self._session.blocks)
+        known = self._session.blocks
+        note, blocks = brief.news(known)
+        if journal.turn.cause == Cause.REVIEW:  # Its short prompt withdraws none of the rest.
+            note, _ = brief.news({name: known[name] for name in known.keys() & blocks})
+            blocks = {**known, **blocks}
         while True:
             content = await self._compose(note)
             exchange, ending = await self._exchange(content)
@@ -79,8 +83,8 @@ class OutsideTurn:
     async def _exchange(self, content: list[Json]) -> tuple[Exchange, str]:
         """Send one prompt and see it through. Returns what happened, and why the agent stopped."""
         link, patience = self._link, self._services.settings.agents.silence_seconds
-        exchange = Exchange(self._program, partial(permissions.ask, self._journal, self._signals))
-        link.listener = exchange
+        ask = partial(permissions.ask, self._journal, self._signals)
+        link.listener = exchange = Exchange(self._program, ask, self._show_life)
         answer = asyncio.create_task(link.prompt(content))
         silence = asyncio.create_task(exchange.silence(patience))
         watches = [
@@ -128,6 +132,10 @@ class OutsideTurn:
             await self._services.store.run(self._settle, exchange, usage if worked else None)
         return result
 
+    def _show_life(self) -> None:
+        """An agent may work for hours between commits, which the watchdog would take for a hang."""
+        self._journal.active_at = time.time()
+
     async def _mail(self, exchange: Exchange) -> None:
         """Ends when the agent should be paused to hear from its person."""
 
@@ -171,8 +179,9 @@ class OutsideTurn:
 
     def _note_heard(self, tx: Tx, blocks: Mapping[str, int], context: int) -> None:
         has_compacted = 0 < context < self._session.context / 2
+        saw_history = self._journal.turn.cause != Cause.REVIEW or self._session.heard
         self._session = self._session._replace(
-            heard=sessions.last_step(tx, self._quest_id),
+            heard=sessions.last_step(tx, self._quest_id) if saw_history else 0,
             blocks={} if has_compacted else blocks,
             context=context or self._session.context,
         )

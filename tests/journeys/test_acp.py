@@ -187,6 +187,19 @@ async def test_stop_ends_the_agent_and_leaves_its_job(world, ann, shell):
     assert "stopped this turn" not in ann.screen
 
 
+async def test_an_agent_at_work_for_hours_is_not_taken_for_hung(world, ann):
+    folder, orders = world.home.quest(1), [f"do: think go{n}\ndo: sh touch {n}" for n in range(3)]
+    ann.says("\n".join([*orders, "do: say All done"]))
+    await until(lambda: prompts(world))
+    for n in range(3):
+        await world.advance(1000)
+        (folder / f"go{n}").touch()
+        await until((folder / str(n)).exists)
+        await world.settle()
+    await ann.sees("All done")
+    assert len(prompts(world)) == 1
+
+
 async def test_images_pass_through(world, ann):
     ann.sends_file("plot.png", PNG, "image", "What is this?")
     await ann.sees("Agent heard: What is this?")

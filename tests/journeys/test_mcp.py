@@ -37,10 +37,10 @@ async def test_it_pushes_to_the_phone_and_reads_the_reply(world, ann, connect, m
         assert not world.sql("SELECT 1 FROM quests")
 
         assert await use(client, "artifact_interact", kind="milestone", message="Built") == "Sent."
-        push = await ann.sees("Built")
+        await ann.sees("Built")
         assert await use(client, "artifact_await_reply", wait_seconds=0) == "No reply yet."
         waiting = asyncio.create_task(use(client, "artifact_await_reply"))
-        ann.says("Now ship it", reply_to=push)
+        ann.says("Now ship it")
         assert (await waiting).endswith("Now ship it")
 
         question = {"kind": "decision_request", "message": "Where?", "options": ["Test", "Live"]}
@@ -120,6 +120,17 @@ async def test_a_runners_token_is_bound_to_its_quest(world, ann):
         assert (await ann.sees("From one")).text.startswith("#1 One")
         await ann.asks("/stop 1", "Stopped")
         assert "has stopped this turn" in await use(client, "artifact_interact", message="More")
+
+
+async def test_a_desk_does_not_take_over_the_chat(world, ann):
+    await ann.asks("Tune the model", "Heard")
+    async with over_http(world, quest="laptop") as client:
+        await use(client, "artifact_interact", kind="milestone", message="Built")
+        push = await ann.sees("Built")
+        await ann.asks("Use seed 7", "Heard: Use seed 7")
+        ann.says("Ship it", reply_to=push)
+        assert (await use(client, "artifact_await_reply")).endswith("Ship it")
+    assert "#2 laptop" in (await ann.asks("/list", "#1")).text
 
 
 async def test_on_a_named_quest_it_hears_replies_without_taking_them(world, ann):

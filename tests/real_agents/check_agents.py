@@ -1,5 +1,6 @@
 """The real OpenCode, Claude and Codex programs run quests, confined, on a simulated model."""
 
+import asyncio
 import base64
 import json
 from pathlib import Path
@@ -32,6 +33,7 @@ def opencode(url, home):
 def claude(url, home):
     off = ("CLAUDE_CODE_DISABLE_NONESSENTIAL_TRAFFIC", "DISABLE_AUTOUPDATER", "DISABLE_TELEMETRY")
     env = {"ANTHROPIC_BASE_URL": url, "ANTHROPIC_API_KEY": "dummy", "CLAUDE_CODE_MAX_RETRIES": "0"}
+    (home / ".claude.json").write_text("{}")
     return env | dict.fromkeys(off, "1")
 
 
@@ -111,13 +113,14 @@ async def test_permission_mail_and_stop(world, owner, model, name):
     assert work in (await owner.sees("asks for permission", SLOW)).text
     assert not (folder / "started").exists()
     owner.says("1")
-    await until((folder / "started").exists, SLOW, lambda: model.requests[-1][-3000:])
+    if name == "opencode":  # It asks once about the path, and once about the command.
+        await owner.sees("asks for permission", SLOW)
+        owner.says("1")
+    await until((folder / "started").exists, SLOW)
     await owner.asks("Use seed 7", "Queued")
 
     async def until_told(body):
-        if "Use seed 7" in json.dumps(body):
-            return "Seed 7 it is."
-        return call("memory_list_recent")
+        return "Seed 7 it is." if "Use seed 7" in json.dumps(body) else await asyncio.Future()
 
     model.otherwise = until_told
     (folder / "go").touch()
