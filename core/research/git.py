@@ -79,8 +79,10 @@ class Git:
 
 
 @contextlib.contextmanager
-def session(home: Home, quest: Quest, *, confined: bool, hidden: Sequence[str]) -> Iterator[Git]:
-    """Git for the quest's repository, which is made if need be. Checkouts omit `hidden`."""
+def session(
+    home: Home, quest: Quest, *, confined: bool, hidden: Sequence[Path], omitted: Sequence[str]
+) -> Iterator[Git]:
+    """Git for the quest's repository, which is made if need be. Checkouts lack `omitted`."""
     if not (program := shutil.which("git")):
         raise Refusal(NO_GIT)
     folder = home.quest(quest.id)
@@ -88,13 +90,13 @@ def session(home: Home, quest: Quest, *, confined: bool, hidden: Sequence[str]) 
         needed.mkdir(parents=True, exist_ok=True)
     with tempfile.TemporaryDirectory(prefix="git-", dir=home.run) as name:
         private, jail = Path(name), []
-        _furnish(private, folder / ".git", hidden)
+        _furnish(private, folder / ".git", omitted)
         if confined:
             jail = sandbox.command(
                 cwd=folder,
                 own=home.person(quest.person_id),
                 shared=(),
-                hidden=[home.path],
+                hidden=[home.path, *hidden],
                 boundary=Boundary(folder),
                 readable=[private, *([Path(quest.workdir)] if quest.workdir else [])],
             )
@@ -107,16 +109,16 @@ def session(home: Home, quest: Quest, *, confined: bool, hidden: Sequence[str]) 
         yield git
 
 
-def _furnish(private: Path, real: Path, hidden: Sequence[str]) -> None:
+def _furnish(private: Path, real: Path, omitted: Sequence[str]) -> None:
     for name in _LINKED:
         (private / name).symlink_to(real / name)
     (private / "HEAD").write_text("ref: refs/questgate/unborn\n")
     (private / "config").write_text(
-        f"[core]\nlogAllRefUpdates = false\nsparseCheckout = {bool(hidden)}\n"
+        f"[core]\nlogAllRefUpdates = false\nsparseCheckout = {bool(omitted)}\n"
         f"[user]\nname = {NAME}\nemail = {EMAIL}\n"
     )
     (private / "info").mkdir()
-    (private / "info/sparse-checkout").write_text("\n!/".join(["/*", *hidden]) + "\n")
+    (private / "info/sparse-checkout").write_text("\n!/".join(["/*", *omitted]) + "\n")
 
 
 def _inspect(real: Path) -> None:

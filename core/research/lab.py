@@ -11,6 +11,7 @@ from typing import TypeVar
 from weakref import WeakValueDictionary
 
 from core.errors import Refusal
+from core.quests import quests
 from core.quests.quests import Quest
 from core.research import git
 from core.research.contract import Contract
@@ -30,12 +31,14 @@ _locks: WeakValueDictionary[Path, threading.Lock] = WeakValueDictionary()
 
 
 class Lab(Ledger):
-    def __init__(self, workshop: Workshop, quest: Quest, exits: contextlib.ExitStack) -> None:
+    def __init__(
+        self, workshop: Workshop, quest: Quest, hidden: list[Path], exits: contextlib.ExitStack
+    ) -> None:
         super().__init__(workshop.home.quest(quest.id))
         self.quest, self.contract = quest, Contract.of(quest)
         self.boundary = quest.boundary(workshop.home)
         self.registry = Registry(workshop.home.person(quest.person_id), workshop.research)
-        self._workshop, self._exits = workshop, exits
+        self._workshop, self._hidden, self._exits = workshop, hidden, exits
 
     @property
     def has_repository(self) -> bool:
@@ -45,8 +48,14 @@ class Lab(Ledger):
     def repository(self) -> Repository:
         """Using it makes it."""
         shop, workdir = self._workshop, self.boundary.workdir
-        hidden = () if workdir else RECORDS  # A project's own plan.md is not one of our records.
-        session = git.session(shop.home, self.quest, confined=shop.shell.can_confine, hidden=hidden)
+        omitted = () if workdir else RECORDS  # A project's own plan.md is not one of our records.
+        session = git.session(
+            shop.home,
+            self.quest,
+            confined=shop.shell.can_confine,
+            hidden=self._hidden,
+            omitted=omitted,
+        )
         return Repository(self._exits.enter_context(session), self, workdir, shop.research)
 
     @property
@@ -95,10 +104,11 @@ class Lab(Ledger):
 
 async def visit(workshop: Workshop, quest: Quest, work: Callable[[Lab], T]) -> T:
     """Do blocking work in a thread, which keeps the lock even if its caller is stopped."""
+    hidden = await workshop.store.run(quests.workdirs_of_others, quest.person_id)
     lock = _locks.setdefault(workshop.home.quest(quest.id), threading.Lock())
 
     def locked() -> T:
         with lock, contextlib.ExitStack() as exits:
-            return work(Lab(workshop, quest, exits))
+            return work(Lab(workshop, quest, hidden, exits))
 
     return await asyncio.to_thread(locked)

@@ -8,20 +8,20 @@ from typing import NamedTuple
 
 from core.charts import Bars, Chart, Node, Tree, draw
 from core.errors import Refusal
-from core.language import Phrase, join
+from core.language import Phrase, Text, join
 from core.messaging import outbox
 from core.quests.quests import Quest
 from core.research.comparison import DIRECTIONS
 from core.research.lab import Lab, visit
 from core.research.ledger import Ledger
+from core.research.reports import RUN
 from core.tools.tool import Workshop
 
 MOST_PANELS = 6
 MOST_COMMITS = 30
 
 BASELINE = Phrase("baseline", "基线")
-AGAINST = Phrase("{run} and other runs", "{run} 与其他实验")
-HISTORY = Phrase("Quest {number}: branches, newest first", "任务 {number} 的分支（新的在上）")
+HISTORY = Phrase("Quest {number}: branches", "任务 {number} 的分支")
 NO_HISTORY = Phrase(
     "This quest has no git history yet. A research quest starts one with its first record.",
     "这个任务还没有 git 历史。研究任务会在首次记录时建立。",
@@ -39,7 +39,7 @@ async def of_run(workshop: Workshop, quest: Quest, run_id: str) -> str:
     """Draw a panel for each metric, and return the picture's name in the spool."""
     panels = await asyncio.to_thread(_panels, Ledger(workshop.home.quest(quest.id)), run_id)
     language = await workshop.store.run(outbox.language_of, quest.id)
-    picture = await draw(Chart(AGAINST(run=run_id), panels, language))
+    picture = await draw(Chart(RUN(run=run_id), panels, language))
     return await asyncio.to_thread(workshop.spool.add, f"{run_id}.png", io.BytesIO(picture))
 
 
@@ -91,14 +91,17 @@ def _history(lab: Lab) -> list[Entry]:
 
 
 def _panels(ledger: Ledger, run_id: str) -> list[Bars]:
-    state = ledger.state
-    names = dict.fromkeys([state.best_run, run_id, *state.runs][::-1])
-    runs = [run for name in reversed(names) if (run := ledger.run(name))]
+    """The baseline, the best run and the latest ones, on each metric of this run."""
+    state, shown = ledger.state, ledger.run(run_id)
+    older = [name for name in (state.best_run, run_id) if name not in state.runs]
+    runs = list(filter(None, map(ledger.run, dict.fromkeys([*older, *state.runs]))))
     panels = []
-    for each in next(run for run in runs if run.id == run_id).comparisons[:MOST_PANELS]:
-        rows = [(run.id, run.values.get(each.metric)) for run in runs]
+    for each in shown.comparisons[:MOST_PANELS] if shown else ():
+        rows: list[tuple[Text, float | None]] = []
+        if each.reference is not None:
+            rows.append((BASELINE, each.reference))
+        rows += [(run.id, run.values.get(each.metric)) for run in runs]
         title = join([each.metric, DIRECTIONS.get(each.direction or "")], " · ")
-        levels = [] if each.reference is None else [(BASELINE, each.reference)]
-        groups, values = zip(*levels, *rows, strict=True)
-        panels.append(Bars(title, groups, {each.metric: values}, levels=levels))
+        groups, values = zip(*rows, strict=True)
+        panels.append(Bars(title, groups, {each.metric: values}))
     return panels

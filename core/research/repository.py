@@ -48,7 +48,8 @@ class Commit(NamedTuple):
     def omissions(self) -> str:
         """A sentence to append, if anything was left out."""
         more = f" and {len(self.left_out) - 8} more" if len(self.left_out) > 8 else ""
-        return f" Left out of git: {', '.join(self.left_out[:8])}{more}." if self.left_out else ""
+        names = storable(", ".join(self.left_out[:8]))
+        return f" Left out of git: {names}{more}." if names else ""
 
     def __str__(self) -> str:
         verb = "Committed" if self.is_new else "Nothing new on"

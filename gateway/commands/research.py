@@ -119,9 +119,9 @@ def summary(call: Call) -> Slow:
 
 
 def metrics(call: Call) -> Slow:
-    # A run may well be called "2", so a quest's number needs its sign.
     words = unicodedata.normalize("NFKC", call.argument).split()
-    quest = call.quest(words.pop(0) if words and words[0][0] == "#" else "", to_view=True)
+    which = words.pop(0) if words and quest_number(words[0]) else ""
+    quest = call.quest(which, to_view=True)
 
     async def make() -> Reply:
         from core.research import ledger, pictures, reports
@@ -179,7 +179,7 @@ LOOKING = [
     Command("summary", "[N]", Phrase("What a quest has found", "任务总结"), summary, ("总结",)),
     Command(
         "metrics",
-        "[#N] [RUN]",
+        "[N] [RUN]",
         Phrase("A run against the baseline", "实验指标与基线的对比"),
         metrics,
         ("指标",),

@@ -95,7 +95,7 @@ async def test_a_question_becomes_a_paper_across_a_restart(world, owner, shell):
     )
     await world.start()
     result = await owner.sees("Result of line", 90)
-    assert "vs 10 (-9, better)" in result.text and "near 1 vs 0.1 (+0.9, better)" in result.text
+    assert "vs 10 (-9.03, better)" in result.text and "near 1 vs 0.1 (+0.9, better)" in result.text
     assert (await owner.sees("line.png")).file.startswith(PNG)
     await owner.sees("Analysis finished: Robust?\n• noise: Still ahead.", 60)
     await owner.sees("Ready to submit: Lines Beat Means", 60)
@@ -139,7 +139,7 @@ async def test_a_question_becomes_a_paper_across_a_restart(world, owner, shell):
 
     summary = (await owner.asks("/summary", "Stage: closing")).text
     assert "Best run: line" in summary and summary.endswith("A line cuts the error tenfold.")
-    await owner.asks("/metrics", "Run line\nmae 1")
+    await owner.asks("/metrics", "Run line\nmae 0.9")
     await owner.sees("line.png")
     owner.says("/graph")
     assert (await owner.sees("git-graph.png", 60)).file.startswith(PNG)

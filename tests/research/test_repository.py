@@ -1,5 +1,6 @@
 """Checkpoints and worktrees, in a repository that the agent can tamper with."""
 
+import json
 import shutil
 
 import pytest
@@ -162,3 +163,29 @@ async def test_ideas_branch_from_their_foundation_and_lost_worktrees_come_back(b
     assert bench.cwd == first and "[run/try]" in git(bench.folder, "worktree", "list")
     assert "names no branch" in await bench.is_refused("activate_branch", branch="--help")
     git(bench.folder, "fsck")
+
+
+async def test_the_graph_of_a_long_history_still_shows_every_branch(bench):
+    await bench.confirms()
+    for _ in range(2):
+        await bench.does("submit_idea", foundation_ref="baseline", **IDEA)
+    for number in range(30):
+        git(bench.cwd, "commit", "--allow-empty", "-qm", f"Step {number}")
+    await bench.does("render_git_graph")
+    entries = json.loads((bench.folder / "artifacts/graphs/git-graph.json").read_text())
+    branches = {branch for entry in entries for branch in entry["branches"]}
+    assert branches == {"main", "idea/idea-1", "idea/idea-2"} and len(entries) < 10
+    parents = {parent for entry in entries for parent in entry["parents"]}
+    assert parents and parents <= {entry["commit"] for entry in entries}
+
+
+async def test_an_unfinished_merge_is_not_committed_over(bench):
+    await bench.confirms()
+    for version in "ab":
+        await bench.does("submit_idea", foundation_ref="baseline", **IDEA)
+        fill(bench.cwd, {version: version})
+    await bench.does("checkpoint", message="Second")
+    git(bench.cwd, "merge", "--no-commit", "idea/idea-1")
+    assert "Finish or abort" in await bench.is_refused("checkpoint", message="Half")
+    git(bench.cwd, "commit", "-qm", "Both")
+    assert "Nothing new on idea/idea-2" in await bench.does("checkpoint", message="Whole")

@@ -47,7 +47,7 @@ class SubmitIdea(Step):
         if self.submission_mode == "line" and not idea.branch:
             start = lab.foundation(self.foundation_ref)
             idea.branch, idea.foundation = f"idea/{idea.id}", start.branch
-            lab.repository.fork(idea.branch, start.head, f"Try {idea.title}")
+            lab.repository.fork(idea.branch, start.head, outcome.commit)
             outcome.worktree, outcome.stage = lab.repository.worktree(idea.branch), "experiment"
             outcome.milestone = NEW_LINE(id=idea.id, title=idea.title, hypothesis=idea.hypothesis)
             outcome.text += (

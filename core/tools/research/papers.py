@@ -44,7 +44,7 @@ class SubmitPaperOutline(Step):
         if self.mode != "candidate":
             if not state.paper_branch:
                 branch = f"paper/{state.runs[-1] if state.runs else 'draft'}"
-                lab.repository.fork(branch, lab.save_work().head, f"Write {outline.title}")
+                lab.repository.fork(branch, lab.save_work().head, outcome.commit)
                 state.paper_branch = branch
             outcome.worktree = lab.repository.worktree(state.paper_branch)
             outcome.stage = None if lab.quest.stage == "write" else "write"
@@ -107,7 +107,10 @@ class SubmitPaperBundle(Step):
             raise Refusal("A submission needs references_path.")
         extras = [self.pdf_path, self.references_path, *self.other_paths]
         paths = lab.evidence([self.draft_path, *filter(None, extras)])
-        manifest, title = self._manifest(lab, outline, paths), f"Bundle the {self.package_type}"
+        manifest, title = (
+            self._manifest(lab, outline, paths),
+            f"Bundle the {self.package_type.replace('_', ' ')}",
+        )
         worktree = lab.repository.worktree(lab.state.paper_branch)
         lab.write(f"{worktree}/{MANIFEST}", manifest)
         work = lab.repository.commit(lab.repository.workspace(worktree), title)

@@ -90,8 +90,11 @@ def _follow(tx: Tx, desk: Desk, outcome: Outcome, files: list[str]) -> list[str]
         quests.change(tx, quest.id, worktree=outcome.worktree or None)
         boundary = quests.get(tx, quest.id).boundary(desk.workshop.home)
         news.append(f"The working folder is now {boundary.cwd}.")
-        if boundary.cwd != boundary.folder:
-            news.append(f"plan.md, status.md and the records stay in {boundary.folder}.")
+        if outcome.worktree:
+            news.append(
+                f"plan.md, status.md and the records stay in {boundary.folder}. Data and weights "
+                "that git leaves out stay where they are, so use their whole paths."
+            )
     if outcome.options:
         questions.ask(tx, quest.id, About.DECISION, outcome.milestone, outcome.options, files=files)
         news.append(f"The user was asked how to go on. {ASKED}")
