@@ -106,7 +106,8 @@ _RUNNING = _RUNS.where(runs.c.state == State.RUNNING)
 _ANSWERED = (
     select(runs.c.id)
     .select_from(runs.join(nodes).join(questions, questions.c.id == nodes.c.question_id))
-    .where(runs.c.state == State.WAITING, questions.c.state != "open")
+    .where(runs.c.state == State.WAITING, nodes.c.state == NodeState.ASKING)
+    .where(questions.c.state != "open")
 )
 _NODES = records(nodes, Node).where(nodes.c.run_id == bindparam("run")).order_by(nodes.c.id)
 _ASKER = select(nodes.c.run_id).where(nodes.c.question_id == bindparam("question"))
@@ -195,7 +196,7 @@ def resume(tx: Tx, quest: Quest) -> bool:
     if not held or any(run.stopped_agent for run in held):
         return False
     carries_on = quest.mode == quests.Mode.AUTONOMOUS and not is_awaited(tx, quest.id)
-    has_mail = bool(mailbox.unread(tx, quest.id))
+    has_mail = any(mail.kind != mailbox.Cause.COUNCIL for mail in mailbox.unread(tx, quest.id))
     if quest.state != quests.State.WORKING and (quest.turn_id or carries_on or has_mail):
         return False
     reopen(tx, quest)

@@ -1,3 +1,33 @@
-from core.tools.tool import Tool
+"""`artifact_council`: the agent's way to get several views on a decision."""
 
-TOOLS: tuple[type[Tool], ...] = ()
+from pydantic import Field
+
+from core.council import lifecycle
+from core.council.runs import DEFAULT_COUNCIL
+from core.quests import quests
+from core.store import Tx
+from core.tools.tool import Desk, Tool
+
+
+class AskCouncil(Tool):
+    """Put a weighty decision to a council of personas, which costs many model calls. Its result
+    comes as mail, so end your turn."""
+
+    name = "artifact_council"
+
+    question: str = Field(min_length=1, description="With the options, facts and file paths")
+    council: str = DEFAULT_COUNCIL
+
+    async def run(self, desk: Desk) -> str:
+        def ask(tx: Tx) -> str:
+            quest = quests.get(tx, desk.quest.id)
+            run_id = lifecycle.request(tx, quest, self.question, self.council, by_agent=True)
+            return f"Council {run_id} was asked. End your turn now; its result will wake you."
+
+        return await desk.conclude(ask)
+
+    async def recover(self, desk: Desk) -> str:
+        return await self.run(desk)  # The run and the result commit together, so neither has.
+
+
+TOOLS: tuple[type[Tool], ...] = (AskCouncil,)

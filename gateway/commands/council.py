@@ -1,3 +1,89 @@
-from gateway.commands.call import Command
+"""/council."""
 
-COMMANDS: list[Command] = []
+import re
+
+from core.council import runs
+from core.council.runs import DEFAULT_COUNCIL, Run
+from core.errors import Refusal
+from core.language import Phrase
+from core.quests import control
+from core.quests.quests import Mode, State
+from gateway.commands.call import Call, Command, Reply, Slow, notice
+
+# Phones turn "--" into a dash.
+_USE = re.compile(r"(?:^|\s)(?:--|[—–－]{1,2})use(?:[=\s]+(\S+)|$)", re.IGNORECASE)
+_LOOK_UP = re.compile(r"[@＠][\w-]+")
+_VERB = re.compile(r"(cancel|accept|reject|取消|采纳|不采纳)\s*#?(\d{0,9})")
+
+NEEDS_QUESTION = Phrase(
+    "Say what to ask, as in: /council --use {id} should we fine-tune or prompt?",
+    "请写明问题，例如：/council --use {id} 应该微调还是写提示词？",
+)
+NO_RUN = Phrase("You have no such council here.", "这里没有你的这个智囊团。")
+IS_OVER = Phrase("Council {id} has already ended.", "智囊团 {id} 已经结束。")
+CANCELLED = Phrase("Council {id} is cancelled.", "智囊团 {id} 已取消。")
+JUDGED = Phrase("Noted. It counts when members are next chosen.", "已记录，下次挑选成员时会参考。")
+
+
+def council(call: Call) -> Reply | Slow:
+    if not call.argument or _LOOK_UP.fullmatch(call.argument):
+        from gateway.councils import listing
+
+        return Slow(lambda: listing.describe(call.services, call.person.id, call.argument))
+    if verb := _VERB.fullmatch(" ".join(call.words)):
+        run = _own_run(call, verb[2])
+        is_cancel, accepts = verb[1] in ("cancel", "取消"), verb[1] in ("accept", "采纳")
+        return _cancel(call, run) if is_cancel else _judge(call, run, accepts)
+    return _ask(call)
+
+
+def _ask(call: Call) -> Reply:
+    from core.council import lifecycle
+
+    named = _USE.search(call.argument)
+    question, template = _USE.sub("", call.argument, 1).strip(), named and named[1]
+    if not question:
+        raise Refusal(NEEDS_QUESTION(id=template or DEFAULT_COUNCIL))
+    if call.services.model is None:
+        raise Refusal(lifecycle.NO_MODEL)
+    quest = call.quest() if call.addressee else call.new_quest(question, Mode.COPILOT)
+    call.talk_to(quest)
+    lifecycle.request(call.tx, quest, question, template or DEFAULT_COUNCIL)
+    if quest.state == State.PAUSED:
+        return notice(quest, control.HELD, control.resume_button(quest))
+    return None  # In a moment the council itself says who sits on it.
+
+
+def _own_run(call: Call, number: str) -> Run:
+    run = runs.get(call.tx, int(number)) if number else runs.latest(call.tx, call.quest().id)
+    if run is None or run.person_id != call.person.id:
+        raise Refusal(NO_RUN)
+    return run
+
+
+def _cancel(call: Call, run: Run) -> Reply:
+    from core.council import lifecycle
+
+    if run.ended_at:
+        raise Refusal(IS_OVER(id=run.id))
+    lifecycle.cancel(call.tx, run)
+    return notice(call.quest(str(run.quest_id)), CANCELLED(id=run.id))
+
+
+def _judge(call: Call, run: Run, accepts: bool) -> Reply:
+    from core.council import learning
+
+    learning.judge(call.tx, run, accepts)
+    return notice(call.quest(str(run.quest_id)), JUDGED)
+
+
+COMMANDS = [
+    Command(
+        "council",
+        "QUESTION [--use ID]",
+        Phrase("Ask a team of personas for a brief", "请智囊团讨论并给出简报"),
+        council,
+        ("智囊团",),
+        unslashed=r"[\s:：].+",
+    )
+]

@@ -1,0 +1,114 @@
+"""A run as it stands: its frozen set-up and its task graph, and what can be read from them."""
+
+from dataclasses import dataclass
+from functools import cached_property
+
+from core.council import decisions, runs
+from core.council.decisions import Ruling
+from core.council.handovers import Ballot, Brief, Facts, Review
+from core.council.personas import Document, Format, Persona
+from core.council.runs import Node, NodeState, Run
+from core.council.templates import CHOICE, DECIDE, Council, Step
+from core.store import Tx
+
+
+class Place(Document):
+    role: str
+    member: str
+    why: str
+
+
+class Setup(Document):
+    """All that a run takes from files, so that editing them changes no run under way."""
+
+    council: Council
+    personas: dict[str, Persona]
+    seats: list[Place]
+    reserves: list[Place]
+    notes: list[str]
+    background: str  # What the quest was about when the question was put.
+
+    @cached_property
+    def steps(self) -> dict[str, Step]:
+        return self.council.steps()
+
+    def members(self, step: Step) -> list[str]:
+        """Who takes a step. With no decision-maker, every member that can vote does."""
+        seated = [seat.member for seat in self.seats if seat.role == step.role]
+        if seated or step.role != "decision-maker":
+            return seated
+        everyone = dict.fromkeys(seat.member for seat in self.seats)
+        return [member for member in everyone if "ballot" in self.personas[member].team.formats]
+
+
+@dataclass(frozen=True)
+class Board:
+    run: Run
+    setup: Setup
+    nodes: list[Node]
+
+    @classmethod
+    def load(cls, tx: Tx, run_id: int, setup: Setup | None = None) -> "Board | None":
+        """None if the run was deleted with its quest, or has not been convened."""
+        if (run := runs.get(tx, run_id)) is None or not run.round:
+            return None
+        setup = setup or Setup.model_validate(runs.setup_of(tx, run_id))
+        return cls(run, setup, runs.nodes_of(tx, run_id))
+
+    @property
+    def current(self) -> list[Node]:
+        return [node for node in self.nodes if node.round == self.run.round]
+
+    @property
+    def folder(self) -> str:
+        """Inside the quest's folder."""
+        return f"councils/{self.run.id}"
+
+    @property
+    def file(self) -> str:
+        return f"{self.folder}/brief.md"
+
+    def in_state(self, state: NodeState) -> list[Node]:
+        return [node for node in self.nodes if node.state == state]
+
+    def format(self, node: Node) -> Format | None:
+        """None for the person's choice."""
+        return None if node.step == CHOICE else self.setup.steps[node.step].output
+
+    def inputs(self, node: Node) -> list[Node]:
+        """The nodes that must be over before this one starts: the edges of the graph."""
+        steps = list(self.setup.steps)
+        before = steps[-1:] if node.step == CHOICE else self.setup.steps[node.step].input or []
+        return [other for other in self.nodes if other.round == node.round and other.step in before]
+
+    def facts(self, node: Node) -> Facts:
+        written = {other.artifact: other.member for other in self.inputs(node) if other.output}
+        members = list(dict.fromkeys(seat.member for seat in self.setup.seats))
+        return Facts(members, written, len(brief.options) if (brief := self.brief()) else 0)
+
+    def brief(self, round: int | None = None) -> Brief | None:
+        for node in self.nodes:
+            is_brief = node.round == (round or self.run.round) and self.format(node) == "brief"
+            if is_brief and node.output:
+                return Brief.model_validate(node.output)
+        return None
+
+    def votes(self) -> list[tuple[Node, Ballot | Review | None]]:
+        kind = Review if self.setup.council.decision.policy == "reviewer-gate" else Ballot
+        deciders = [node for node in self.current if node.step == DECIDE]
+        replaced = {node.replaces for node in deciders}
+        return [
+            (node, kind.model_validate(node.output) if node.output else None)
+            for node in deciders
+            if node.output or node.name not in replaced
+        ]
+
+    def ruling(self) -> Ruling | None:
+        """What the policy makes of this round, once the members are through."""
+        brief = all(node.is_over for node in self.current if node.member) and self.brief()
+        if not brief:
+            return None
+        council, votes = self.setup.council, [vote for _, vote in self.votes()]
+        return decisions.rule(
+            council.decision, brief, votes, council.limits.rounds - self.run.round
+        )

@@ -1,0 +1,148 @@
+"""A brief in words: short for a chat, and in full for a file."""
+
+from collections.abc import Iterable, Iterator, Mapping
+from typing import Any
+
+from core.council import convening, reports
+from core.council.board import Board
+from core.council.decisions import Ruling
+from core.council.handovers import Action, Ballot, Brief
+from core.council.runs import Node, State
+from core.language import Phrase, Text, join
+from core.text import headline
+
+TITLE = Phrase("Brief of council {id}", "智囊团 {id} 简报")
+NEEDS_YOU = Phrase(
+    "{action} (reaches outside or cannot be undone)", "{action}（涉及对外操作或无法撤销）"
+)
+RECOMMENDED = Phrase("Recommended: {action}", "建议：{action}")
+DECIDED = Phrase("Decided: {action}\n{why}", "结论：{action}\n{why}")
+THEN = Phrase("Then: {action}", "随后：{action}")
+MINORITY = Phrase("Minority: {vote}", "少数意见：{vote}")
+VOTE = Phrase("{name} chose option {option}: {reason}", "{name} 选择第 {option} 项：{reason}")
+ABSENT = Phrase(
+    "{name} ({role}) delivered nothing in “{step}”: {error}",
+    "{name}（{role}）在“{step}”一步没有产出：{error}",
+)
+UNVERIFIED = Phrase("{source} (unverified)", "{source}（未核实）")
+VERIFIED = Phrase("{source} (read through a tool)", "{source}（已用工具读取）")
+CHOSEN = Phrase("You chose: {action}", "你的选择：{action}")
+REJECTED = Phrase("You rejected this brief.", "你没有采纳这份简报。")
+TEMPLATE = Phrase("{name}, version {version}; {spent}", "{name}，第 {version} 版；{spent}")
+YES_NO = {True: Phrase("yes", "是"), False: Phrase("no", "否")}
+
+# The headings of the file, and the fields of the hand-overs.
+# fmt: off
+_CHINESE = {
+    "question": "问题", "summary": "摘要", "recommendation": "建议", "alternatives": "备选方案",
+    "decision": "决定", "minority_report": "少数意见", "consensus": "共识", "disagreements": "分歧",
+    "risks": "风险", "next_actions": "后续行动", "failures": "未完成的环节", "provenance": "出处",
+    "members": "成员", "records": "记录", "tasks": "分工", "acceptance_criteria": "验收标准",
+    "topics": "主题", "claims": "论断", "assumptions": "假设", "unknowns": "未知",
+    "sources": "来源", "proposal": "提案", "rationale": "理由", "files": "文件", "checks": "检查",
+    "unfinished": "未完成", "counter_examples": "反例", "unsupported_claims": "缺乏依据的论断",
+    "suggested_tests": "建议的检验", "verdict": "结论", "findings": "发现", "option": "选项",
+    "reason": "理由", "member": "成员", "task": "任务", "statement": "陈述", "evidence": "证据",
+    "confidence": "把握", "action": "行动", "reaches_outside": "对外", "irreversible": "不可撤销",
+    "artifact": "记录",
+}
+# fmt: on
+
+
+def action(each: Action) -> Text:
+    return NEEDS_YOU(action=each.action) if each.needs_the_person else each.action
+
+
+def short(board: Board, brief: Brief, ruling: Ruling) -> Phrase:
+    """The synthesizer's summary, and then what no model may leave out."""
+    outcome = _outcome(brief, ruling) if ruling.kind == "decided" else None
+    lines = [
+        outcome or RECOMMENDED(action=action(brief.recommendation)),
+        *(THEN(action=action(each)) for each in brief.next_actions if each.needs_the_person),
+        *(MINORITY(vote=vote) for vote in _minority(board, ruling, 160)),
+        *_failures(board.current, 160),
+    ]
+    return join([TITLE(id=board.run.id), brief.summary, *lines], "\n\n")
+
+
+def full(board: Board, brief: Brief, ruling: Ruling, now: float) -> Phrase:
+    run, council = board.run, board.setup.council
+    decision = _outcome(brief, ruling)
+    if run.state == State.DONE and ruling.kind != "decided":
+        decision = CHOSEN(action=run.decision) if run.decision else REJECTED
+    spent = reports.spent(sum(n.tokens for n in board.nodes), sum(n.cost for n in board.nodes))
+    alternatives = enumerate(map(action, brief.alternatives), 2)
+    sections: dict[str, Text] = {
+        "question": run.question,
+        "summary": brief.summary,
+        "recommendation": join(["1.", action(brief.recommendation)], " "),
+        "alternatives": join(join([f"{number}.", each], " ") for number, each in alternatives),
+        "decision": decision,
+        "minority_report": _bullets(_minority(board, ruling, 4000)),
+        "consensus": _bullets(brief.consensus),
+        "disagreements": _bullets(brief.disagreements),
+        "risks": _bullets(brief.risks),
+        "next_actions": _bullets(map(action, brief.next_actions)),
+        "failures": _bullets(_failures(board.nodes, 4000)),
+        "provenance": _bullets(f"{each.artifact}: {each.member}" for each in brief.provenance),
+        "members": join(convening.seating(board.setup)),
+        "records": join((_record(node, now) for node in board.nodes if node.output), "\n\n"),
+    }
+    parts: list[Text] = [join(["#", TITLE(id=run.id)], " ")]
+    parts.append(TEMPLATE(name=council.name, version=run.version, spent=spent))
+    for key, body in sections.items():
+        if join([body]).en:
+            parts += [join(["##", _label(key)], " "), body]
+    return join(parts, "\n\n")
+
+
+def _outcome(brief: Brief, ruling: Ruling) -> Phrase:
+    if ruling.kind != "decided" or not ruling.option:
+        return ruling.why
+    return DECIDED(action=brief.options[ruling.option - 1].action, why=ruling.why)
+
+
+def _minority(board: Board, ruling: Ruling, width: int) -> Iterator[Phrase]:
+    """The ballots against the favoured option, or all of them where none is favoured."""
+    for node, vote in board.votes():
+        if isinstance(vote, Ballot) and vote.option != ruling.option:
+            yield VOTE(name=node.name, option=vote.option, reason=headline(vote.reason, width))
+
+
+def _failures(graph: list[Node], width: int) -> Iterator[Phrase]:
+    for node in graph:
+        if node.error:
+            role, error = reports.ROLES[node.role], headline(node.error, width)
+            yield ABSENT(name=node.name, role=role, step=node.step, error=error)
+
+
+def _record(node: Node, now: float) -> Phrase:
+    round = reports.ROUND(number=node.round)
+    lines: list[Text] = [join([f"### {node.artifact}", round, reports.describe(node, now)], " · "), " "]
+    for key, value in (node.output or {}).items():
+        if not isinstance(value, list):
+            lines.append(join(["-", _pairs({key: value})], " "))
+        elif value:
+            lines.append(join(["- ", _label(key), ":"], ""))
+            lines += [join(["  -", _value(item)], " ") for item in value]
+    return join(lines)
+
+
+def _value(value: Any) -> Text:
+    if isinstance(value, dict) and "verified" in value:
+        return (VERIFIED if value["verified"] else UNVERIFIED)(source=value["source"])
+    if isinstance(value, dict):
+        return _pairs(value)
+    return YES_NO[value] if isinstance(value, bool) else " ".join(str(value).split())
+
+
+def _pairs(fields: Mapping[str, Any]) -> Phrase:
+    return join((join([_label(key), _value(value)], ": ") for key, value in fields.items()), " · ")
+
+
+def _label(key: str) -> Phrase:
+    return Phrase(key.replace("_", " ").capitalize(), _CHINESE.get(key, key))
+
+
+def _bullets(items: Iterable[Text]) -> Phrase:
+    return join(join(["-", item], " ") for item in items)

@@ -1,0 +1,108 @@
+"""The start of a run: choosing its members, and laying out a round's task graph."""
+
+from collections import Counter
+from collections.abc import Mapping
+
+from core.council import learning, lifecycle, runs, selection, tables
+from core.council.board import Place, Setup
+from core.council.library import Contents
+from core.council.personas import Persona
+from core.council.reports import ROLES
+from core.council.runs import Run, State
+from core.council.selection import Pool, Seat
+from core.council.templates import Council, Step
+from core.errors import Refusal
+from core.language import Phrase, Text, join
+from core.messaging import outbox
+from core.messaging.messages import Kind
+from core.messaging.outbox import Push
+from core.quests import quests, spine
+from core.store import Tx
+from core.text import abridge, headline
+
+CONVENED = Phrase(
+    "Council {id} ({name}) has taken up: {question}", "智囊团 {id}（{name}）已开始讨论：{question}"
+)
+SEAT = Phrase("- {role}: {name} ({why})", "- {role}：{name}（{why}）")
+NOT_CONVENED = Phrase("The council could not be convened. {cause}", "智囊团未能召集。{cause}")
+DISABLED = Phrase(
+    "{id} is disabled. Enable it, or name another with --use.",
+    "{id} 已停用。请启用它，或用 --use 指定另一个。",
+)
+
+
+def pool_of(tx: Tx, person_id: int, personas: Mapping[str, Persona]) -> Pool:
+    busy: Counter[str] = Counter()
+    if any(persona.team.constraints.concurrency for persona in personas.values()):
+        for run in runs.running(tx):
+            if run.person_id == person_id:
+                busy.update({node.member for node in runs.nodes_of(tx, run.id)})
+    return Pool(personas, learning.of_members(tx, person_id), busy)
+
+
+def convene(tx: Tx, run_id: int, council: Council, personas: Contents[Persona]) -> None:
+    run = runs.get(tx, run_id)
+    if run is None or run.state != State.RUNNING:
+        return
+    if not council.enabled:
+        raise Refusal(DISABLED(id=council.id))
+    roster = selection.select(council, pool_of(tx, run.person_id, personas.usable), run.question)
+
+    def placed(seats: list[Seat]) -> list[Place]:
+        return [
+            Place(role=role, member=member, why=lifecycle.written(tx, run, why))
+            for role, member, why in seats
+        ]
+
+    setup = Setup(
+        council=council,
+        personas={s.member: personas.usable[s.member] for s in roster.seats + roster.reserves},
+        seats=placed(roster.seats),
+        reserves=placed(roster.reserves),
+        notes=[lifecycle.written(tx, run, n) for n in (*roster.notes, *personas.broken.values())],
+        background=_background(tx, run),
+    )
+    version = learning.version_of(tx, run.person_id, council)
+    runs.change(tx, run.id, council=council.id, version=version, setup=setup.model_dump())
+    open_round(tx, run, setup, None)
+    heading = CONVENED(id=run.id, name=council.name, question=headline(run.question, 80))
+    kind = Kind.PROGRESS if run.by_agent else Kind.NOTICE
+    outbox.publish(tx, run.quest_id, Push(kind, join([heading, *seating(setup)])))
+
+
+def refuse(tx: Tx, run_id: int, cause: Text) -> None:
+    if (run := runs.get(tx, run_id)) and run.ended_at is None:
+        text = NOT_CONVENED(cause=cause)
+        outbox.publish(tx, run.quest_id, Push(Kind.ALERT, text))
+        lifecycle.end(tx, run, State.FAILED, text.en, error=lifecycle.written(tx, run, cause))
+
+
+def open_round(tx: Tx, run: Run, setup: Setup, feedback: str | None) -> None:
+    runs.change(tx, run.id, round=run.round + 1, feedback=feedback)
+    for step in setup.steps.values():
+        for member in setup.members(step):
+            add_node(tx, run._replace(round=run.round + 1), step, setup.personas[member])
+
+
+def add_node(tx: Tx, run: Run, step: Step, persona: Persona, replaces: str | None = None) -> None:
+    where = {"run_id": run.id, "round": run.round, "step": step.id, "role": step.role}
+    tx.insert(tables.nodes, member=persona.id, name=persona.name, replaces=replaces, **where)
+
+
+def seating(setup: Setup) -> list[Text]:
+    lines = (
+        SEAT(role=ROLES[seat.role], name=setup.personas[seat.member].name, why=seat.why)
+        for seat in setup.seats
+    )
+    return [*lines, *setup.notes]
+
+
+def _background(tx: Tx, run: Run) -> str:
+    quest, thread = quests.get(tx, run.quest_id), spine.gather(tx, run.quest_id)
+    facts = {
+        "The quest's goal": quest.goal != run.question and quest.goal,
+        "Its story so far": quest.summary,
+        "The person's last message": thread.last_message,
+        "The last report to the person": thread.last_checkpoint,
+    }
+    return "\n".join(f"{name}: {abridge(fact, 3000)}" for name, fact in facts.items() if fact)

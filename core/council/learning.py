@@ -1,0 +1,167 @@
+"""What runs teach: a running tally for each member and template version, and tags to suggest."""
+
+from collections.abc import Iterable, Sequence
+from typing import Any, NamedTuple
+
+from sqlalchemy import bindparam, select
+
+from core.council import runs
+from core.council.runs import Node, NodeState, Run
+from core.council.tables import suggestions, tallies, versions
+from core.council.templates import Council
+from core.errors import Refusal
+from core.language import Phrase
+from core.store import Tx
+
+MOST_TOPICS = 3
+
+NOT_DECIDED = Phrase("Council {id} has not reached a decision.", "智囊团 {id} 还没有结论。")
+ALREADY_JUDGED = Phrase("You have already judged that brief.", "你已经评价过这份简报了。")
+
+
+class Tally(NamedTuple):
+    runs: int = 0
+    judged: int = 0  # Runs whose brief the person accepted or rejected.
+    accepted: int = 0
+    reworks: int = 0
+    failures: int = 0
+    seconds: float = 0
+    tokens: int = 0
+    cost: float = 0
+
+    @property
+    def success(self) -> float:
+        return self.accepted / self.judged if self.judged else 0
+
+    @property
+    def tokens_a_run(self) -> float:
+        return self.tokens / self.runs if self.runs else 0
+
+
+def _own(table: Any) -> Any:
+    return table.c.person_id == bindparam("person")
+
+
+_TALLIES = select(tallies.c.subject, tallies.c.figures).where(_own(tallies))
+_TALLY = select(tallies.c.id, tallies.c.figures).where(
+    _own(tallies), tallies.c.subject == bindparam("subject")
+)
+_VERSIONS = (
+    select(versions.c.version, versions.c.template)
+    .where(_own(versions), versions.c.council == bindparam("council"))
+    .order_by(versions.c.version.desc())
+    .limit(bindparam("most"))
+)
+_OF_MEMBER = _own(suggestions) & (suggestions.c.member == bindparam("who"))
+_SUGGESTION = select(suggestions.c.id).where(_OF_MEMBER, suggestions.c.tag == bindparam("tag"))
+_SUGGESTED = select(suggestions.c.tag).where(_OF_MEMBER, suggestions.c.is_open).order_by("tag")
+
+
+def version_of(tx: Tx, person_id: int, council: Council) -> int:
+    """A template's number, which rises when its content changes, however it was edited."""
+    template = council.model_dump(exclude={"enabled"}, exclude_defaults=True)
+    number, known = next(iter(_versions(tx, person_id, council.id, 1)), (0, None))
+    if known != template:
+        number += 1
+        tx.insert(
+            versions, person_id=person_id, council=council.id, version=number, template=template
+        )
+    return number
+
+
+def compare(tx: Tx, person_id: int, council: str) -> list[tuple[int, dict[str, Any], Tally]]:
+    """The latest versions of a template, newest first, each with how it has done."""
+    found = _tallies(tx, person_id, f"council:{council}:")
+    return [
+        (number, template, found.get(str(number), Tally()))
+        for number, template in _versions(tx, person_id, council, 50)
+    ]
+
+
+def of_members(tx: Tx, person_id: int) -> dict[str, Tally]:
+    return _tallies(tx, person_id, "member:")
+
+
+def record(tx: Tx, run: Run) -> None:
+    """Count a run that has come to a decision."""
+    graph = _work(tx, run)
+    rounds = [[node for node in graph if node.round == n] for n in range(1, run.round + 1)]
+    _add(tx, run, _template(run), _effort(graph, sum(map(_span, rounds))))
+    for member in {node.member for node in graph}:
+        own = [node for node in graph if node.member == member]
+        seconds = sum(node.seconds(tx.now) for node in own)
+        _add(tx, run, f"member:{member}", _effort(own, seconds))
+
+
+def judge(tx: Tx, run: Run, accepted: bool) -> None:
+    """Take the person's word on a brief. A member that delivered nothing gets no credit."""
+    if run.state != runs.State.DONE:
+        raise Refusal(NOT_DECIDED(id=run.id))
+    if run.accepted is not None:
+        raise Refusal(ALREADY_JUDGED)
+    runs.change(tx, run.id, accepted=accepted)
+    _add(tx, run, _template(run), Tally(judged=1, accepted=accepted))
+    graph = _work(tx, run)
+    delivered = [node for node in graph if node.state == NodeState.DONE and accepted]
+    credited = {node.member for node in delivered}
+    for member in {node.member for node in graph}:
+        _add(tx, run, f"member:{member}", Tally(judged=1, accepted=member in credited))
+    topics = [topic for node in delivered for topic in (node.output or {}).get("topics", ())]
+    for member in {n.member for n in delivered if n.role in ("researcher", "builder", "proposer")}:
+        for tag in topics[-MOST_TOPICS:]:
+            if not tx.value(_SUGGESTION, person=run.person_id, who=member, tag=tag):
+                tx.insert(suggestions, person_id=run.person_id, member=member, tag=tag)
+
+
+def suggested(tx: Tx, person_id: int, member: str) -> list[str]:
+    return tx.all(str, _SUGGESTED, person=person_id, who=member)
+
+
+def settle(tx: Tx, person_id: int, member: str, tags: Iterable[str]) -> None:
+    """The person has confirmed or dismissed these tags, so they are not suggested again."""
+    for tag in tags:
+        if row := tx.value(_SUGGESTION, person=person_id, who=member, tag=tag):
+            tx.update(suggestions, row, is_open=False)
+
+
+def _versions(tx: Tx, person_id: int, council: str, most: int) -> Sequence[Sequence[Any]]:
+    return tx.rows(_VERSIONS, person=person_id, council=council, most=most)
+
+
+def _tallies(tx: Tx, person_id: int, prefix: str) -> dict[str, Tally]:
+    rows = tx.rows(_TALLIES, person=person_id)
+    return {key.removeprefix(prefix): Tally(**sums) for key, sums in rows if key.startswith(prefix)}
+
+
+def _template(run: Run) -> str:
+    return f"council:{run.council}:{run.version}"
+
+
+def _work(tx: Tx, run: Run) -> list[Node]:
+    return [node for node in runs.nodes_of(tx, run.id) if node.member and node.started_at]
+
+
+def _span(graph: list[Node]) -> float:
+    ends, starts = [n.ended_at or 0 for n in graph], [n.started_at or 0 for n in graph]
+    return max(0, max(ends, default=0) - min(starts, default=0))
+
+
+def _effort(graph: list[Node], seconds: float) -> Tally:
+    return Tally(
+        runs=1,
+        reworks=len({node.round for node in graph}) - 1,
+        failures=sum(node.state == NodeState.FAILED for node in graph),
+        seconds=seconds,
+        tokens=sum(node.tokens for node in graph),
+        cost=sum(node.cost for node in graph),
+    )
+
+
+def _add(tx: Tx, run: Run, subject: str, more: Tally) -> None:
+    found = tx.rows(_TALLY, person=run.person_id, subject=subject)
+    before = found[0][1] if found else {}
+    figures = {name: before.get(name, 0) + value for name, value in more._asdict().items()}
+    if found:
+        tx.update(tallies, found[0][0], figures=figures)
+    else:
+        tx.insert(tallies, person_id=run.person_id, subject=subject, figures=figures)

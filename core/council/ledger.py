@@ -1,0 +1,102 @@
+"""A member's history during one step. Every model call passes its checks and lands on its bill."""
+
+from core.agents.conversation import Message, Usage
+from core.agents.history import History
+from core.council import flow, lifecycle, reports, runs
+from core.council.board import Board
+from core.council.runs import Node, State
+from core.errors import Refusal
+from core.language import Phrase
+from core.quests import quests, spending
+from core.quests.spending import Limits, OverBudget
+from core.store import Store, Tx
+
+LAST_CALL = "[This is your last model call. Use no tool, and hand over what you have.]"
+
+AT_ITS_LIMIT = Phrase(
+    "Council {id} has reached its own limit ({spent}). /resume allows as much again.",
+    "智囊团 {id} 已达到自身的限额（{spent}）。发送 /resume 可再追加同样的额度。",
+)
+TOO_DEAR = Phrase("it reached its cost limit ({spent})", "已达到其成本上限（{spent}）")
+TOO_MANY_ROUNDS = Phrase(
+    "it handed nothing over in {count} model calls", "调用模型 {count} 次仍未交付"
+)
+
+
+class Halted(Exception):
+    """The run was stopped or held, so this start of the step is over."""
+
+
+class Failure(Refusal):
+    def __init__(self, why: Phrase, *, is_unavailable: bool = False) -> None:
+        super().__init__(why)
+        self.why, self.is_unavailable = why, is_unavailable
+
+
+class Ledger(History):
+    def __init__(self, store: Store, board: Board, node: Node, limits: Limits, task: str) -> None:
+        super().__init__([Message("user", task)])
+        self._store, self._board, self._node, self._limits = store, board, node, limits
+        self._most_calls, self._calls = board.setup.steps[node.step].max_rounds, 0
+
+    async def before_call(self) -> None:
+        if self._calls >= self._most_calls:
+            raise Failure(TOO_MANY_ROUNDS(count=self._calls))
+        if self._calls == self._most_calls - 1 and self.messages[-1].role == "tool":
+            self.messages.append(Message("user", LAST_CALL))
+        if not await self._store.run(self._admit):
+            raise Halted
+
+    async def add(self, messages: list[Message], usage: Usage | None) -> None:
+        await super().add(messages, usage)
+        self._calls += bool(messages)
+        if usage:
+            await self._store.run(self._charge, usage)
+
+    def ask_for_repair(self, request: str) -> None:
+        self.messages.append(Message("user", request))
+        self._most_calls = max(self._most_calls, self._calls + 1)
+
+    def _admit(self, tx: Tx) -> bool:
+        board = Board.load(tx, self._board.run.id, self._board.setup)
+        if board is None or not flow.is_current(tx, self._node):
+            return False
+        if board.run.state != State.RUNNING or not self._is_affordable(tx, board):
+            runs.put_back(tx, self._node)
+            return False
+        caps = board.setup.personas[self._node.member].team.constraints
+        own = [node for node in board.nodes if node.member == self._node.member]
+        if spent := _beyond(own, caps.tokens, caps.money):
+            raise Failure(TOO_DEAR(spent=spent), is_unavailable=True)
+        return True
+
+    def _is_affordable(self, tx: Tx, board: Board) -> bool:
+        """If not, hold the run. Calls that are under way still finish, since they are paid for."""
+        run, caps = board.run, board.setup.council.limits
+        try:
+            spending.check(quests.get(tx, run.quest_id), self._limits, tx.now)
+        except OverBudget as error:
+            lifecycle.hold(tx, run, State.OVER_BUDGET, error.text)
+            return False
+        if spent := _beyond(board.nodes, caps.tokens, caps.money, run.allowances):
+            runs.change(tx, run.id, allowances=run.allowances + 1)  # For after /resume.
+            lifecycle.hold(tx, run, State.OVER_BUDGET, AT_ITS_LIMIT(id=run.id, spent=spent))
+        return not spent
+
+    def _charge(self, tx: Tx, usage: Usage) -> None:
+        for node in runs.nodes_of(tx, self._node.run_id):
+            if node.id == self._node.id:
+                quest = quests.get(tx, self._board.run.quest_id)._replace(turn_id=None)
+                spending.charge(tx, quest, usage, self._limits)
+                tokens = node.tokens + usage.input + usage.cached // 10 + usage.output
+                runs.change_node(tx, node.id, tokens=tokens, cost=node.cost + usage.cost)
+
+
+def _beyond(
+    graph: list[Node], most_tokens: int | None, most_money: float | None, times: int = 1
+) -> Phrase | None:
+    """What these nodes have spent, if that reaches a cap."""
+    tokens, cost = sum(node.tokens for node in graph), sum(node.cost for node in graph)
+    pairs = ((tokens, most_tokens), (cost, most_money))
+    reached = any(cap and used >= cap * times for used, cap in pairs)
+    return reports.spent(tokens, cost) if reached else None

@@ -1,0 +1,91 @@
+"""Asking for a run, holding it and ending it, and telling its quest."""
+
+from core.council import runs, tables
+from core.council.runs import NodeState, Run, State
+from core.errors import Refusal
+from core.language import Phrase, Text, say
+from core.messaging import mailbox, outbox
+from core.messaging.mailbox import Cause, MailState
+from core.messaging.messages import Kind
+from core.messaging.outbox import Push
+from core.quests import control, questions, quests
+from core.quests.quests import Mode, Quest
+from core.secrets import redact
+from core.signals import Topic
+from core.store import Tx
+from core.text import storable
+
+AT_WORK = Phrase(
+    "Council {id} is still at work in this quest. Wait for its brief, or end it with "
+    "/council cancel.",
+    "智囊团 {id} 仍在本任务中工作。请等它给出简报，或用 /council 取消 结束它。",
+)
+NO_MODEL = Phrase(
+    "A council needs a model. Add a [model] table to config.toml and restart questgate.",
+    "智囊团需要模型。请在 config.toml 中加入 [model] 并重启 questgate。",
+)
+
+
+def request(tx: Tx, quest: Quest, question: str, council: str, *, by_agent: bool = False) -> int:
+    """Record a run, which is convened after the commit. It replaces one that was left held."""
+    for older in runs.unfinished(tx, quest.id):
+        if older.state == State.RUNNING:
+            raise Refusal(AT_WORK(id=older.id))
+        if older.state in runs.HELD:
+            end(tx, older, State.CANCELLED, None)
+    is_paused = quest.state == quests.State.PAUSED
+    run_id = tx.insert(
+        tables.runs,
+        quest_id=quest.id,
+        person_id=quest.person_id,
+        council=storable(council),
+        question=redact(storable(question)),
+        by_agent=by_agent,
+        state=State.STOPPED if is_paused else State.RUNNING,
+        created_at=tx.now,
+    )
+    if not is_paused:
+        runs.reopen(tx, quest)
+        tx.signal(Topic.COUNCIL, run_id)
+    return run_id
+
+
+def hold(tx: Tx, run: Run, state: State, notice: Text) -> None:
+    """Wait for /resume, and say why."""
+    runs.change(tx, run.id, state=state)
+    buttons = [control.resume_button(quests.get(tx, run.quest_id))]
+    outbox.publish(tx, run.quest_id, Push(Kind.ALERT, notice, buttons=buttons))
+
+
+def cancel(tx: Tx, run: Run) -> None:
+    end(tx, run, State.CANCELLED, "It was cancelled, and decided nothing.")
+
+
+def end(tx: Tx, run: Run, state: State, news: str | None, **fields: object) -> None:
+    runs.change(tx, run.id, state=state, ended_at=tx.now, **fields)
+    for node in runs.nodes_of(tx, run.id):
+        withdraw_question(tx, node.question_id)
+        if not node.is_over:
+            runs.change_node(tx, node.id, state=NodeState.SKIPPED, ended_at=tx.now)
+    tx.signal(Topic.COUNCIL, run.id)
+    if news:
+        inform(tx, run, news)
+
+
+def inform(tx: Tx, run: Run, news: str) -> None:
+    """Mail the agent. A copilot that did not ask reads it with the person's next message."""
+    quest, text = quests.get(tx, run.quest_id), f"[Council {run.id}: {news}]"
+    if run.by_agent or quest.mode == Mode.AUTONOMOUS:
+        control.post(tx, quest, Cause.COUNCIL, text)
+    else:
+        mailbox.add(tx, Cause.COUNCIL, MailState.WAITING, text, quest_id=quest.id)
+
+
+def withdraw_question(tx: Tx, question_id: int | None) -> None:
+    if question_id and (question := questions.get(tx, question_id)) and question.state == "open":
+        questions.withdraw(tx, question)
+
+
+def written(tx: Tx, run: Run, text: Text) -> str:
+    """A text as it is stored: in the language of the run's person."""
+    return redact(storable(say(text, outbox.language_of(tx, run.quest_id))))

@@ -1,0 +1,197 @@
+"""Who sits on a council, and why. Pure functions."""
+
+import re
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field
+from typing import NamedTuple
+
+from core.council import personas
+from core.council.learning import Tally
+from core.council.personas import Persona
+from core.council.reports import ROLES
+from core.council.templates import ALONE, WORKERS, Council, Role
+from core.errors import Refusal
+from core.language import Phrase, Text, join
+
+FOR_CATEGORY, FOR_CAPABILITY, FOR_A_TAG, FOR_SUCCESS = 20, 50, 5, 20
+MOST_FOR_COST = 10  # For the candidate that has used the most tokens a run.
+FOR_A_SECOND_SEAT, FOR_JUDGING_ITSELF = 15, 40
+MOST_RESERVES = 3
+
+_JUDGES = ("critic", "reviewer")
+_AUTHORS = (*WORKERS, "proposer")
+_MENTION = re.compile(r"(?<![A-Za-z0-9])[@＠]([\w-]+)")
+
+CATEGORY = Phrase("category", "类别")
+CAPABILITY = Phrase("capability", "能力")
+TAG = Phrase("tag {tag}", "标签 {tag}")
+SUCCESS = Phrase("past success", "过往成绩")
+COST = Phrase("cost", "成本")
+CONFLICT = Phrase("conflict", "兼任冲突")
+SCORE = Phrase("score {score}", "得分 {score}")
+NAMED = Phrase("named by the council", "由模板指定")
+ASKED_FOR = Phrase("you asked for it", "由你点名")
+REPLACES = Phrase("replaces {member}, which {flaw}", "顶替 {member}（{flaw}）")
+LEFT_OUT = Phrase("{member} was left out: it {flaw}.", "{member} 未能参加：{flaw}。")
+SHORT = Phrase(
+    "Only {found} of {seats} found as {role}.", "{role}需要 {seats} 位，只找到 {found} 位。"
+)
+NOBODY = Phrase(
+    "No persona can be the {role}, which this council requires. {flaws}",
+    "没有角色能担任必需的{role}。{flaws}",
+)
+MISSING = Phrase("is missing or its file is broken", "不存在或文件有误")
+DISABLED = Phrase("is disabled", "已停用")
+DEPRECATED = Phrase("is deprecated", "已弃用")
+OTHER_ROLES = Phrase("does not take this role", "不担任此职责")
+NO_ROLE = Phrase("takes none of this council's roles", "不担任本智囊团的任何职责")
+UNCONFIRMED = Phrase("has no confirmed {what}", "没有经确认的能力 {what}")
+EXCLUDED = Phrase("has the excluded tag {what}", "带有被排除的标签 {what}")
+MUTE = Phrase("does not hand over a {what}", "不支持交接格式 {what}")
+BUSY = Phrase("is busy in other councils", "正忙于其他智囊团")
+
+
+class Seat(NamedTuple):
+    role: str
+    member: str
+    why: Text
+
+
+class Roster(NamedTuple):
+    seats: list[Seat]
+    reserves: list[Seat]  # Best first, for when a member turns out to be unavailable.
+    notes: list[Phrase]
+
+
+@dataclass(frozen=True)
+class Pool:
+    personas: Mapping[str, Persona]
+    records: Mapping[str, Tally] = field(default_factory=dict)
+    busy: Mapping[str, int] = field(default_factory=dict)  # Runs that each sits in just now.
+
+
+def select(council: Council, pool: Pool, question: str = "") -> Roster:
+    """Fill every role. `@name` in the question seats that persona, and `@tag` favours the tag."""
+    roster = Roster([], [], [])
+    asked_for, tags = _mentions(pool, question)
+    for role in council.roles:
+        for member in dict.fromkeys(role.members):
+            if not flaw(council, role, pool, member):
+                roster.seats.append(Seat(role.role, member, NAMED))
+    for persona in asked_for:
+        _invite(council, pool, persona, roster)
+    # Authors go first, so that a judge's conflict with them is known.
+    for role in sorted(council.roles, key=lambda role: role.role not in _AUTHORS):
+        _fill(council, role, pool, tags, roster)
+    order: list[str] = [role.role for role in council.roles]
+    roster.seats.sort(key=lambda seat: order.index(seat.role))
+    return roster
+
+
+def flaw(council: Council, role: Role, pool: Pool, member: str) -> Phrase | None:
+    """Why a persona cannot take a role, if it cannot. A tag can only count against it."""
+    if (persona := pool.personas.get(member)) is None:
+        return MISSING
+    team = persona.team
+    if not persona.enabled:
+        return DISABLED
+    if team.lifecycle == "deprecated":
+        return DEPRECATED
+    if role.role not in team.roles:
+        return OTHER_ROLES
+    for phrase, offending in (
+        (UNCONFIRMED, set(role.capabilities) - set(team.capabilities)),
+        (EXCLUDED, set(role.excluded_tags) & set(persona.tags)),
+        (MUTE, council.formats(role) - set(team.formats)),
+    ):
+        if offending:
+            return phrase(what=", ".join(sorted(offending)))
+    most = team.constraints.concurrency
+    return BUSY if most and pool.busy.get(member, 0) >= most else None
+
+
+def score(
+    persona: Persona, role: Role, record: Tally, dearest: float, held: Sequence[str]
+) -> list[tuple[Phrase, int]]:
+    """The parts of a candidate's score. `held` is the roles that it has in this run already."""
+    judges_itself = role.role in _JUDGES and any(other in _AUTHORS for other in held)
+    capable = role.capabilities and set(role.capabilities) <= set(persona.team.capabilities)
+    tags = [tag for tag in dict.fromkeys(role.preferred_tags) if tag in persona.tags]
+    parts = [
+        (CATEGORY, FOR_CATEGORY * persona.is_in(role.categories)),
+        (CAPABILITY, FOR_CAPABILITY * bool(capable)),
+        *((TAG(tag=tag), FOR_A_TAG) for tag in tags),
+        (SUCCESS, round(FOR_SUCCESS * record.success)),
+        (COST, -round(MOST_FOR_COST * record.tokens_a_run / dearest) if dearest else 0),
+        (CONFLICT, -FOR_JUDGING_ITSELF if judges_itself else -FOR_A_SECOND_SEAT * len(held)),
+    ]
+    return [(name, points) for name, points in parts if points]
+
+
+def _fill(council: Council, role: Role, pool: Pool, tags: list[str], roster: Roster) -> None:
+    seated = [seat.member for seat in roster.seats if seat.role == role.role]
+    flaws = {
+        member: flaw(council, role, pool, member) for member in (*role.members, *pool.personas)
+    }
+    absent = [member for member in role.members if flaws[member]]
+    eligible = [pool.personas[id] for id, found in flaws.items() if not found and id not in seated]
+    favouring = role.model_copy(update={"preferred_tags": role.preferred_tags + tags})
+    ranked = _ranked(eligible, favouring, pool, roster.seats)
+    vacant = max(0, role.seats - len(seated))
+    for seat in ranked[:vacant]:
+        if absent:
+            member = absent.pop(0)
+            replaces = REPLACES(member=member, flaw=flaws[member])
+            seat = seat._replace(why=join([replaces, seat.why], "; "))
+        roster.seats.append(seat)
+    roster.reserves.extend(ranked[vacant:][:MOST_RESERVES])
+    found = len(seated) + len(ranked[:vacant])
+    if not found and role.required:
+        near = [id for id, why in flaws.items() if why != OTHER_ROLES or id in role.members]
+        reasons = join((LEFT_OUT(member=id, flaw=flaws[id]) for id in near[:5]), " ")
+        raise Refusal(NOBODY(role=ROLES[role.role], flaws=reasons))
+    roster.notes.extend(LEFT_OUT(member=member, flaw=flaws[member]) for member in absent)
+    if found < role.seats:
+        roster.notes.append(SHORT(role=ROLES[role.role], seats=role.seats, found=found))
+
+
+def _ranked(eligible: list[Persona], role: Role, pool: Pool, seats: list[Seat]) -> list[Seat]:
+    """Those recalled by category come first. The others only fill seats that would stay empty."""
+    records = {persona.id: pool.records.get(persona.id, Tally()) for persona in eligible}
+    dearest = max((record.tokens_a_run for record in records.values()), default=0)
+    ranked = []
+    for persona in eligible:
+        held = [seat.role for seat in seats if seat.member == persona.id]
+        parts = score(persona, role, records[persona.id], dearest, held)
+        total = sum(points for _, points in parts)
+        shown = join((join([name, f"{points:+}"], " ") for name, points in parts), ", ")
+        why = join([SCORE(score=total), shown if parts else None], ": ")
+        order = (not persona.is_in(role.categories), -total, persona.team.lifecycle != "stable")
+        ranked.append((order, persona.id, Seat(role.role, persona.id, why)))
+    return [seat for *_, seat in sorted(ranked)]
+
+
+def _mentions(pool: Pool, question: str) -> tuple[list[Persona], list[str]]:
+    """A word that finds nobody is ordinary text, such as a decorator's name."""
+    named, tags = {}, []
+    for word in _MENTION.findall(question):
+        for persona in personas.find(pool.personas.values(), word):
+            if persona.is_called(word):
+                named[persona.id] = persona
+            else:
+                tags.append(personas.folded(word).replace("_", "-"))
+    return list(named.values()), tags
+
+
+def _invite(council: Council, pool: Pool, persona: Persona, roster: Roster) -> None:
+    if any(seat.member == persona.id for seat in roster.seats):
+        return
+    why: Phrase | None = NO_ROLE
+    # Someone who is asked for by name is wanted for an opinion, and not to chair.
+    for name in sorted(persona.team.roles, key=lambda name: name in ALONE):
+        role = council.role(name)
+        taken = name in ALONE and any(seat.role == name for seat in roster.seats)
+        if role and not taken and not (why := flaw(council, role, pool, persona.id)):
+            roster.seats.append(Seat(name, persona.id, ASKED_FOR))
+            return
+    roster.notes.append(LEFT_OUT(member=persona.name, flaw=why))

@@ -1,0 +1,180 @@
+"""One member taking one step: the agent loop, its retries, and one chance to repair."""
+
+import asyncio
+import contextlib
+import logging
+from collections.abc import AsyncIterator, Callable
+from typing import Any, NamedTuple
+
+from core.agents import loop
+from core.agents.loop import Prompt, Stuck
+from core.agents.models import Model, Rejected, Transient
+from core.council import flow, handovers, lifecycle, runs, verdicts, workbench
+from core.council.board import Board
+from core.council.handovers import Malformed
+from core.council.ledger import Failure, Halted, Ledger
+from core.council.runs import Node
+from core.files import Boundary
+from core.language import Phrase, duration
+from core.quests import policy, questions
+from core.quests.questions import About, Question
+from core.quests.quests import Quest
+from core.quests.spending import Limits
+from core.signals import Topic
+from core.store import Tx
+from core.tools.tool import Workshop
+from core.tools.toolbox import Toolbox
+
+log = logging.getLogger(__name__)
+
+LONGEST_PAUSE = 120
+REPAIR = "[Your hand-over was refused: {problem}\nSend the whole JSON object again, corrected.]"
+CUT_OFF = "it hit the output limit, so make it shorter"
+
+MALFORMED = Phrase(
+    "its hand-over was still malformed after a repair ({problem})",
+    "修正一次后交接内容仍不合格式（{problem}）",
+)
+TIMED_OUT = Phrase("it timed out after {wait}", "超过 {wait}仍未完成")
+NOT_ANSWERING = Phrase("the model did not answer ({cause})", "模型没有响应（{cause}）")
+REFUSED = Phrase("{problem} {cause}", "{problem}{cause}")
+STUCK = Phrase("the same tool call failed twice", "同一工具调用连续两次失败")
+CRASHED = Phrase("the gateway hit an error ({error})", "网关内部出错（{error}）")
+MAY_IT_RUN = Phrase(
+    "Council {id}: {name} wants to run this command.\n{command}",
+    "智囊团 {id}：{name} 想运行这条命令。\n{command}",
+)
+RUN, DO_NOT = Phrase("Run it", "运行"), Phrase("Do not run it", "不运行")
+
+
+class Hall(NamedTuple):
+    """What every member of a run works with."""
+
+    workshop: Workshop
+    model: Model
+    limits: Limits
+    quest: Quest
+    instruct: Callable[[Board, Node, Boundary | None], tuple[str, str]]  # The system text and task.
+
+
+class Sitting:
+    def __init__(self, hall: Hall, board: Board, node: Node) -> None:
+        self._hall, self._board, self._node = hall, board, node
+        self._store = hall.workshop.store
+        self._step, self._persona = board.setup.steps[node.step], board.setup.personas[node.member]
+        tools = workbench.tools_for(self._persona, self._step)
+        folder = f"{board.folder}/{node.member}" if workbench.needs_a_folder(tools) else None
+        self._desk = workbench.MemberDesk(hall.workshop, hall.quest, folder, self._may_run)
+        self._tools = Toolbox(self._desk, lambda: tools)
+        system, task = hall.instruct(board, node, self._desk.boundary if tools else None)
+        self._prompt = Prompt(system)
+        self._ledger = Ledger(self._store, board, node, hall.limits, task)
+        self._has_repaired = False
+
+    async def run(self) -> None:
+        try:
+            async with self._model() as model:
+                output = await self._persist(model)
+        except Halted:
+            return
+        except Exception as error:
+            failure = _as_failure(error)
+            await self._store.run(
+                flow.fail,
+                self._board,
+                self._node,
+                failure.why,
+                is_unavailable=failure.is_unavailable,
+            )
+        else:
+            await self._store.run(flow.finish, self._node, output)
+
+    @contextlib.asynccontextmanager
+    async def _model(self) -> AsyncIterator[Model]:
+        shared, name = self._hall.model, self._persona.model
+        if not name or name == shared.settings.name:
+            yield shared
+            return
+        # A client learns its model's quirks, so another model gets its own.
+        own = Model(shared.settings.model_copy(update={"name": name}))
+        try:
+            yield own
+        finally:
+            await own.close()
+
+    async def _persist(self, model: Model) -> dict[str, Any]:
+        """A retry keeps the history, so the tools that have run do not run again."""
+        for failures in range(self._step.retries + 1):
+            try:
+                async with asyncio.timeout(self._step.timeout_seconds) as self._deadline:
+                    return await self._hand_over(model)
+            except TimeoutError:
+                why = TIMED_OUT(wait=duration(self._step.timeout_seconds))
+            except Transient as error:
+                why = NOT_ANSWERING(cause=error)
+                if failures < self._step.retries:
+                    pause = policy.retry_delay(failures, error.after) or 0
+                    await asyncio.sleep(min(pause, LONGEST_PAUSE))
+        raise Failure(why, is_unavailable=True)
+
+    async def _hand_over(self, model: Model) -> dict[str, Any]:
+        assert self._step.output
+        facts = self._board.facts(self._node)
+        while True:
+            message, usage, cut_off = await loop.run(model, self._prompt, self._tools, self._ledger)
+            message.text = message.text or "(empty)"  # Providers refuse an empty message.
+            await self._ledger.add([message], usage)
+            try:
+                output = handovers.parse(self._step.output, message.text, facts)
+            except Malformed as error:
+                problem = CUT_OFF if cut_off else str(error)
+                if self._has_repaired:
+                    raise Failure(MALFORMED(problem=problem)) from None
+                self._has_repaired = True
+                self._ledger.ask_for_repair(REPAIR.format(problem=problem))
+                continue
+            if sources := output.get("sources"):
+                output["sources"] = await asyncio.to_thread(self._marked, sources)
+            return output
+
+    def _marked(self, sources: list[str]) -> list[dict[str, object]]:
+        return [{"source": each, "verified": self._desk.has_read(each)} for each in sources]
+
+    async def _may_run(self, command: str) -> bool:
+        """Ask the person. The step's time stands still meanwhile."""
+        run, node, clock = self._board.run, self._node, asyncio.get_running_loop()
+
+        def ask(tx: Tx) -> int:
+            if not flow.is_current(tx, node):
+                raise Halted
+            text = MAY_IT_RUN(id=run.id, name=node.name, command=command)
+            question_id, _ = questions.ask(tx, run.quest_id, About.COUNCIL, text, [RUN, DO_NOT])
+            runs.change_node(tx, node.id, question_id=question_id)
+            return question_id
+
+        def closed(tx: Tx) -> Question | None:
+            question = questions.get(tx, question_id)
+            return question if question and question.state != "open" else None
+
+        left = (self._deadline.when() or 0) - clock.time()
+        self._deadline.reschedule(None)
+        question_id = await self._store.run(ask)
+        try:
+            subject = (Topic.QUESTION, question_id)
+            await self._store.signals.until(lambda: self._store.run(closed), subject)
+        finally:
+            await self._store.run(lifecycle.withdraw_question, question_id)
+        self._deadline.reschedule(clock.time() + left)
+        question = await self._store.run(closed)
+        return bool(question and verdicts.agrees(question))
+
+
+def _as_failure(error: Exception) -> Failure:
+    if isinstance(error, Failure):
+        return error
+    if isinstance(error, Rejected):
+        return Failure(REFUSED(problem=error.problem, cause=error.cause), is_unavailable=True)
+    if isinstance(error, Stuck):
+        return Failure(STUCK)
+    log.error("A council's step failed", exc_info=error)
+    return Failure(CRASHED(error=repr(error)))

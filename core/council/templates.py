@@ -1,0 +1,155 @@
+"""A council as a template: its roles, its workflow, how it decides and what it may spend."""
+
+from typing import Annotated, Literal, Self
+
+from pydantic import Field, PositiveFloat, PositiveInt, model_validator
+
+from core.council.personas import Document, Format, Id, Label, Line, Loosely, Prose, RoleName
+
+Policy = Literal["human-final", "coordinator-final", "reviewer-gate", "consensus", "majority"]
+
+DECIDE, CHOICE = "decide", "choice"  # The steps that the policy adds, and the person's own.
+ALONE = ("coordinator", "synthesizer")
+WORKERS = ("researcher", "builder")
+DECIDERS: dict[Policy, RoleName] = {"coordinator-final": "coordinator", "reviewer-gate": "reviewer"}
+
+# Each role's usual step and hand-over, in the order of the usual workflow.
+_USUAL: dict[RoleName, tuple[str, Format]] = {
+    "coordinator": ("plan", "plan"),
+    "researcher": ("research", "research-note"),
+    "builder": ("build", "build-report"),
+    "proposer": ("propose", "proposal"),
+    "critic": ("critique", "critique"),
+    "reviewer": ("review", "review"),
+    "synthesizer": ("brief", "brief"),
+    "decision-maker": (DECIDE, "ballot"),
+}
+
+
+class Role(Document):
+    role: Annotated[RoleName, Loosely]
+    required: bool = True
+    count: int | None = Field(None, ge=1, le=12, description="Left out: its members, or one")
+    members: list[Id] = Field([])
+    categories: list[Label] = Field([])
+    capabilities: list[Label] = Field([], description="Required, and confirmed by a person")
+    preferred_tags: list[Label] = Field([])
+    excluded_tags: list[Label] = Field([])
+    input: list[Annotated[Format, Loosely]] | None = Field(None, description="Left out: any")
+    output: Annotated[Format, Loosely] | None = Field(None, description="Left out: its usual one")
+
+    @property
+    def seats(self) -> int:
+        return self.count or len(self.members) or 1
+
+    @property
+    def format(self) -> Format:
+        return self.output or _USUAL[self.role][1]
+
+    def reads(self, format: Format) -> bool:
+        return self.input is None or format in self.input
+
+
+class Step(Document):
+    id: Id
+    role: Annotated[RoleName, Loosely]
+    instructions: Prose = ""
+    input: list[Id] | None = Field(None, description="Earlier steps. Left out: the usual ones")
+    output: Annotated[Format, Loosely] | None = Field(None, description="Left out: its role's")
+    max_rounds: int = Field(12, ge=1, le=100, description="Model calls, apart from one repair")
+    timeout_seconds: PositiveFloat = 600
+    retries: int = Field(2, ge=0, le=10, description="After a timeout or a passing failure")
+    approval: bool = Field(False, description="It waits for the person before it starts")
+
+
+class Decision(Document):
+    policy: Annotated[Policy, Loosely] = "human-final"
+    threshold: float = Field(1.0, gt=0.5, le=1, description="The share that makes a consensus")
+
+
+class Limits(Document):
+    tokens: PositiveInt = 1_000_000
+    money: PositiveFloat | None = None
+    rounds: int = Field(
+        2, ge=1, le=10, description="Passes before a policy leaves it to the person"
+    )
+    parallel: PositiveInt = 8
+
+
+class Council(Document):
+    id: Id
+    name: Line = Field(min_length=1)
+    purpose: Line = ""
+    mode: Annotated[Literal["fixed", "dynamic"], Loosely] = "dynamic"
+    enabled: bool = True
+    roles: list[Role] = Field(min_length=1)
+    workflow: list[Step] = Field([], max_length=30, description="Left out: each role's usual step")
+    decision: Decision = Field(default_factory=Decision)
+    limits: Limits = Field(default_factory=Limits)
+
+    def role(self, name: str) -> Role | None:
+        return next((role for role in self.roles if role.role == name), None)
+
+    def steps(self) -> dict[str, Step]:
+        """The workflow with nothing left out, followed by the policy's own step."""
+        usual = [Step(id=id, role=name) for name, (id, _) in _USUAL.items() if self.role(name)]
+        steps: dict[str, Step] = {}
+        for step in self.workflow or [step for step in usual if step.id != DECIDE]:
+            steps[step.id] = self._filled(step, steps)
+        if (policy := self.decision.policy) != "human-final":
+            steps[DECIDE] = Step(
+                id=DECIDE,
+                role=DECIDERS.get(policy, "decision-maker"),
+                input=list(steps),
+                output="review" if policy == "reviewer-gate" else "ballot",
+            )
+        return steps
+
+    def formats(self, role: Role) -> set[Format]:
+        """What a member in this role will have to hand over."""
+        outputs = (step.output for step in self.steps().values() if step.role == role.role)
+        return {output for output in outputs if output}
+
+    def _filled(self, step: Step, earlier: dict[str, Step]) -> Step:
+        if step.id in (*earlier, DECIDE, CHOICE):
+            raise ValueError(f"the step id {step.id} is taken")
+        if (role := self.role(step.role)) is None:
+            raise ValueError(f"step {step.id} needs the role {step.role}, which is not in roles")
+        readable = [id for id, other in earlier.items() if role.reads(other.output or "plan")]
+        for id in step.input or ():
+            if id not in earlier:
+                raise ValueError(f"step {step.id} takes input from {id}, which is no earlier step")
+            if id not in readable:
+                raise ValueError(f"the role {role.role} does not take the output of step {id}")
+        if step.input is not None:
+            readable = step.input
+        elif step.role in WORKERS:  # They work side by side.
+            readable = [id for id in readable if earlier[id].role not in WORKERS]
+        return step.model_copy(update={"input": readable, "output": step.output or role.format})
+
+    @model_validator(mode="after")
+    def _can_run(self) -> Self:
+        steps = self.steps()
+        work = [step for step in steps.values() if step.id != DECIDE]
+        briefs = [step for step in work if step.output == "brief"]
+        if not briefs or briefs != work[-1:] or briefs[0].role != "synthesizer":
+            raise ValueError("the workflow must end with one step in which a synthesizer briefs")
+        if not briefs[0].input:
+            raise ValueError("the brief needs an earlier step to draw on, so add a role")
+        if any(step.output == "ballot" for step in work):
+            raise ValueError("ballots are cast after the brief, as decision.policy says")
+        needed = {"synthesizer", DECIDERS.get(self.decision.policy, "synthesizer")}
+        if missing := needed - {role.role for role in self.roles if role.required}:
+            raise ValueError(f"this council needs a {' and a '.join(missing)} with required = true")
+        for role in self.roles:
+            if self.role(role.role) is not role:
+                raise ValueError(f"the role {role.role} is given twice; use count instead")
+            if role.role in ALONE and role.seats > 1:
+                raise ValueError(f"a council has only one {role.role}")
+            if len(role.members) > role.seats:
+                raise ValueError(f"the role {role.role} has more members than its count")
+            if self.mode == "fixed" and len(role.members) < role.seats:
+                raise ValueError(f"a fixed council names every member, so {role.role} needs more")
+            if role.role != "decision-maker" and not self.formats(role):
+                raise ValueError(f"the role {role.role} has no step in the workflow")
+        return self

@@ -1,0 +1,121 @@
+"""The end of a round: presenting the brief, and acting on what the policy or the person says."""
+
+from core.council import briefs, convening, learning, lifecycle, runs, tables
+from core.council.board import Board, Setup
+from core.council.personas import folded
+from core.council.runs import Node, NodeState, Run, State
+from core.council.templates import CHOICE
+from core.language import Phrase, Text, join
+from core.messaging import outbox
+from core.messaging.messages import Kind
+from core.messaging.outbox import Push
+from core.quests import questions
+from core.quests.questions import About, Question
+from core.store import Tx
+
+WHICH = Phrase(
+    "Council {id}: {why} Your own words send it back with them.",
+    "智囊团 {id}：{why}用文字回答则会带着你的意见退回重议。",
+)
+SEND_BACK, REJECT = Phrase("Send it back", "退回重议"), Phrase("Reject the brief", "不采纳")
+ACCEPT = Phrase("Accept", "采纳")
+REWORKING = Phrase("Council {id} is reworking its brief. {why}", "智囊团 {id} 正在重议。{why}")
+HOW_TO_JUDGE = Phrase(
+    "/council accept or /council reject helps to choose members next time.",
+    "发送 /council 采纳 或 /council 不采纳，有助于下次挑选成员。",
+)
+YOU = Phrase("you", "你")
+
+_YES = (
+    "yes",
+    "y",
+    "ok",
+    "okay",
+    "accept",
+    "approve",
+    "是",
+    "好",
+    "好的",
+    "可以",
+    "同意",
+    "采纳",
+    "批准",
+)
+_NO = ("no", "n", "reject", "skip", "否", "不", "不行", "不同意", "不采纳", "拒绝", "跳过")
+
+
+def agrees(question: Question) -> bool | None:
+    """Whether the answer is option 1 or a plain yes. None if it is other words."""
+    if question.choice:
+        return question.choice == 1
+    word = folded(question.answer or "").rstrip(".!。")
+    return word in _YES if word in _YES + _NO else None
+
+
+def is_due(board: Board) -> bool:
+    """The members are through, and the person has yet to see the brief."""
+    shown = any(node.step == CHOICE for node in board.current)
+    return board.run.state == State.RUNNING and not shown and board.ruling() is not None
+
+
+def present(tx: Tx, run_id: int, setup: Setup, files: list[str], trouble: Text | None) -> None:
+    board = Board.load(tx, run_id, setup)
+    if not (board and is_due(board) and (ruling := board.ruling()) and (brief := board.brief())):
+        return
+    run, text = board.run, join([briefs.short(board, brief, ruling), trouble], "\n\n")
+    if ruling.kind == "decided" and ruling.option:
+        buttons = [(ACCEPT, f"/council accept {run.id}"), (REJECT, f"/council reject {run.id}")]
+        kind, text = Kind.MILESTONE if run.by_agent else Kind.REPLY, join([text, HOW_TO_JUDGE])
+        outbox.publish(tx, run.quest_id, Push(kind, text, True, files, buttons))
+        _close(tx, board, ruling.option, by_person=False)
+        return
+    outbox.publish(tx, run.quest_id, Push(Kind.REPLY, text, markdown=True, files=files))
+    options = [*map(briefs.action, brief.options), SEND_BACK, REJECT]
+    question_id, _ = questions.ask(
+        tx, run.quest_id, About.COUNCIL, WHICH(id=run.id, why=ruling.why), options
+    )
+    where = {"run_id": run.id, "round": run.round, "step": CHOICE, "role": "decision-maker"}
+    who = {"member": "", "name": lifecycle.written(tx, run, YOU), "started_at": tx.now}
+    tx.insert(tables.nodes, state=NodeState.ASKING, question_id=question_id, **where, **who)
+    runs.change(tx, run.id, state=State.WAITING)
+
+
+def hear(tx: Tx, board: Board, node: Node, question: Question) -> None:
+    """Act on the person's choice."""
+    send_it_back, reject = len(question.options) - 1, len(question.options)
+    choice = question.choice or {True: 1, False: reject, None: send_it_back}[agrees(question)]
+    output = {"option": choice, "reason": question.answer}
+    runs.change_node(tx, node.id, state=NodeState.DONE, output=output, ended_at=tx.now)
+    if choice == send_it_back:
+        words = "" if question.choice else question.answer
+        send_back(tx, board, None, f"The person sent it back. {words}".strip())
+    else:
+        _close(tx, board, None if choice == reject else choice, by_person=True)
+
+
+def send_back(tx: Tx, board: Board, why: Phrase | None, feedback: str) -> None:
+    convening.open_round(tx, board.run, board.setup, feedback)
+    tell(tx, board.run, REWORKING(id=board.run.id, why=why or ""), Kind.PROGRESS)
+
+
+def tell(tx: Tx, run: Run, text: Text, kind: Kind = Kind.NOTICE) -> None:
+    outbox.publish(tx, run.quest_id, Push(kind, text))
+
+
+def _close(tx: Tx, board: Board, option: int | None, *, by_person: bool) -> None:
+    run, brief = board.run, board.brief()
+    assert brief
+    decision = brief.options[option - 1].action if option else None
+    lines = [f"The question was: {run.question}", f"Summary: {brief.summary}"]
+    if decision is None:
+        lines.append("The user rejected the brief, so act on none of it.")
+    else:
+        lines.append(f"{'The user' if by_person else 'The council'} decided: {decision}")
+    if option == 1 and brief.next_actions:
+        lines.append(f"Next actions: {'; '.join(each.action for each in brief.next_actions)}")
+    lines.append("Ask the user before any other action that reaches outside or cannot be undone.")
+    lines.append(f"The user has the full brief, which is {board.file} in the quest's folder.")
+    lifecycle.end(tx, run, State.DONE, "\n".join(lines), decision=decision)
+    learning.record(tx, run)
+    if by_person:
+        learning.judge(tx, run._replace(state=State.DONE), decision is not None)

@@ -1,0 +1,154 @@
+"""Carries one run as far as it can go, with a task for each member that is at work."""
+
+import asyncio
+import io
+import time
+from collections.abc import Callable
+from functools import partial
+
+from core.council import briefs, convening, flow, lifecycle, runs, verdicts
+from core.council.board import Board
+from core.council.library import Library
+from core.council.runs import NodeState, Run, State
+from core.council.sitting import Hall, Sitting
+from core.errors import Refusal
+from core.language import Language, Phrase, Text, say
+from core.messaging import outbox
+from core.messaging.messages import Capabilities
+from core.people import chats
+from core.quests import quests
+from core.quests.quests import Quest
+from core.signals import Topic
+from core.store import Tx
+from gateway.services import Services
+from prompts import council as prompts
+
+NOT_SAVED = Phrase(
+    "The brief could not be saved in the quest's folder: {cause}", "简报未能保存到任务目录：{cause}"
+)
+FILE_IS_AT = Phrase("The full brief is {path}.", "完整简报见 {path}。")
+
+
+def library_of(services: Services, person_id: int) -> Library:
+    return Library(prompts.FOLDER, services.home.person(person_id))
+
+
+async def conduct(services: Services, run_id: int) -> None:
+    run = await services.store.run(runs.get, run_id)
+    if run is None or run.state not in (State.RUNNING, State.WAITING):
+        return
+    if not run.round:
+        await _convene(services, run)
+    if board := await services.store.run(flow.recover, run_id):
+        await Conductor(services, board, *await services.store.run(_whereabouts, run)).conduct()
+
+
+async def _convene(services: Services, run: Run) -> None:
+    library = library_of(services, run.person_id)
+    try:
+        council, personas = await asyncio.to_thread(
+            lambda: (library.councils.get(run.council), library.personas.read())
+        )
+        await services.store.run(convening.convene, run.id, council, personas)
+    except Refusal as refusal:
+        await services.store.run(convening.refuse, run.id, refusal.text)
+
+
+def _whereabouts(tx: Tx, run: Run) -> tuple[Quest, str, Language]:
+    quest = quests.get(tx, run.quest_id)
+    chat_id = quest.chat_id or next(iter(chats.following(tx, quest.id)), None)
+    return (
+        quest,
+        chats.get(tx, chat_id).connector if chat_id else "",
+        outbox.language_of(tx, quest.id),
+    )
+
+
+class Conductor:
+    def __init__(
+        self, services: Services, board: Board, quest: Quest, connector: str, language: Language
+    ) -> None:
+        self._services, self._store = services, services.store
+        self._run_id, self._setup, self._quest = board.run.id, board.setup, quest
+        self._connector, self._language = connector, language
+        self._tasks: dict[tuple[int, int], asyncio.Task[None]] = {}  # By node and start.
+
+    async def conduct(self) -> None:
+        hall = await asyncio.to_thread(self._hall)
+        with self._store.signals.watch((Topic.COUNCIL, self._run_id)) as changed:
+            try:
+                while board := await self._store.run(flow.advance, self._run_id, self._setup):
+                    if verdicts.is_due(board):
+                        await self._present(board)
+                        continue
+                    if hall is None and board.in_state(NodeState.RUNNING):
+                        await self._store.run(_hold_for_a_model, board)
+                        return
+                    if not (hall and self._staff(hall, board, changed.set)):
+                        if board.run.state == State.DONE:  # The file gets the decision.
+                            await asyncio.to_thread(self._save, board)
+                        return
+                    await changed.wait()
+                    changed.clear()
+            finally:
+                for task in self._tasks.values():
+                    task.cancel()
+                await asyncio.gather(*self._tasks.values(), return_exceptions=True)
+
+    def _staff(self, hall: Hall, board: Board, wake: Callable[[], None]) -> bool:
+        """Make the tasks match the running nodes, and say whether there are any."""
+        wanted = {(node.id, node.starts): node for node in board.in_state(NodeState.RUNNING)}
+        for key, task in self._tasks.items():
+            if key not in wanted and not task.cancelling():
+                task.cancel()
+            elif task.done() and not task.cancelled():
+                task.result()  # Its end could not be stored, so the lane starts over.
+        for key, node in wanted.items():
+            if key not in self._tasks:
+                self._tasks[key] = asyncio.create_task(Sitting(hall, board, node).run())
+                self._tasks[key].add_done_callback(lambda _: wake())
+        return bool(wanted)
+
+    @property
+    def _surface(self) -> Capabilities | None:
+        connector = self._services.connectors.get(self._connector)
+        return connector.capabilities if connector else None
+
+    def _hall(self) -> Hall | None:
+        services = self._services
+        if services.model is None:
+            return None
+        contract = services.prompts.current().page(f"connectors/{self._connector}.md")
+        instruct = partial(
+            prompts.instruct, prompts.pages(), prompts.Reader(contract, self._surface)
+        )
+        return Hall(services, services.model, services.settings.limits, self._quest, instruct)
+
+    async def _present(self, board: Board) -> None:
+        def prepare() -> tuple[list[str], Text | None]:
+            content, trouble = self._save(board)
+            if self._surface and not self._surface.max_file_bytes:
+                return [], trouble or FILE_IS_AT(path=board.file)
+            name = f"council-{self._run_id}-brief.md"
+            return [self._services.spool.add(name, io.BytesIO(content))], trouble
+
+        files, note = await asyncio.to_thread(prepare)
+        await self._store.run(verdicts.present, self._run_id, self._setup, files, note)
+
+    def _save(self, board: Board) -> tuple[bytes, Phrase | None]:
+        brief, ruling = board.brief(), board.ruling()
+        assert brief and ruling
+        content = (
+            say(briefs.full(board, brief, ruling, time.time()), self._language) + "\n"
+        ).encode()
+        boundary = self._quest.boundary(self._services.home)
+        try:
+            boundary.write(boundary.folder / board.file, content)
+        except (Refusal, OSError) as error:
+            return content, NOT_SAVED(cause=error)
+        return content, None
+
+
+def _hold_for_a_model(tx: Tx, board: Board) -> None:
+    flow.recover(tx, board.run.id)
+    lifecycle.hold(tx, board.run, State.STOPPED, lifecycle.NO_MODEL)

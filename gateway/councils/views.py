@@ -1,0 +1,158 @@
+"""The bodies of the councils' HTTP API, other than a council or a persona itself."""
+
+from typing import Any
+
+from pydantic import Field
+
+from core.council.board import Board, Place
+from core.council.learning import Tally
+from core.council.personas import Document, Label, Persona, Prose
+from core.council.runs import DEFAULT_COUNCIL, Node, NodeState, Run, State
+from core.council.templates import Council, Step
+
+
+class Question(Document):
+    question: Prose = Field(min_length=1)
+    council: str = DEFAULT_COUNCIL
+    quest: int | None = Field(None, ge=1, lt=2**31, description="Left out: a new quest")
+
+
+class Confirmation(Document):
+    tags: list[Label] = Field([])
+    capabilities: list[Label] = Field([])
+    dismiss: list[Label] = Field([], description="Suggested tags that are not wanted")
+
+
+class Deleted(Document):
+    restored: bool = Field(description="A shipped one of that id has taken its place")
+
+
+class Record(Document):
+    runs: int
+    judged: int
+    accepted: int
+    reworks: int
+    failures: int
+    seconds: float
+    tokens: int
+    cost: float
+
+    @classmethod
+    def of(cls, tally: Tally) -> "Record":
+        return cls(**tally._asdict())
+
+
+class RunSummary(Document):
+    id: int
+    quest_id: int
+    council: str
+    version: int | None
+    question: str
+    by_agent: bool
+    state: State
+    error: str | None
+    round: int
+    decision: str | None
+    accepted: bool | None
+    created_at: float
+    ended_at: float | None
+
+    @classmethod
+    def of(cls, run: Run) -> "RunSummary":
+        return cls.model_validate(run, from_attributes=True)
+
+
+class Runs(Document):
+    runs: list[RunSummary]
+
+
+class NodeView(Document):
+    id: int
+    artifact: str
+    round: int
+    step: str
+    role: str
+    member: str = Field(description="Empty for the person's own choice")
+    name: str
+    replaces: str | None
+    inputs: list[int] = Field(description="The nodes that it waits for")
+    state: NodeState
+    question_id: int | None
+    format: str | None
+    output: dict[str, Any] | None
+    error: str | None
+    started_at: float | None
+    ended_at: float | None
+    seconds: float
+    tokens: int
+    cost: float
+
+    @classmethod
+    def of(cls, board: Board, node: Node, now: float) -> "NodeView":
+        return cls(
+            **{name: value for name, value in node._asdict().items() if name in cls.model_fields},
+            artifact=node.artifact,
+            inputs=[other.id for other in board.inputs(node)],
+            format=board.format(node),
+            seconds=node.seconds(now),
+        )
+
+
+class Members(Document):
+    members: list[Place] = Field([])
+    notes: list[str] = Field([], description="Who was left out, or why it cannot be convened")
+
+
+class RunGraph(Members):
+    run: RunSummary
+    nodes: list[NodeView] = Field([])
+    file: str | None = Field(None, description="The full brief, in the quest's folder")
+
+
+class CouncilRow(Members):
+    id: str
+    name: str
+    purpose: str
+    mode: str
+    policy: str
+    enabled: bool
+    version: int
+    own: bool = Field(description="It is the person's file, and not a shipped one")
+    roles: list[str]
+    roles_covered: list[str]
+    last_run: RunSummary | None
+
+
+class Councils(Document):
+    councils: list[CouncilRow]
+    broken: dict[str, str] = Field(description="Why each file that cannot be used cannot")
+
+
+class CouncilView(Document):
+    council: Council
+    steps: list[Step] = Field(description="The workflow with nothing left out")
+    version: int
+    own: bool
+
+
+class Version(Document):
+    version: int
+    changed: list[str] = Field(description="The keys that differ from the version before")
+    template: dict[str, Any]
+    record: Record
+
+
+class Versions(Document):
+    versions: list[Version]
+
+
+class PersonaView(Document):
+    persona: Persona
+    own: bool
+    record: Record
+    suggested_tags: list[str]
+
+
+class Personas(Document):
+    personas: list[PersonaView]
+    broken: dict[str, str]

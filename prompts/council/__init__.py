@@ -1,0 +1,112 @@
+"""What a council's member is told. The shipped personas and councils lie beside these pages."""
+
+import json
+from collections.abc import Mapping
+from functools import cache
+from pathlib import Path
+from string import Template
+from typing import NamedTuple
+
+from core.council.board import Board
+from core.council.handovers import FORMATS
+from core.council.personas import Format
+from core.council.runs import Node
+from core.council.templates import DECIDE
+from core.files import Boundary
+from core.messaging.messages import Capabilities
+from core.secrets import redact
+from core.text import abridge
+
+FOLDER = Path(__file__).parent
+LONGEST_RECORD = 24_000
+
+
+class Reader(NamedTuple):
+    """Where the brief's summary will be read."""
+
+    contract: str
+    limits: Capabilities | None
+
+
+@cache
+def pages() -> Mapping[str, str]:
+    return {path.stem: path.read_text(encoding="utf-8").strip() for path in FOLDER.glob("*.md")}
+
+
+def instruct(
+    pages: Mapping[str, str], reader: Reader, board: Board, node: Node, boundary: Boundary | None
+) -> tuple[str, str]:
+    """The system message and the task. `boundary` is None for a member without tools."""
+    step, persona = board.setup.steps[node.step], board.setup.personas[node.member]
+    assert step.output
+    duty = {"review": "gate", "ballot": "ballot"}[step.output] if step.id == DECIDE else step.role
+    names = {"name": persona.name, "id": persona.id, "role": step.role, "step": step.id}
+    system = [
+        Template(pages["member"]).substitute(names),
+        _headed("Who you are", persona.text),
+        _headed("Your part", f"{pages[duty]}\n{step.instructions}".strip()),
+        _headed("Files", _folders(board, boundary)) if boundary else "",
+        _headed("Where the summary is read", _surface(reader)) if step.output == "brief" else "",
+        _headed(f"Hand-over: {step.output}", f"{pages['handover']}\n{_schema(step.output)}"),
+    ]
+    task = [
+        _headed("The question", board.run.question),
+        _headed("Background", board.setup.background),
+        _headed("The members", _members(board)) if step.output == "plan" else "",
+        _headed("This is a rework", _rework(board)),
+        *(_record(board, other) for other in board.inputs(node)),
+        _headed("The options", _options(board)) if step.output == "ballot" else "",
+    ]
+    return redact("\n\n".join(filter(None, system))), redact("\n\n".join(filter(None, task)))
+
+
+def _headed(heading: str, text: str) -> str:
+    return text and f"# {heading}\n{text}"
+
+
+@cache
+def _schema(format: Format) -> str:
+    return json.dumps(FORMATS[format].model_json_schema(), separators=(",", ":"))
+
+
+def _folders(board: Board, boundary: Boundary) -> str:
+    lines = [f"You can read {' and '.join(map(str, boundary.roots))}."]
+    lines.append(f"Relative paths start in {boundary.cwd}.")
+    if (boundary.worktree or "").startswith(f"{board.folder}/"):
+        lines.append("That folder is your own, and the only place where you may change anything.")
+    return " ".join(lines)
+
+
+def _surface(reader: Reader) -> str:
+    lines = [reader.contract, "The gateway attaches the full brief and adds your recommendation."]
+    if limits := reader.limits:
+        style = "Markdown works." if limits.markdown else "Use plain text."
+        lines.append(
+            f"Keep the summary under {min(600, limits.max_chars // 2)} characters. {style}"
+        )
+    return "\n".join(filter(None, lines))
+
+
+def _members(board: Board) -> str:
+    personas = board.setup.personas
+    seats = board.setup.seats
+    return "\n".join(f"- {s.member}, {s.role}: {personas[s.member].description}" for s in seats)
+
+
+def _rework(board: Board) -> str:
+    if board.run.round < 2 or (brief := board.brief(board.run.round - 1)) is None:
+        return ""
+    earlier = brief.model_dump_json(exclude={"provenance"})
+    return f"The last brief was: {earlier}\nWhy it came back: {board.run.feedback}"
+
+
+def _record(board: Board, node: Node) -> str:
+    if node.output is None:
+        return _headed(f"Nothing from {node.member} ({node.role})", f"The reason: {node.error}")
+    text = abridge(json.dumps(node.output, ensure_ascii=False), LONGEST_RECORD)
+    return _headed(f"{node.artifact}: {board.format(node)} by {node.member}", text)
+
+
+def _options(board: Board) -> str:
+    options = brief.options if (brief := board.brief()) else []
+    return "\n".join(f"{number}. {each.action}" for number, each in enumerate(options, 1))
