@@ -118,7 +118,10 @@ def _failures(graph: list[Node], width: int) -> Iterator[Phrase]:
 
 def _record(node: Node, now: float) -> Phrase:
     round = reports.ROUND(number=node.round)
-    lines: list[Text] = [join([f"### {node.artifact}", round, reports.describe(node, now)], " · "), " "]
+    lines: list[Text] = [
+        join([f"### {node.artifact}", round, reports.describe(node, now)], " · "),
+        " ",
+    ]
     for key, value in (node.output or {}).items():
         if not isinstance(value, list):
             lines.append(join(["-", _pairs({key: value})], " "))

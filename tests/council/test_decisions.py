@@ -41,7 +41,9 @@ def vote(said):
     ],
 )
 def test_rule(policy, votes, rounds_left, expected):
-    ruling = rule(Decision(policy=policy, threshold=0.75), brief(), [*map(vote, votes)], rounds_left)
+    ruling = rule(
+        Decision(policy=policy, threshold=0.75), brief(), [*map(vote, votes)], rounds_left
+    )
     assert (ruling.kind, ruling.option) == expected
 
 

@@ -11,7 +11,14 @@ from core.council.templates import Council
 from core.errors import Refusal
 from prompts.council import FOLDER
 
-KIM = '# Our GPU person\nname = "金"\ntext = "…"\n\n[team]\n# Checked in May\nroles = ["Decision_Maker"]\n'
+KIM = """# Our GPU person
+name = "金"
+text = "…"
+
+[team]
+# Checked in May
+roles = ["Decision_Maker"]
+"""
 TWO = [{"role": "researcher"}, {"role": "synthesizer"}]
 DIG, WRITE = {"id": "dig", "role": "researcher"}, {"id": "write", "role": "synthesizer"}
 

@@ -12,7 +12,11 @@ def persona(id="kim", **fields):
 
 
 def council(*others, **researcher):
-    roles = [{"role": "researcher"} | researcher, *others, {"role": "synthesizer", "members": ["ed"]}]
+    roles = [
+        {"role": "researcher"} | researcher,
+        *others,
+        {"role": "synthesizer", "members": ["ed"]},
+    ]
     return Council(id="c", name="C", roles=roles)
 
 
@@ -42,7 +46,10 @@ def seated(roster, role="researcher"):
 )
 def test_score(fields, record, held, expected):
     role = Role(
-        role="critic", categories=["science", "law"], capabilities=["cuda"], preferred_tags=["a", "b"]
+        role="critic",
+        categories=["science", "law"],
+        capabilities=["cuda"],
+        preferred_tags=["a", "b"],
     )
     assert sum(n for _, n in score(persona(**fields), role, record, 1000, held)) == expected
 

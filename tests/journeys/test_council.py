@@ -297,7 +297,10 @@ async def test_deleting_the_quest_ends_its_council(world, ann, actors, caplog):
 
 async def test_it_speaks_chinese(world, ann, actors):
     fixed(world)
-    assert "研究员：Scholar（由模板指定）" in (await ann.asks("智囊团 该用哪种微调？", "智囊团 1")).text
+    assert (
+        "研究员：Scholar（由模板指定）"
+        in (await ann.asks("智囊团 该用哪种微调？", "智囊团 1")).text
+    )
     assert "## 分歧" in await full_brief(ann)
     await ann.sees("请你来决定")
 

@@ -39,7 +39,9 @@ async def test_a_run_is_served_as_a_task_graph(world, ann):
 
 async def test_a_council_is_versioned_however_it_is_edited(world, ann):
     council = (await api(world, "GET", "councils/default"))["council"]
-    assert (await api(world, "PUT", "councils/default", council | {"enabled": False}))["version"] == 1
+    assert (await api(world, "PUT", "councils/default", council | {"enabled": False}))[
+        "version"
+    ] == 1
     await ann.asks("/council Which?", "default is disabled")
     council["decision"]["policy"] = "majority"
     council["roles"][1]["count"] = 3
@@ -76,7 +78,13 @@ async def test_bad_requests_name_their_cause(world, ann):
         ("PUT", "personas/lee", KIM, 400, "the body's id is kim"),
         ("PUT", "personas/kim", KIM | {"id": "../kim"}, 400, "letters, digits"),
         ("PUT", "personas/kim", KIM | {"category": "law"}, 400, "category"),
-        ("PUT", "councils/x", {"id": "x", "name": "X", "roles": [{"role": "critic"}]}, 400, "brief"),
+        (
+            "PUT",
+            "councils/x",
+            {"id": "x", "name": "X", "roles": [{"role": "critic"}]},
+            400,
+            "brief",
+        ),
         ("DELETE", "personas/editor", None, 400, "Disable it instead"),
         ("GET", "councils/nope", None, 404, "The choices are"),
         ("GET", "council-runs/x", None, 404, "no council run"),

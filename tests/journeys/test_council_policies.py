@@ -74,7 +74,9 @@ async def test_majority_keeps_the_minority_report(world, ann, actors):
     short = await ann.asks("/council Which?", "Decided: Use LoRA")
     dissent = "Skeptic chose option 2: LoRA fell short on code."
     assert f"Minority: {dissent}" in short.text
-    assert f"## Minority report\n\n- {dissent}" in (await ann.sees("council-1-brief.md")).file.decode()
+    assert (
+        f"## Minority report\n\n- {dissent}" in (await ann.sees("council-1-brief.md")).file.decode()
+    )
 
 
 async def test_failed_voters_make_no_majority(world, ann, actors):
