@@ -62,10 +62,10 @@ def read(home: Home, quest: Quest, listed: str, skills: list[Skill], *, lean: bo
     from core.memory.memory import Memory
 
     cards, folder = Memory(home, quest), home.quest(quest.id)
-    rules = [card.body for card in cards.requirements() if card.body]
+    rules = [card for card in cards.requirements() if card.body]
     share = (BUDGETS["requirements"] - 100) // max(1, len(rules))
-    where = '`memory_read` of "Active user requirements"'
-    papers = Papers(listed, requirements="\n".join(cut(rule, share, where) for rule in rules))
+    texts = (cut(rule.body, share, f"`memory_read` of {rule.id}") for rule in rules)
+    papers = Papers(listed, requirements="\n".join(texts))
     if lean:
         return papers._replace(documents=_document(folder, "status.md"))
     if quest.stage:

@@ -1,0 +1,96 @@
+"""Skills load by stage, by /skill, by the tool and by their own conditions."""
+
+from tests.prompts.support import add_skill, enter, result, save, turn
+from tests.simulators.model import call
+
+ARXIV = "artifact_arxiv"
+
+
+async def test_a_chosen_skill_stands_in_for_the_stages_until_it_is_unloaded(world, ann):
+    await ann.asks("/new")
+    await enter(world, "scout")
+    assert "# Skill: scout" in (await turn(world, ann)).system
+    await ann.asks("/skill Review", "works with the skill review")
+    system = (await turn(world, ann)).system
+    assert "# Skill: review" in system and "# Skill: scout" not in system
+    assert "▸ review – Review a draft" in (await ann.asks("/skill")).text
+    await ann.asks("/skill off", "follows its stage again: scout")
+    assert "# Skill: scout" in (await turn(world, ann)).system
+
+
+async def test_a_request_after_the_name_starts_a_quest(world, ann):
+    request = await turn(world, ann, text="/技能 nature-polishing：润色摘要")
+    assert "# Skill: nature-polishing" in request.system and request.last.endswith("润色摘要")
+
+
+async def test_an_unknown_name_lists_the_skills(world, ann):
+    assert "rebuttal" in (await ann.asks("/skill reviw", "There is no skill reviw")).text
+    assert "There is no skill x" in await result(world, ann, call("skill", name="x"))
+    assert "- review: Read a draft" in await result(world, ann, call("skill"))
+
+
+async def test_the_tool_unlocks_a_skills_tools_even_across_a_restart(world, ann):
+    add_skill(world.home.path, "reading", f"tools: {ARXIV}", "Read the appendix.")
+    before = await turn(world, ann)
+    assert "reading (About reading.)" in before.system and "appendix" not in before.text
+    assert ARXIV not in before.tools
+    after = await turn(world, ann, call("skill", name="reading"))
+    assert "Read the appendix." in after.results[-1] and ARXIV in after.tools
+    await world.restart()
+    assert ARXIV in (await turn(world, ann)).tools
+
+
+async def test_a_built_in_skill_unlocks_tools_in_a_plain_chat(world, ann):
+    assert ARXIV not in (await turn(world, ann)).tools
+    assert ARXIV in (await turn(world, ann, call("skill", name="scout"))).tools
+
+
+async def test_an_earlier_stages_skill_unlocks_nothing(world, ann):
+    await turn(world, ann, call("skill", name="scout"))
+    await enter(world, "experiment")
+    tools = (await turn(world, ann)).tools
+    assert "artifact_record_main_experiment" in tools and ARXIV not in tools
+
+
+async def test_a_skill_loads_itself_when_all_its_conditions_are_met(world, ann):
+    home = world.home.path
+    add_skill(home, "phone", f"triggers: {{connectors: [telegram]}}\ntools: [{ARXIV}]")
+    add_skill(home, "desk", "triggers: {connectors: [web]}")
+    add_skill(home, "house", "triggers:\n  stages: write, finalize\n  connectors: telegram")
+    request = await turn(world, ann)
+    assert "# Skill: phone" in request.system and ARXIV in request.tools
+    assert "# Skill: desk" not in request.system and "# Skill: house" not in request.system
+    await enter(world, "write")
+    system = (await turn(world, ann)).system
+    assert system.index("# Skill: write") < system.index("# Skill: house")
+
+
+async def test_edits_need_no_restart_and_can_replace_or_switch_off_a_built_in(world, ann):
+    add_skill(world.home.path, "review", body="Be kind.")
+    add_skill(world.home.path, "rebuttal", "active: false")
+    await ann.asks("/skill rebuttal", "There is no skill rebuttal")
+    assert "Be kind." in (await turn(world, ann, text="/skill review my draft")).system
+    add_skill(world.home.path, "review", body="Be very harsh.")
+    assert "Be very harsh." in (await turn(world, ann)).system
+
+
+async def test_a_persons_own_skill_is_theirs_alone(world, ann, labmate):
+    add_skill(world.home.person(1), "diary")
+    await ann.asks("/skill diary", "works with the skill diary")
+    await labmate.asks("/skill diary", "There is no skill diary")
+    assert "About diary" not in (await turn(world, labmate, call("skill"))).text
+
+
+async def test_a_skills_other_files_can_be_read_and_nothing_beyond(world, ann):
+    folder = add_skill(world.home.path, "house").parent
+    save(folder / "references/terms.md", "Say dataset.")
+    assert "references/terms.md" in await result(world, ann, call("skill", name="house"))
+    reading = call("skill", name="house", file="references/terms.md")
+    assert await result(world, ann, reading) == "Say dataset."
+    assert "outside" in await result(world, ann, call("skill", name="house", file="../../key"))
+
+
+async def test_a_broken_skill_is_explained_and_stops_nothing(world, ann):
+    save(world.home.path / "skills/bare/SKILL.md", "Only words.")
+    await turn(world, ann)
+    assert "bare is left out. It needs a `description:`" in (await ann.asks("/skill")).text
