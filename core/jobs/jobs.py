@@ -106,6 +106,7 @@ def kill(tx: Tx, job_id: int) -> None:
 
 def change(tx: Tx, job_id: int, /, **fields: object) -> None:
     tx.update(jobs, job_id, **fields)
+    tx.signal(Topic.JOB_CHANGED, job_id)
 
 
 def get(tx: Tx, job_id: int) -> Job | None:

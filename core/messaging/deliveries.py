@@ -107,6 +107,9 @@ _FLAWS = (
     .where(parts.c.delivery_id == bindparam("delivery"), parts.c.state != State.SENT)
     .order_by(parts.c.state)
 )
+_FORGIVE = parts.delete().where(
+    parts.c.delivery_id == bindparam("delivery"), parts.c.state != State.SENT
+)
 _CAUSE = (chat_table.c.connector, deliveries.c.reason, deliveries.c.attempts)
 _TROUBLE = (
     select(*_CAUSE, func.count())
@@ -190,6 +193,18 @@ def reopen(tx: Tx, chat: Chat, *, heard: bool) -> None:
     chats.change(tx, chat.id, closed=None, heard_at=tx.now if heard else chat.heard_at)
     if tx.rows(_RELEASE, chat=chat.id, state=State.PENDING, due_at=None):
         tx.signal(Topic.CHAT, chat.id)
+
+
+def retry(tx: Tx, chat: Chat, delivery: Delivery) -> None:
+    """Try now. What had ended goes again whole, under new keys, as `parts_sent` counts on."""
+    if delivery.state == State.HELD:
+        reopen(tx, chat, heard=False)
+    elif delivery.state == State.PENDING:
+        tx.update(deliveries, delivery.id, due_at=None)
+    else:
+        tx.rows(_FORGIVE, delivery=delivery.id)
+        mark(tx, delivery, State.PENDING, None)
+    tx.signal(Topic.CHAT, chat.id)
 
 
 def merge(tx: Tx, chat: Chat, batch: list[Delivery]) -> None:

@@ -55,6 +55,7 @@ class Inbound:
     quote: str = ""
     attachments: tuple[Attachment, ...] = ()
     in_album: bool = False  # More files of the same message may follow at once.
+    quest: int | None = None  # Written on this quest's own page, whichever is the current one.
 
 
 class Kind(StrEnum):

@@ -79,6 +79,8 @@ def send(
     )
     for chat_id in chat_ids:
         address(tx, push_id, chat_id)
+    if quest_id:
+        tx.signal(Topic.QUEST_CHANGED, quest_id)
     return push_id
 
 

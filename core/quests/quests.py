@@ -9,6 +9,7 @@ from sqlalchemy import bindparam, func, select
 from core.files import Boundary
 from core.home import Home
 from core.secrets import redact
+from core.signals import Topic
 from core.store import Tx
 from core.store.schema import follows, quests, records
 from core.text import headline, storable
@@ -111,6 +112,7 @@ def create(
         updated_at=tx.now,
         **named_after(goal),
     )
+    tx.signal(Topic.QUEST_CHANGED, number)
     return get(tx, number)
 
 
@@ -130,10 +132,12 @@ def get(tx: Tx, quest_id: int) -> Quest:
 
 def change(tx: Tx, quest_id: int, /, **fields: object) -> None:
     tx.update(quests, quest_id, updated_at=tx.now, **fields)
+    tx.signal(Topic.QUEST_CHANGED, quest_id)
 
 
 def delete(tx: Tx, quest_id: int) -> None:
     tx.rows(_DELETE, id=quest_id)
+    tx.signal(Topic.QUEST_CHANGED, quest_id)
 
 
 def current(tx: Tx, chat_id: int, person_id: int) -> Quest | None:

@@ -99,7 +99,7 @@ connector_state = Table(
 
 quests = numbered(
     "quests",
-    belongs_to("person_id", "people", index=True),
+    belongs_to("person_id", "people"),
     required("title", Text),
     required("goal", Text),
     required("mode", Text),
@@ -126,6 +126,7 @@ quests = numbered(
     Column("contract", Json),
     required("updated_at", Double),
     Index(None, "state"),
+    Index(None, "person_id", "updated_at"),
 )
 
 follows = numbered(

@@ -70,6 +70,8 @@ class Router:
         answered = message.reply_to and outbox.behind(tx, call.chat.id, message.reply_to)
         if answered and answered.quest_id:
             call.answered, call.addressee = answered, quests.find(tx, answered.quest_id)
+        elif message.quest:
+            call.addressee = call.quest(str(message.quest))
         else:
             call.addressee = quests.current(tx, call.chat.id, call.person.id)
         if not commands.is_command(call):

@@ -100,7 +100,7 @@ def upgrade() -> None:
         sa.PrimaryKeyConstraint("id"),
         sqlite_autoincrement=True,
     )
-    op.create_index("quests_by_person_id", "quests", ["person_id"])
+    op.create_index("quests_by_person_id_updated_at", "quests", ["person_id", "updated_at"])
     op.create_index("quests_by_state", "quests", ["state"])
     op.create_table(
         "follows",
