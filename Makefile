@@ -1,7 +1,7 @@
 PYTHON ?= python3
 BIN := .venv/bin
 
-.PHONY: run test check bench bench-peer test-agents
+.PHONY: run test check bench bench-peer test-agents test-model
 
 run: .venv/run.stamp
 	@$(BIN)/questgate serve
@@ -25,6 +25,10 @@ bench-peer:
 # The real OpenCode, Claude and Codex programs, against a simulated model.
 test-agents: .venv/dev.stamp
 	sh tests/real_agents/run.sh $(ARGS)
+
+# A real model server at MODEL_URL, such as llama.cpp's.
+test-model: .venv/dev.stamp
+	$(BIN)/pytest -q -s tests/real_model/smoke.py $(ARGS)
 
 $(BIN)/pip:
 	$(PYTHON) -m venv .venv
