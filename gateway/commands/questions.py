@@ -24,6 +24,7 @@ NEEDS_ANSWER = Phrase(
     "请写上序号或你的回答，例如：/answer 2",
 )
 
+_APPROVABLE = APPROVALS | {About.COUNCIL}  # A council, too, puts its yes first.
 _NAMED = re.compile(r"q(\d{1,9})\s+(.+)", re.DOTALL)  # As buttons send it.
 _OPTION = re.compile(r"(?:option\s*|选择?|#)?\(?第?(.+?)[项个号]?\)?[.。、!]?")
 
@@ -60,9 +61,9 @@ def answer(call: Call) -> Reply:
 
 def approve(call: Call) -> Reply:
     question = None if call.argument else _meant(call)
-    if question is None or question.kind not in APPROVALS:
+    if question is None or question.kind not in _APPROVABLE:
         waiting = questions.open_in(call.tx, call.quest(call.argument).id)
-        question = next((each for each in reversed(waiting) if each.kind in APPROVALS), None)
+        question = next((each for each in reversed(waiting) if each.kind in _APPROVABLE), None)
     if question is None:
         raise Refusal(NOTHING_TO_APPROVE)
     return _close(call, question, 1)
