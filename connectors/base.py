@@ -6,7 +6,7 @@ import random
 import time
 from abc import ABC, abstractmethod
 from collections.abc import AsyncIterator, Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from enum import StrEnum, auto
 from typing import Any, ClassVar, Generic, NamedTuple, Protocol, TypeVar
 
@@ -90,6 +90,7 @@ class Health:
     detail: str = ""
     last_contact: float | None = None
     failures: int = 0
+    lost_at: float = field(default_factory=time.time)  # When it was last connected, or else built.
 
     def well(self) -> None:
         if self.condition != Condition.CONNECTED:
@@ -100,6 +101,8 @@ class Health:
     def unwell(self, detail: str, condition: Condition = Condition.RETRYING) -> None:
         if (detail := redact(detail)) != self.detail:
             log.warning("%s is %s: %s", self.connector, condition.replace("_", " "), detail)
+        if self.condition == Condition.CONNECTED:
+            self.lost_at = time.time()
         self.condition, self.detail = condition, detail
         self.failures += 1
 

@@ -1,8 +1,13 @@
 """The gateway's home folder: where everything is kept."""
 
+import contextlib
+import fcntl
 import os
+from collections.abc import Iterator
 from dataclasses import dataclass
 from pathlib import Path
+
+from core.errors import Refusal
 
 
 @dataclass(frozen=True)
@@ -15,6 +20,19 @@ class Home:
 
     def create(self) -> None:
         self.path.mkdir(mode=0o700, parents=True, exist_ok=True)
+
+    @contextlib.contextmanager
+    def sole_use(self) -> Iterator[None]:
+        self.create()
+        self.run.mkdir(exist_ok=True)
+        with (self.run / "lock").open("w") as lock:
+            try:
+                fcntl.flock(lock, fcntl.LOCK_EX | fcntl.LOCK_NB)
+            except BlockingIOError:
+                raise Refusal(
+                    f"Another gateway is running on {self.path}. Stop it, or set QUESTGATE_HOME."
+                ) from None
+            yield
 
     @property
     def config(self) -> Path:

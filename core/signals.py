@@ -25,6 +25,7 @@ class Topic(StrEnum):
     PATROL = auto()  # The quest is due for a look.
     TIMER = auto()  # The time that the quest's agent set has come.
     HUNG = auto()  # Some turn may have been still for too long.
+    RETENTION = auto()  # It is time to remove what is old.
     MAIL = auto()  # The message has files to fetch, or is a slow command.
     CHAT = auto()  # It has something to deliver.
     DELIVERED = auto()  # The push was sent, held or given up.

@@ -1,13 +1,11 @@
 """The gateway, put together."""
 
 import contextlib
-import fcntl
 import socket
-from collections.abc import AsyncIterator, Iterator
+from collections.abc import AsyncIterator
 from typing import Protocol
 
 from core.agents.models import Model
-from core.errors import Refusal
 from core.home import Home
 from core.jobs.manager import JobManager
 from core.jobs.shell import Shell
@@ -42,7 +40,7 @@ class Part(Protocol):
 @contextlib.asynccontextmanager
 async def running(home: Home, settings: Settings) -> AsyncIterator[Services]:
     async with contextlib.AsyncExitStack() as stack:
-        stack.enter_context(_sole_use_of(home))
+        stack.enter_context(home.sole_use())
         port = listeners.bind(settings.server.host, settings.server.port, "server.port")
         stack.enter_context(port)
         signals = Signals()
@@ -92,17 +90,3 @@ async def running(home: Home, settings: Settings) -> AsyncIterator[Services]:
         home.address.write_text(services.url)
         stack.callback(home.address.unlink, missing_ok=True)
         yield services
-
-
-@contextlib.contextmanager
-def _sole_use_of(home: Home) -> Iterator[None]:
-    home.create()
-    home.run.mkdir(exist_ok=True)
-    with (home.run / "lock").open("w") as lock:
-        try:
-            fcntl.flock(lock, fcntl.LOCK_EX | fcntl.LOCK_NB)
-        except BlockingIOError:
-            raise Refusal(
-                f"Another gateway is running on {home.path}. Stop it, or set QUESTGATE_HOME."
-            ) from None
-        yield
