@@ -118,17 +118,15 @@ def _failures(graph: list[Node], width: int) -> Iterator[Phrase]:
 
 def _record(node: Node, now: float) -> Phrase:
     round = reports.ROUND(number=node.round)
-    lines: list[Text] = [
-        join([f"### {node.artifact}", round, reports.describe(node, now)], " · "),
-        " ",
-    ]
+    heading = join([f"### {node.artifact}", round, reports.describe(node, now)], " · ")
+    lines = []
     for key, value in (node.output or {}).items():
         if not isinstance(value, list):
             lines.append(join(["-", _pairs({key: value})], " "))
         elif value:
             lines.append(join(["- ", _label(key), ":"], ""))
             lines += [join(["  -", _value(item)], " ") for item in value]
-    return join(lines)
+    return join([heading, join(lines)], "\n\n")
 
 
 def _value(value: Any) -> Text:

@@ -51,6 +51,8 @@ def status(tx: Tx, quest_id: int) -> list[Phrase]:
     heading = HEADING(id=run.id, state=STATES[run.state])
     again = ROUND(number=run.round) if run.round > 1 else None
     graph = [node for node in runs.nodes_of(tx, run.id) if node.round == run.round and node.member]
+    steps = [node.step for node in graph]
+    graph.sort(key=lambda node: steps.index(node.step))  # A stand-in is added last.
     return [
         join([heading, again, run.error and headline(run.error, 160)], " · "),
         *(join(["-", describe(node, tx.now)], " ") for node in graph),

@@ -19,6 +19,10 @@ NEEDS_QUESTION = Phrase(
     "Say what to ask, as in: /council --use {id} should we fine-tune or prompt?",
     "请写明问题，例如：/council --use {id} 应该微调还是写提示词？",
 )
+SEND_FILES_FIRST = Phrase(
+    "A council reads the quest's files. Send the file by itself first, and then ask.",
+    "智囊团只能读取任务中的文件。请先单独发送文件，再提问。",
+)
 NO_RUN = Phrase("You have no such council here.", "这里没有你的这个智囊团。")
 IS_OVER = Phrase("Council {id} has already ended.", "智囊团 {id} 已经结束。")
 CANCELLED = Phrase("Council {id} is cancelled.", "智囊团 {id} 已取消。")
@@ -44,6 +48,8 @@ def _ask(call: Call) -> Reply:
     question, template = _USE.sub("", call.argument, 1).strip(), named and named[1]
     if not question:
         raise Refusal(NEEDS_QUESTION(id=template or DEFAULT_COUNCIL))
+    if call.message.attachments:
+        raise Refusal(SEND_FILES_FIRST)
     if call.services.model is None:
         raise Refusal(lifecycle.NO_MODEL)
     quest = call.quest() if call.addressee else call.new_quest(question, Mode.COPILOT)

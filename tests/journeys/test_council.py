@@ -3,6 +3,7 @@
 import pytest
 
 from tests.council.actors import Actors, api, brief, fixed, note, save, usual
+from tests.simulators.lingzhu import Lingzhu
 from tests.simulators.model import call, failure
 from tests.simulators.server import until
 
@@ -285,6 +286,40 @@ async def test_one_council_works_at_a_time_and_can_be_cancelled(world, ann, acto
     assert (await api(world, "GET", "council-runs/2"))["run"]["state"] == "cancelled"
 
 
+async def test_a_member_that_is_busy_elsewhere_is_replaced(world, ann, actors):
+    save(world, "persona", "kim", team={"constraints": {"concurrency": 1}})
+    fixed(world, {"researcher": ["kim"]})
+    gate = actors.holds("research/kim")
+    ann.says("/council First?")
+    await gate.reached()
+    await ann.asks("/new")
+    await ann.asks("/council Second?", "replaces kim, which is busy in other councils")
+
+
+async def test_a_paused_quest_keeps_the_question_and_the_answer(world, ann, actors):
+    fixed(world)
+    await ann.asks("/new")
+    await ann.asks("/pause")
+    await ann.asks("/council Which?", "paused until you /resume")
+    await ann.asks("/resume", CHOICE)
+    await ann.asks("/pause")
+    await ann.asks("/answer Think of the cost", "Noted")
+    await world.settle()
+    assert len(actors.calls) == 2
+    await ann.asks("/resume", CHOICE)
+    assert len(world.model.requests) == len(actors.calls) == 4
+
+
+async def test_a_stop_withdraws_a_command_that_waits(world, ann, actors, shell):
+    actors.will("build", call("bash", command="touch a"))
+    question = await ann.asks("/council --use prototype Try it", "touch a")
+    await ann.asks("/stop")
+    await world.settle()
+    ann.taps(question, "Run it")
+    await ann.sees("withdrawn")
+    assert not (world.home.quest(1) / "councils/1/engineer/a").exists()
+
+
 async def test_deleting_the_quest_ends_its_council(world, ann, actors, caplog):
     gate = actors.holds("plan")
     ann.says("/council Which?")
@@ -305,6 +340,15 @@ async def test_it_speaks_chinese(world, ann, actors):
     await ann.sees("请你来决定")
 
 
+async def test_a_surface_without_files_is_told_where_the_brief_is(world, actors):
+    rokid = await world.add(Lingzhu())
+    await world.start()
+    glasses = rokid.phone(rokid.account(0), language="zh")
+    await glasses.asks("/council 该用哪种微调？", "完整简报见")
+    assert "Use plain text" in actors.asked("brief")[0].system
+    assert (world.home.quest(1) / "councils/1/brief.md").exists()
+
+
 async def test_looking_up_and_mistakes(world, ann, labmate, actors):
     save(world, "persona", "kim", tags=["evidence"])
     save(world, "persona", "bad", category="custom")
@@ -316,6 +360,8 @@ async def test_looking_up_and_mistakes(world, ann, labmate, actors):
     await labmate.asks("/council @kim", "No persona has the name or tag @kim")
     await ann.asks("/council --use prototype", "Say what to ask")
     await ann.asks("/council --use nope Which?", "The choices are: default, prototype")
+    ann.sends_file("paper.pdf", b"%PDF", "/council Is it sound?")
+    await ann.sees("Send the file by itself first")
     await labmate.asks("/council cancel 1", "no such council")
     assert not world.model.requests
 
