@@ -360,7 +360,7 @@ async def test_looking_up_and_mistakes(world, ann, labmate, actors):
     await labmate.asks("/council @kim", "No persona has the name or tag @kim")
     await ann.asks("/council --use prototype", "Say what to ask")
     await ann.asks("/council --use nope Which?", "The choices are: default, prototype")
-    ann.sends_file("paper.pdf", b"%PDF", "/council Is it sound?")
+    ann.sends_file("paper.pdf", b"%PDF", caption="/council Is it sound?")
     await ann.sees("Send the file by itself first")
     await labmate.asks("/council cancel 1", "no such council")
     assert not world.model.requests

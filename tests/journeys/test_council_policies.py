@@ -55,9 +55,8 @@ async def test_reviewer_gate_sends_it_back_and_then_passes_it(world, ann, actors
 async def test_consensus_that_is_never_reached_goes_to_the_person(world, ann, actors):
     fixed(world, VOTERS, decision={"policy": "consensus", "threshold": 0.75})
     actors.will("decide/skeptic", ballot(2, "It forgets."), ballot(2, "It still forgets."))
-    await ann.asks("/council Which?", "the best had 2 of 3")
+    assert "the best had 2 of 3" in (await ann.asks("/council Which?", "1. Use LoRA")).text
     assert "Skeptic chose option 2: It forgets." in actors.asked("brief")[1].last
-    await ann.sees("1. Use LoRA")
     assert await outcome(world) == ("waiting", None, 2, None)
 
 
