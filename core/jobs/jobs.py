@@ -1,13 +1,13 @@
 """The record of a job."""
 
 from enum import StrEnum, auto
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 from sqlalchemy import bindparam, or_, select
 
 from core.signals import Topic
 from core.store import Tx
-from core.store.schema import jobs, records
+from core.store.schema import jobs, quests, records
 from core.text import storable
 
 
@@ -31,7 +31,7 @@ class Job(NamedTuple):
     quest_id: int
     command: str
     origin: Origin
-    workdir: str | None  # Relative to the quest's working folder.
+    workdir: str | None  # Relative to the quest's working folder, or absolute.
     confined: bool
     timeout: float | None
     step_id: int | None  # The tool call that started it.
@@ -42,6 +42,9 @@ class Job(NamedTuple):
     exit_code: int | None
     started_at: float
     ended_at: float | None
+    progress: dict[str, Any] | None  # The fields of a `Progress`.
+    watches: dict[str, bool] | None  # Each rule as it was written, and whether the agent asked.
+    silent_since: float | None  # The start of the last silence that was reported.
 
     @property
     def is_live(self) -> bool:
@@ -74,6 +77,9 @@ _LIVE = _JOBS.where(or_(_STARTING & _OF_QUEST, _RUNNING & _OF_QUEST))
 _RECENT = _JOBS.where(_OF_QUEST).order_by(jobs.c.id.desc()).limit(bindparam("most"))
 _RECENT_DETACHED = _RECENT.where(jobs.c.origin != Origin.CALL)
 _OF_STEP = _RECENT.where(jobs.c.step_id == bindparam("step"))
+_OWN = _JOBS.join(quests).where(quests.c.person_id == bindparam("person"))
+_OWN = _OWN.where(jobs.c.origin != Origin.CALL).order_by(jobs.c.id.desc()).limit(bindparam("most"))
+_OWN_LIVE = _OWN.where(or_(_STARTING, _RUNNING))
 _LAST_DETACHED = (
     select(jobs.c.started_at)
     .where(_OF_QUEST, jobs.c.origin == Origin.AGENT)
@@ -124,6 +130,16 @@ def all_live(tx: Tx) -> list[Job]:
 def recent(tx: Tx, quest_id: int, most: int, *, only_detached: bool = False) -> list[Job]:
     """Newest first."""
     return tx.all(Job, _RECENT_DETACHED if only_detached else _RECENT, quest=quest_id, most=most)
+
+
+def of_person(tx: Tx, person_id: int, most: int, *, only_live: bool = False) -> list[Job]:
+    """Background jobs, newest first."""
+    return tx.all(Job, _OWN_LIVE if only_live else _OWN, person=person_id, most=most)
+
+
+def detached(tx: Tx, quest_id: int) -> list[Job]:
+    """The live jobs that run in the background."""
+    return [job for job in live(tx, quest_id) if job.origin != Origin.CALL]
 
 
 def of_step(tx: Tx, quest_id: int, step_id: int) -> Job | None:

@@ -4,22 +4,32 @@ import re
 
 from core.errors import Refusal
 from core.files import Boundary
+from core.secrets import redact
 
 _ESCAPES = re.compile(r"\x1b\[[0-?]*[ -/]*[@-~]|\x1b\][^\x07\x1b\n]*(\x07|\x1b\\)|[\0\b]")
+_PADDING = re.compile(r"([ ━█])\1{19,}")
 _WIDEST_LINE = 300
 
 
+def plain(data: bytes) -> str:
+    """Without colours and cursor movements."""
+    return _ESCAPES.sub("", data.decode(errors="replace"))
+
+
 def visible(data: bytes) -> str:
-    """Drop colours, and keep only the last state of each line that a progress bar redrew."""
-    text = _ESCAPES.sub("", data.decode(errors="replace"))
-    return "\n".join(line.rstrip("\r").rpartition("\r")[2] for line in text.split("\n"))
+    """Keep only the last state of each line that a progress bar redrew."""
+    return "\n".join(line.rstrip("\r").rpartition("\r")[2] for line in plain(data).split("\n"))
+
+
+def clip(line: str) -> str:
+    """A line fit for a phone. Secrets go first, since half of one would not be recognised."""
+    line = _PADDING.sub(r"\1\1\1\1", redact(line).rstrip())
+    return line if len(line) <= _WIDEST_LINE else line[:_WIDEST_LINE] + "…"
 
 
 def last_lines(boundary: Boundary, log: str, count: int) -> str:
     _, _, data = _ends(boundary, log, 0, 256 << 10)
-    lines = visible(data).rstrip().split("\n")[-count:]
-    shown = (line if len(line) <= _WIDEST_LINE else line[:_WIDEST_LINE] + "…" for line in lines)
-    return "\n".join(shown)
+    return "\n".join(map(clip, visible(data).rstrip().split("\n")[-count:]))
 
 
 def excerpt(boundary: Boundary, log: str, limit: int) -> str:

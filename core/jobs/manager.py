@@ -6,27 +6,26 @@ import os
 from collections.abc import Callable
 from functools import partial
 from pathlib import Path
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 from core.errors import Refusal
 from core.home import Home
-from core.jobs import jobs, logs, processes, reports
+from core.jobs import endings, jobs, logs, processes
+from core.jobs.endings import Ending
 from core.jobs.jobs import Job, Origin, State
 from core.jobs.shell import Shell
-from core.language import join
-from core.messaging import outbox
-from core.messaging.mailbox import Cause
-from core.messaging.messages import Kind
-from core.messaging.outbox import Push
 from core.people.tokens import Scope, Tokens
-from core.quests import control, quests
+from core.quests import quests
 from core.quests.quests import Quest
 from core.signals import Lanes, Topic
 from core.store import Store, Tx
 from core.watch.settings import PatrolSettings
 
-LINES_FOR_PEOPLE = 8
-LINES_FOR_THE_AGENT = 30
+if TYPE_CHECKING:
+    from core.watch.watcher import Watcher
+
+# Into a file, Rich draws nothing until the end, and Lightning's progress bar is Rich's.
+LIVE_OUTPUT = {"PYTHONUNBUFFERED": "1", "TTY_COMPATIBLE": "1", "NO_COLOR": "1", "COLUMNS": "200"}
 
 
 class JobManager:
@@ -37,44 +36,72 @@ class JobManager:
         shell: Shell,
         tokens: Tokens,
         url: str,
-        settings: PatrolSettings | None = None,
+        settings: PatrolSettings,
     ) -> None:
         self._store, self._home, self._shell, self._tokens = store, home, shell, tokens
-        self._url = url
-        self._watches: dict[int, Callable[[], object]] = {}
+        self._url, self._settings = url, settings
+        self._exits: dict[int, Callable[[], object]] = {}  # How to stop waiting for each.
+        self._watcher: Watcher | None = None
         self._lanes = Lanes(store.signals, Topic.JOB, self._attend)
 
     async def start(self) -> None:
-        for job in await self._store.run(jobs.all_live):
+        """Adopt the jobs that are alive, and collect the rest. None is ever started again."""
+        live = await self._store.run(jobs.all_live)
+        if running := [job for job in live if job.state == State.RUNNING]:
+            adopted = await asyncio.to_thread(lambda: list(filter(processes.is_alive, running)))
+            alive = {job.id for job in adopted}
+            gone = [job for job in running if job.id not in alive]
+            ended = [
+                await self._ending(job, await self._store.run(quests.get, job.quest_id))
+                for job in gone
+            ]
+            await self._store.run(endings.recover, ended, adopted)
+            for job in gone:
+                _outcome(self._home, job).unlink(missing_ok=True)
+        for job in live:
             self._store.signals.send(Topic.JOB, job.id)
 
     async def close(self) -> None:
         await self._lanes.close(grace=1)
-        for unwatch in self._watches.values():
-            unwatch()
+        for stop_waiting in self._exits.values():
+            stop_waiting()
+        if self._watcher:
+            await self._watcher.close()
+
+    def _watching(self) -> "Watcher":
+        if self._watcher is None:
+            from core.watch.watcher import Watcher  # A gateway that only chats never needs it.
+
+            self._watcher = Watcher(self._store, self._home, self._settings)
+        return self._watcher
 
     async def _attend(self, job_id: int) -> None:
         found = await self._store.run(_live_job, job_id)
         if found is None:
+            if self._watcher:  # Its quest may have been deleted.
+                self._watcher.forget(job_id)
             return
         job, quest = found
         if job.state == State.STARTING:
             await self._launch(job, quest)
         elif not processes.is_alive(job):
-            await self._collect(job, quest)
+            await self._store.run(endings.end, await self._ending(job, quest))
+            _outcome(self._home, job).unlink(missing_ok=True)
         else:
             if job.kill_asked:
                 processes.terminate(job)
-            if job.id not in self._watches:
-                self._watches[job.id] = processes.watch(job, partial(self._exited, job.id))
+            if job.id not in self._exits:
+                self._exits[job.id] = processes.watch(job, partial(self._exited, job.id))
+            if job.origin != Origin.CALL:
+                await self._watching().follow(job, quest)
 
     def _exited(self, job_id: int) -> None:
-        self._watches.pop(job_id)()
+        self._exits.pop(job_id)()
         self._store.signals.send(Topic.JOB, job_id)
 
     async def _launch(self, job: Job, quest: Quest) -> None:
         if job.kill_asked:
-            await self._store.run(_end, job, {"state": State.KILLED}, "")
+            await self._store.run(endings.end, Ending(job.id, {"state": State.KILLED}))
             return
         hidden = await self._store.run(quests.workdirs_of_others, quest.person_id)
         try:
@@ -82,7 +109,9 @@ class JobManager:
             supervisor = await asyncio.to_thread(processes.Supervisor)
         except (OSError, Refusal) as error:
             failed = {"state": State.EXITED, "exit_code": 127}
-            await self._store.run(_end, job, failed, f"The job could not start: {error}")
+            await self._store.run(
+                endings.end, Ending(job.id, failed, f"The job could not start: {error}")
+            )
             return
         try:
             running = {"pid": supervisor.pid, "pid_started": supervisor.started}
@@ -95,60 +124,44 @@ class JobManager:
         self._store.signals.send(Topic.PATROL, quest.id)
 
     def _order(self, job: Job, quest: Quest, hidden: list[Path]) -> dict[str, object]:
-        boundary = quest.boundary(self._home)
-        for path in (boundary.folder / job.log, self._outcome(job)):
-            path.parent.mkdir(parents=True, exist_ok=True)
-        cwd = boundary.resolve(job.workdir or ".")
-        ours = {
-            "QUESTGATE_URL": self._url,
-            "QUESTGATE_TOKEN": self._tokens.issue(Scope.JOB, quest.id),
-        }
-        return {
+        order = our_part_of_order(self._home, self._tokens, self._url, job, quest)
+        cwd = quest.boundary(self._home).resolve(job.workdir or ".")
+        return order | {
             "argv": self._shell.argv(job, quest, cwd, hidden),
-            "env": self._shell.environment(os.environ) | ours,
+            "env": self._shell.environment(os.environ) | order["env"],
             "cwd": str(cwd),
-            "logs": [str(boundary.folder / log) for log in (job.log, job.error_log)],
-            "timeout": job.timeout,
-            "outcome": str(self._outcome(job)),
         }
 
-    async def _collect(self, job: Job, quest: Quest) -> None:
+    async def _ending(self, job: Job, quest: Quest) -> Ending:
         def read() -> tuple[dict[str, Any], str]:
-            path = self._outcome(job)
+            path, boundary = _outcome(self._home, job), quest.boundary(self._home)
             outcome = json.loads(path.read_bytes()) if path.exists() else {"state": State.VANISHED}
-            return outcome, logs.last_lines(
-                quest.boundary(self._home), job.log, LINES_FOR_THE_AGENT
-            )
+            return outcome, logs.last_lines(boundary, job.log, endings.LINES_FOR_THE_AGENT)
 
-        await self._store.run(_end, job, *await asyncio.to_thread(read))
-        self._outcome(job).unlink(missing_ok=True)
-
-    def _outcome(self, job: Job) -> Path:
-        return self._home.run / "jobs" / f"{job.id}.json"
+        last_read = None if job.origin == Origin.CALL else await self._watching().finish(job, quest)
+        return Ending(job.id, *await asyncio.to_thread(read), last_read)
 
 
-def news_key(job_id: int) -> str:
-    """Names the mail that tells the agent of a job's end."""
-    return f"job:{job_id}"
+def our_part_of_order(
+    home: Home, tokens: Tokens, url: str, job: Job, quest: Quest
+) -> dict[str, Any]:
+    """What a supervisor needs from the gateway, whoever starts it. This blocks."""
+    folder = home.quest(quest.id)
+    for path in (folder / job.log, _outcome(home, job)):
+        path.parent.mkdir(parents=True, exist_ok=True)
+    env = {"QUESTGATE_URL": url, "QUESTGATE_TOKEN": tokens.issue(Scope.JOB, quest.id)}
+    return {
+        "env": env if job.origin == Origin.CALL else env | LIVE_OUTPUT,
+        "logs": [str(folder / log) for log in (job.log, job.error_log)],
+        "timeout": job.timeout,
+        "outcome": str(_outcome(home, job)),
+    }
+
+
+def _outcome(home: Home, job: Job) -> Path:
+    return home.run / "jobs" / f"{job.id}.json"
 
 
 def _live_job(tx: Tx, job_id: int) -> tuple[Job, Quest] | None:
     job = jobs.get(tx, job_id)
     return (job, quests.get(tx, job.quest_id)) if job and job.is_live else None
-
-
-def _end(tx: Tx, job: Job, outcome: dict[str, Any], last_lines: str) -> None:
-    outcome = {"ended_at": tx.now} | outcome
-    jobs.change(tx, job.id, **outcome)
-    tx.signal(Topic.JOB_ENDED, job.id)
-    if job.origin == Origin.CALL or (quest := quests.find(tx, job.quest_id)) is None:
-        return
-    job = job._replace(**outcome)
-    described = reports.describe(job, tx.now)
-    kind = Kind.MILESTONE if job.succeeded or job.state == State.KILLED else Kind.ALERT
-    shown = "\n".join(last_lines.split("\n")[-LINES_FOR_PEOPLE:])
-    outbox.publish(tx, quest.id, Push(kind, join([described, shown])))
-    if job.origin == Origin.AGENT:
-        news = f"[{described.en}. The user has been told. Its last lines:]\n{last_lines}"
-        control.post(tx, quest, Cause.JOB, news, key=news_key(job.id))
-    tx.signal(Topic.PATROL, quest.id)

@@ -9,10 +9,12 @@ import subprocess
 import sys
 from collections.abc import Callable, Mapping
 from pathlib import Path
+from typing import TYPE_CHECKING
 
 import psutil
 
-from core.jobs.jobs import Job
+if TYPE_CHECKING:  # `questgate run` uses this module, and has no need of the database's.
+    from core.jobs.jobs import Job
 
 _SCRIPT = Path(__file__).with_name("supervisor.py")
 _POLL_SECONDS = 0.25
@@ -44,24 +46,25 @@ class Supervisor:
             pipe.write(json.dumps(order).encode() if order else b"")
 
 
-def is_alive(job: Job) -> bool:
+def is_alive(job: "Job") -> bool:
     if job.pid is None or job.pid_started is None:
         return False
     try:
         process = psutil.Process(job.pid)
         same = abs(_started(process) - job.pid_started) < 1.5
-        return same and process.status() != psutil.STATUS_ZOMBIE
+        # After a reboot, another program may get the same pid at the same moment.
+        return same and any(word.endswith(_SCRIPT.name) for word in process.cmdline())
     except psutil.Error:
         return False
 
 
-def terminate(job: Job) -> None:
+def terminate(job: "Job") -> None:
     if job.pid and is_alive(job):
         with contextlib.suppress(ProcessLookupError):
             os.kill(job.pid, signal.SIGTERM)
 
 
-def watch(job: Job, ended: Callable[[], None]) -> Callable[[], object]:
+def watch(job: "Job", ended: Callable[[], None]) -> Callable[[], object]:
     """Call `ended` when a live job's supervisor exits. Returns the way to stop watching."""
     try:
         descriptor = os.pidfd_open(job.pid or 0)

@@ -1,7 +1,9 @@
 """How a job is described, to people and to the agent."""
 
 from core.jobs.jobs import Job, State
-from core.language import Phrase, duration
+from core.language import Phrase, duration, join
+from core.jobs.progress import Progress
+from core.secrets import redact
 from core.text import headline
 
 _RUNNING = Phrase("Job {id} has run for {time}", "作业 {id} 已运行 {time}")
@@ -32,4 +34,9 @@ def outcome(job: Job, now: float) -> Phrase:
 
 
 def describe(job: Job, now: float) -> Phrase:
-    return _WITH_COMMAND(outcome=outcome(job, now), command=headline(job.command, 80))
+    return _WITH_COMMAND(outcome=outcome(job, now), command=headline(redact(job.command), 80))
+
+
+def with_progress(job: Job, now: float, most_metrics: int = 3) -> Phrase:
+    line = Progress.of(job).line(now if job.is_live else None, most_metrics)
+    return join([describe(job, now), line])

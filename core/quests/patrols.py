@@ -1,6 +1,6 @@
 """When each quest with a running job is next looked at."""
 
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 from sqlalchemy import bindparam
 
@@ -14,6 +14,7 @@ class Patrol(NamedTuple):
     due_at: float
     review_at: float  # When an autonomous agent next looks for itself.
     review_gap: float
+    reviewed: dict[str, dict[str, Any]] | None = None  # Each job's progress at the last review.
 
 
 _ALL = records(patrols, Patrol)

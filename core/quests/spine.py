@@ -2,12 +2,23 @@
 
 from typing import NamedTuple
 
+from sqlalchemy import bindparam, select
+
 from core.jobs import jobs
 from core.jobs.jobs import Job
-from core.messaging import mailbox, outbox
+from core.messaging import mailbox
 from core.messaging.mailbox import Cause
 from core.messaging.messages import Kind
 from core.store import Tx
+from core.store.schema import pushes
+
+_AGENT_SAID = (
+    select(pushes.c.id, pushes.c.text)
+    .where(pushes.c.quest_id == bindparam("quest"), pushes.c.kind == bindparam("kind"))
+    .where(pushes.c.markdown)  # The gateway's own notices are never Markdown.
+    .order_by(pushes.c.id.desc())
+    .limit(1)
+)
 
 
 class Spine(NamedTuple):
@@ -19,11 +30,12 @@ class Spine(NamedTuple):
 
 def gather(tx: Tx, quest_id: int) -> Spine:
     message = mailbox.latest(tx, quest_id, Cause.MESSAGE)
-    said = outbox.latest(tx, quest_id, Kind.REPLY, Kind.MILESTONE, Kind.PROGRESS)
+    kinds = (Kind.REPLY, Kind.MILESTONE, Kind.PROGRESS)
+    said = [row for kind in kinds for row in tx.rows(_AGENT_SAID, quest=quest_id, kind=kind)]
     ended = (job for job in jobs.recent(tx, quest_id, 50) if not job.is_live)
     return Spine(
         message.text if message else None,
-        said.text if said else None,
+        max(map(tuple, said))[1] if said else None,
         next(ended, None),
         jobs.live(tx, quest_id),
     )

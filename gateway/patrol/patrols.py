@@ -1,41 +1,115 @@
 """Looks at each quest with a running job at every interval, and rarely wakes its agent."""
 
+import asyncio
+from typing import Any
+
 from core.home import Home
-from core.jobs import jobs
+from core.jobs import jobs, logs
+from core.jobs.jobs import Job, Origin
+from core.jobs.progress import Progress
+from core.language import duration
 from core.messaging.mailbox import Cause
 from core.quests import control, patrols, quests
 from core.quests.patrols import Patrol
-from core.quests.quests import Mode, Reason
+from core.quests.quests import Quest
 from core.signals import Lanes, Topic
 from core.store import Store, Tx
+from core.watch import alerts, policy, timers
+from core.watch.alerts import Finding, Trouble
 from core.watch.settings import PatrolSettings
+from gateway.patrol.digest import digest
+
+LAST_LINES = 3
 
 
 class Patrols:
     def __init__(self, store: Store, home: Home, settings: PatrolSettings) -> None:
-        self._store, self._settings = store, settings
-        self._lanes = Lanes(store.signals, Topic.PATROL, lambda n: store.run(self._look, n))
+        self._store, self._home, self._settings = store, home, settings
+        self._lanes = [
+            Lanes(store.signals, Topic.PATROL, self._patrol),
+            Lanes(store.signals, Topic.TIMER, lambda n: store.run(timers.attend, n)),
+        ]
 
     async def start(self) -> None:
-        for job in await self._store.run(jobs.all_live):
-            self._store.signals.send(Topic.PATROL, job.quest_id)
+        await self._store.run(self._rearm)
 
     async def close(self) -> None:
-        await self._lanes.close()
+        for lanes in self._lanes:
+            await lanes.close()
 
-    def _look(self, tx: Tx, quest_id: int) -> None:
-        if all(job.origin == jobs.Origin.CALL for job in jobs.live(tx, quest_id)):
-            patrols.end(tx, quest_id)
+    def _rearm(self, tx: Tx) -> None:
+        interval = self._settings.interval_seconds
+        unscheduled = {job.quest_id for job in jobs.all_live(tx)}
+        for patrol in patrols.every(tx):
+            unscheduled.discard(patrol.quest_id)
+            if not tx.now < patrol.due_at <= tx.now + interval:
+                due_at = policy.after_downtime(patrol.quest_id, tx.now, interval)
+                patrol = patrol._replace(due_at=due_at)
+            patrols.schedule(tx, patrol)
+        for quest_id in unscheduled:
+            tx.signal(Topic.PATROL, quest_id)
+        for timer in timers.every(tx):
+            tx.signal(Topic.TIMER, timer.quest_id, timer.due_at)
+
+    async def _patrol(self, quest_id: int) -> None:
+        """Most patrols have nothing to say, and end without touching a file."""
+        if (needed := await self._store.run(self._look, quest_id, None)) is None:
             return
+        quest, running = needed
+        boundary = quest.boundary(self._home)
+        tails = await asyncio.to_thread(
+            lambda: {job.id: logs.last_lines(boundary, job.log, LAST_LINES) for job in running}
+        )
+        await self._store.run(self._look, quest_id, tails)
+
+    def _look(
+        self, tx: Tx, quest_id: int, tails: dict[int, str] | None
+    ) -> tuple[Quest, list[Job]] | None:
+        """Returns the jobs whose last lines it needs before it can act."""
+        if not (running := jobs.detached(tx, quest_id)):
+            patrols.end(tx, quest_id)
+            return None
         interval = self._settings.interval_seconds
         next_look = tx.now + interval
         patrol = patrols.get(tx, quest_id) or Patrol(quest_id, next_look, next_look, interval)
-        if patrol.due_at <= tx.now:
-            patrol = patrol._replace(due_at=next_look)
-            quest = quests.get(tx, quest_id)
-            waiting = quest.mode == Mode.AUTONOMOUS and quest.reason == Reason.JOB
-            if waiting and patrol.review_at <= tx.now:
-                control.post(tx, quest, Cause.REVIEW, "[Patrol: the job is still running.]")
-                gap = patrol.review_gap * self._settings.backoff
-                patrol = patrol._replace(review_at=tx.now + gap, review_gap=gap)
-        patrols.schedule(tx, patrol)
+        if patrol.due_at > tx.now:
+            patrols.schedule(tx, patrol)
+            return None
+        if tx.now - patrol.due_at > interval:  # The machine slept, and every patrol is late.
+            due_at = policy.after_downtime(quest_id, tx.now, interval)
+            patrols.schedule(tx, patrol._replace(due_at=due_at))
+            return None
+
+        quest = quests.get(tx, quest_id)
+        silent = [j for j in running if policy.is_silent(Progress.of(j), tx.now, self._settings)]
+        unreported = [job for job in silent if job.silent_since != Progress.of(job).heard_at]
+        its_own = [job for job in running if job.origin == Origin.AGENT]
+        before = patrol.reviewed or {}
+        review = policy.wants_review(
+            quest.mode,
+            quest.reason,
+            due=patrol.review_at <= tx.now,
+            moving=any(_has_moved(job, before.get(str(job.id))) for job in its_own),
+            silent=bool(unreported),
+        )
+        if tails is None and (review or unreported):
+            return quest, running
+        for job in unreported:
+            _report_silence(tx, job, (tails or {}).get(job.id, ""))
+        if review:
+            control.post(tx, quest, Cause.REVIEW, digest(its_own, before, tails or {}, tx.now))
+            gap = patrol.review_gap * self._settings.backoff
+            reviewed = {str(job.id): Progress.of(job)._asdict() for job in its_own}
+            patrol = patrol._replace(review_at=tx.now + gap, review_gap=gap, reviewed=reviewed)
+        patrols.schedule(tx, patrol._replace(due_at=next_look))
+        return None
+
+
+def _has_moved(job: Job, before: dict[str, Any] | None) -> bool:
+    return Progress.of(job).size != (Progress(**before).size if before else 0)
+
+
+def _report_silence(tx: Tx, job: Job, last_lines: str) -> None:
+    since = Progress.of(job).heard_at
+    jobs.change(tx, job.id, silent_since=since)
+    alerts.announce(tx, job, Finding(Trouble.SILENCE, duration(tx.now - since), last_lines))

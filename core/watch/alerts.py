@@ -1,0 +1,60 @@
+"""Telling people, and the agent, what has been noticed about a running job."""
+
+from enum import StrEnum, auto
+from typing import NamedTuple
+
+from core.jobs import reports
+from core.jobs.jobs import Job, Origin
+from core.language import Phrase, Text, join
+from core.messaging import outbox
+from core.messaging.mailbox import Cause
+from core.messaging.messages import Kind
+from core.messaging.outbox import Push
+from core.quests import control, quests
+from core.store import Tx
+
+
+class Trouble(StrEnum):
+    DIVERGED = auto()
+    MEMORY = auto()
+    TRACEBACK = auto()
+    DISK = auto()
+    SILENCE = auto()
+    WATCHED = auto()  # Not always trouble: it is whatever a watch asked for.
+
+
+HEADLINES = {
+    Trouble.DIVERGED: Phrase("⚠ Job {id} has diverged: {detail}", "⚠ 作业 {id} 已发散：{detail}"),
+    Trouble.MEMORY: Phrase("⚠ Job {id} ran out of memory", "⚠ 作业 {id} 内存或显存不足"),
+    Trouble.TRACEBACK: Phrase("⚠ Job {id} printed a traceback", "⚠ 作业 {id} 抛出了异常"),
+    Trouble.DISK: Phrase(
+        "⚠ Job {id} is running out of disk space: {detail}", "⚠ 作业 {id} 的磁盘空间不足：{detail}"
+    ),
+    Trouble.SILENCE: Phrase(
+        "⚠ Job {id} has printed nothing for {detail}", "⚠ 作业 {id} 已有 {detail}没有输出"
+    ),
+    Trouble.WATCHED: Phrase("Job {id} met your watch: {detail}", "作业 {id} 触发了监视条件：{detail}"),
+}
+LOG, KILL = Phrase("Log", "日志"), Phrase("Kill…", "终止…")
+
+
+class Finding(NamedTuple):
+    trouble: Trouble
+    detail: Text
+    lines: str = ""  # Of the log, that show it.
+
+    def headline(self, job: Job) -> Phrase:
+        return HEADLINES[self.trouble](id=job.id, detail=self.detail)
+
+    def is_for_agent(self, job: Job) -> bool:
+        asked = self.trouble == Trouble.WATCHED and (job.watches or {}).get(str(self.detail))
+        return job.origin == Origin.AGENT or bool(asked)
+
+
+def announce(tx: Tx, job: Job, finding: Finding) -> None:
+    text = join([finding.headline(job), finding.lines, reports.describe(job, tx.now)])
+    buttons = [(LOG, f"/log {job.id}"), (KILL, f"/kill {job.id}")]
+    outbox.publish(tx, job.quest_id, Push(Kind.ALERT, text, buttons=buttons))
+    if finding.is_for_agent(job):
+        news = f"[The user has been told this, and the job is still running:]\n{text.en}"
+        control.post(tx, quests.get(tx, job.quest_id), Cause.ALERT, news)

@@ -1,0 +1,133 @@
+"""What one line of a log says about progress and metrics."""
+
+import json
+import math
+import re
+from dataclasses import dataclass, field
+
+MARKER = "__DS_PROGRESS__"
+
+_COUNT = r"\d[\d,]{0,14}(?:\.\d+)?[kmgt]?"
+NUMBER = r"[-+]?(?:(?:\d+\.?\d*|\.\d+)(?:e[-+]?\d+)?|nan|inf(?:inity)?)"
+_QUALIFIER = r"train(?:ing)?|val(?:id(?:ation)?)?|test|eval|best|min|max|lowest|grad|learning|lm"
+_BARE = r"\w*loss|acc|accuracy|lr|grad_norm|ppl"  # These are often written with no colon.
+_PAIR = re.compile(
+    rf"(?<![\w/@.-])((?:(?:{_QUALIFIER}) )?(?:[^\W\d][\w/@.-]{{0,47}}[\"']?\s{{0,3}}[:=：]"
+    rf"|(?:{_BARE})(?= )))\s*[\"']?(?:tensor\(\[?|np\.float\d+\()?({NUMBER})"
+    r"(?:(?<=[nf])\.0)?(?![a-z\d_:/]|[.-]\d)"  # Lightning writes "nan.0".
+)
+_TQDM = re.compile(rf"(?<![\w.])({_COUNT})/({_COUNT}) ?\[[\d:]+<([\d:]+|\?)")
+_KERAS = re.compile(r"\s*(\d{1,12})/(\d{1,12}) (?:━+|\[[=>.]+\])(?: (?:- eta: )?([\d:]+))?")
+_RICH = re.compile(r"[━╸╺] +(\d{1,12})/(\d{1,12}) +[\d:]+ • ([\d:]+)?")
+_OUT_OF = r"[\"']?[\s:=#\[(]{0,12}(\d{1,12}(?:\.\d+)?)(?:\s*(?:/|of)\s*(\d{1,12}))?"
+_STEP = re.compile(rf"(?<![\w/])(?:(?:global_)?step|iter(?:ation)?|batch(?= \[?\d+/)){_OUT_OF}")
+_EPOCH = re.compile(rf"(?<![\w/])epoch(?:\(\w+\))?{_OUT_OF}")
+_BRACKETED = re.compile(r"\[\s*(\d{1,12})/(\d{1,12})[\] ]")
+_ETA = re.compile(r"\beta[:=]? ?(?:(\d{1,4}) days?, )?(\d{1,4}(?::\d\d){1,2})")
+_IS_NUMBER = re.compile(NUMBER)
+_CELL_BORDER = re.compile(r"\s*[|│┃,\t]\s*|\s{2,}")
+_BAR_TAIL = re.compile(r":\s+\d+%.*")
+_COUNTERS = {"step", "global_step", "iter", "iteration", "epoch"}
+_SCALES = {"k": 1e3, "m": 1e6, "g": 1e9, "t": 1e12}
+
+
+@dataclass(slots=True)
+class Sample:
+    metrics: dict[str, float] = field(default_factory=dict)
+    step: int | None = None
+    total: int | None = None
+    epoch: float | None = None
+    epochs: int | None = None
+    eta: float | None = None  # Seconds, as the tool itself reckons.
+    bar: str | None = None  # The label of the progress bar that this line is.
+
+
+def parse(line: str) -> Sample:
+    """`line` is in lower case, as metrics' names therefore are."""
+    if line.startswith(MARKER.lower()):
+        return _marker(line[len(MARKER) :])
+    sample = Sample()
+    for name, value in _PAIR.findall(line):
+        name = name.rstrip(":=： \t\"'").replace(" ", "_")
+        if name not in _COUNTERS and name != "eta":
+            sample.metrics[name] = float(value)
+    if "epoch" in line and (match := _EPOCH.search(line)):
+        sample.epoch, sample.epochs = float(match[1]), int(match[2] or 0) or None
+    if "/" in line and _read_bar(line, sample):
+        return sample
+    if match := _STEP.search(line) or (sample.metrics and _bracketed(line, sample)):
+        sample.step, sample.total = int(float(match[1])), int(match[2] or 0) or None
+    if "eta" in line and (match := _ETA.search(line)):
+        sample.eta = int(match[1] or 0) * 86400 + (_seconds(match[2]) or 0)
+    return sample
+
+
+def row(line: str, header: list[str]) -> tuple[Sample | None, list[str]]:
+    """Reads a line as part of a table. Returns its values, and the header that holds from now."""
+    bare = _BAR_TAIL.sub("", line).strip(" |│┃")
+    cells = _CELL_BORDER.split(bare)
+    if len(cells) == 2 and line.lstrip()[:1] in "|│" and _IS_NUMBER.fullmatch(cells[1]):
+        return Sample({cells[0].replace(" ", "_")[:48]: float(cells[1])}), header
+    cells = cells if len(cells) > 1 else bare.split()
+    if all(cell[:1].isalpha() and not _IS_NUMBER.fullmatch(cell) for cell in cells):
+        if len(cells) < 40 and cells[1:] and cells[0] in _COUNTERS:
+            return None, [cell.replace(" ", "_")[:48] for cell in cells]
+        return None, [] if len(cells) == len(header) else header  # Some other table begins.
+    if len(cells) != len(header) or not cells[0][:1].isdigit():
+        return None, header
+    sample = parse(f"{header[0]} {cells[0]}")
+    for name, cell in zip(header, cells, strict=True):
+        if name not in _COUNTERS and _IS_NUMBER.fullmatch(cell):
+            sample.metrics[f"{name}_loss" if name in ("box", "obj", "cls") else name] = float(cell)
+    _read_bar(line, sample)
+    sample.bar = sample.bar and ""  # The row itself is no label.
+    return sample, header
+
+
+def _read_bar(line: str, sample: Sample) -> bool:
+    if not (match := _TQDM.search(line) or _KERAS.match(line) or _RICH.search(line)):
+        return False
+    sample.step, sample.total = _count(match[1]), _count(match[2]) or None
+    sample.bar = line[: match.start()].partition("%")[0][:40]
+    finished = sample.step == sample.total  # Keras then shows the time taken instead.
+    sample.eta = 0 if finished else _seconds(match[3] or "")
+    return True
+
+
+def _bracketed(line: str, sample: Sample) -> re.Match[str] | None:
+    """In "Epoch [3/10][40/500]", the step is the pair that is not the epoch's."""
+    pairs = _BRACKETED.finditer(line)
+    return next((m for m in pairs if (int(m[1]), int(m[2])) != (sample.epoch, sample.epochs)), None)
+
+
+def _marker(text: str) -> Sample:
+    try:
+        fields = json.loads(text.replace("nan", "NaN").replace("infinity", "Infinity"))
+        extra = fields.get("extra")
+        fields |= extra if isinstance(extra, dict) else {}
+    except (ValueError, AttributeError, RecursionError):
+        return Sample()
+    numbers = {k.lower()[:48]: float(str(v)) for k, v in fields.items() if type(v) in (int, float)}
+
+    def take(name: str) -> int | None:
+        value = numbers.pop(name, math.nan)
+        return int(value) if 0 <= value < 1e15 else None
+
+    step, total, percent, eta = take("current"), take("total"), take("percent"), take("eta")
+    if step is None and percent is not None:
+        step, total = percent, 100
+    stated = eta if eta is not None else _seconds(str(fields.get("eta")))
+    sample = Sample(numbers, step, total or None, take("epoch"), eta=stated)
+    for name in ("rate", "ts", "next_check_in", "next_reply_in"):
+        numbers.pop(name, None)
+    return sample
+
+
+def _count(text: str) -> int:
+    return round(float(text.rstrip("kmgt").replace(",", "")) * _SCALES.get(text[-1], 1))
+
+
+def _seconds(clock: str) -> float | None:
+    if not re.fullmatch(r"\d{1,6}(:\d\d){0,2}", clock):
+        return None
+    return sum(int(part) * 60.0**place for place, part in enumerate(clock.split(":")[::-1]))

@@ -1,0 +1,95 @@
+"""A job's metrics: which of them matter, and their curves in bounded memory."""
+
+import math
+import re
+from dataclasses import dataclass, field
+from functools import lru_cache
+
+MOST_POINTS = 300
+MOST_NAMES = 40
+
+_WORDS = re.compile(r"[^\W_]+")
+_LOSS = re.compile(r"[a-z]*loss(?:es)?\d*")
+_SCORE = re.compile(r"acc.*|map.*|m?iou|f1|auc|bleu|rouge.*|wer|cer|ppl|perplexity|reward|score")
+_HELD_OUT = {"val", "valid", "validation", "eval", "test", "dev"}
+# With one of these, a name is a setting, a counter or a record, and not the loss of this step.
+_NOT_MEASURED = re.compile(
+    r"best|min|max|lowest|prev.*|last|init.*|target|scal(?:e|er|ing)|thresh.*|clip.*|cap|limit|bound"
+    r"|weights?|coef.*|tol.*|stop|patience|count|num|nan|inf|every|interval|per|runtime|time|class\d*"
+)
+
+
+@dataclass(slots=True)
+class Curve:
+    """Keeps every point, then every second one, then every fourth, and always the latest."""
+
+    xs: list[float] = field(default_factory=list)
+    ys: list[float] = field(default_factory=list)
+    count: int = 0
+    stride: int = 1
+
+    def add(self, x: float, y: float, *, redrawn: bool) -> None:
+        if redrawn and self.xs and self.xs[-1] == x:
+            self.ys[-1] = y
+            return
+        if self.count and (self.count - 1) % self.stride:  # It was kept only as the latest.
+            del self.xs[-1], self.ys[-1]
+        if len(self.xs) >= MOST_POINTS:
+            self.xs, self.ys, self.stride = self.xs[::2], self.ys[::2], self.stride * 2
+        self.xs.append(x)
+        self.ys.append(y)
+        self.count += 1
+
+    @property
+    def has_steps(self) -> bool:
+        """Whether `xs` can be the axis. If not, the log never said which step a value was from."""
+        return self.xs == sorted(self.xs) and len(set(self.xs)) * 2 > len(self.xs)
+
+    @property
+    def places(self) -> list[float]:
+        return [min(1 + n * self.stride, self.count) for n in range(len(self.ys))]
+
+
+def record(curves: dict[str, Curve], name: str, x: float, y: float, *, redrawn: bool) -> None:
+    if name not in curves:
+        if len(curves) >= MOST_NAMES:  # A dump of settings must not crowd out what comes later.
+            del curves[min(curves, key=lambda name: (curves[name].count, -rank(name)))]
+        curves[name] = Curve()
+    curves[name].add(x, y, redrawn=redrawn)
+
+
+def notable(curves: dict[str, Curve]) -> list[str]:
+    """The names worth showing, best first. An unknown one earns its place by changing."""
+    names = (n for n, c in curves.items() if rank(n) < 3 or (rank(n) < 5 and len(set(c.ys)) > 1))
+    return sorted(names, key=lambda name: (rank(name), len(name)))
+
+
+@lru_cache(maxsize=1024)
+def rank(name: str) -> int:
+    """0 is a main loss, 1 a score, 2 a part of a loss, 3 and 4 anything else, and 5 no metric."""
+    words = _WORDS.findall(name)
+    if any(map(_NOT_MEASURED.fullmatch, words)):
+        return 5
+    if any(map(_LOSS.fullmatch, words)):
+        return 0 if _LOSS.fullmatch(family(name)) else 2
+    if any(map(_SCORE.fullmatch, words)):
+        return 1
+    return 4 if name in ("lr", "learning_rate", "memory", "mem") else 3
+
+
+def is_loss(name: str) -> bool:
+    return rank(name) in (0, 2)
+
+
+def is_held_out(name: str) -> bool:
+    return not _HELD_OUT.isdisjoint(_WORDS.findall(name))
+
+
+def family(name: str) -> str:
+    """What `train_loss` and `val/loss` have in common."""
+    plain = _HELD_OUT | {"train", "training", "total", "avg", "lm", "step", "epoch"}
+    return "_".join(word for word in _WORDS.findall(name) if word not in plain) or name
+
+
+def figure(value: float) -> str:
+    return f"{value:.0f}" if math.isfinite(value) and 1e4 <= value < 1e9 else f"{value:.4g}"

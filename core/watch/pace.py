@@ -1,0 +1,80 @@
+"""Where a job stands, out of all the bars and counters that it prints, and when it will end."""
+
+import re
+from dataclasses import dataclass
+
+from core.watch.lines import Sample
+
+ABANDONED_AFTER = 600  # A bar that has not moved for this long gives way to any other.
+_ASIDE = re.compile(r"val|eval|test|sanity|predict|class |saving|writing")
+
+
+@dataclass(slots=True)
+class Pace:
+    step: int | None = None
+    total: int | None = None
+    epoch: float | None = None
+    epochs: int | None = None
+    earlier: int = 0  # Steps in the epochs before this one, where each counts from the start.
+    is_bar: bool = False
+    is_aside: bool = False
+    eta: float | None = None
+    moved_at: float = 0
+    anchor: tuple[float, float] | None = None  # A time, and the share that was done then.
+
+    def add(self, sample: Sample, now: float) -> None:
+        aside = bool(sample.bar and _ASIDE.search(sample.bar))
+        if sample.epoch is not None and (sample.epoch, sample.epochs or self.epochs) != (self.epoch, self.epochs):
+            self.epoch, self.epochs = sample.epoch, sample.epochs or self.epochs
+            self.moved_at = now
+        if sample.step is None or not self._gives_way(sample, aside, now):
+            return
+        if sample.total != self.total or aside != self.is_aside:
+            self.earlier, self.anchor = 0, None
+        elif self.step is not None and sample.step < self.step:
+            self.earlier += self.total or self.step
+        if sample.step != self.step or sample.eta != self.eta:
+            self.moved_at = now
+        self.step, self.total, self.eta = sample.step, sample.total, sample.eta
+        self.is_bar, self.is_aside = sample.bar is not None, aside
+
+    def _gives_way(self, sample: Sample, aside: bool, now: float) -> bool:
+        """Validation's bars and stray counters do not displace the count of the main work."""
+        if self.total is None or self.is_aside or now - self.moved_at > ABANDONED_AFTER:
+            return True
+        if aside:
+            return False
+        # A bar at its end gives way; so does a count that stopped short, to one with metrics.
+        return sample.total == self.total or (self.step or 0) >= self.total - 1 or (
+            not self.is_bar and bool(sample.metrics and sample.total)
+        )
+
+    @property
+    def position(self) -> float:
+        """The x of a curve."""
+        return self.earlier + self.step if self.step is not None else self.epoch or 0
+
+    def estimate(self) -> float | None:
+        """When the whole job should end. Call it only when the log has been read to its end."""
+        if (share := self._share()) is None:
+            return None if self.eta is None else self.moved_at + self.eta
+        if self.anchor is None or share < self.anchor[1]:
+            self.anchor = (self.moved_at, share)
+        if self.eta is not None and not self._counts_by_epoch:
+            return self.moved_at + self.eta
+        since, done = self.anchor
+        if share > done and self.moved_at > since:
+            return self.moved_at + (1 - share) * (self.moved_at - since) / (share - done)
+        if self.eta and self.total and self.epochs and (left := self.total - (self.step or 0)):
+            return self.moved_at + (1 - share) * self.epochs * self.total * self.eta / left
+        return None
+
+    @property
+    def _counts_by_epoch(self) -> bool:
+        return bool(self.epochs and self.epoch is not None and (self.is_bar or self.earlier))
+
+    def _share(self) -> float | None:
+        within = min(1, (self.step or 0) / self.total) if self.total else None
+        if self.epochs and self.epoch is not None and (within is None or self._counts_by_epoch):
+            return min(1, (self.epoch - 1 + (1 if within is None else within)) / self.epochs)
+        return within

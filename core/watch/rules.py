@@ -1,0 +1,87 @@
+"""What a person or an agent has asked to be told of: some text, or a metric crossing a level."""
+
+import operator
+import re
+import unicodedata
+from typing import NamedTuple
+
+from core.errors import Refusal
+from core.jobs import jobs
+from core.jobs.jobs import Job
+from core.language import Phrase
+from core.secrets import redact
+from core.signals import Topic
+from core.store import Tx
+from core.text import storable
+
+MOST_RULES = 10
+LONGEST = 200
+
+TOO_MANY = Phrase("A job takes {count} watches at most.", "每个作业最多设置 {count} 个监视条件。")
+UNUSABLE = Phrase(
+    "Give a threshold such as loss > 5, or up to {count} characters of text to look for.",
+    "请写一个阈值（如 loss > 5），或要查找的文字（最多 {count} 个字符）。",
+)
+ENDED = Phrase("Job {id} has already ended.", "作业 {id} 已经结束。")
+
+_THRESHOLD = re.compile(r"(\w[\w/@. -]*?)\s*([<>]=?)\s*([-+]?(?:\d+\.?\d*|\.\d+)(?:e[-+]?\d+)?)%?")
+_COMPARISONS = {"<": operator.lt, "<=": operator.le, ">": operator.gt, ">=": operator.ge}
+
+
+class Rule(NamedTuple):
+    """Text is matched by plain search, since a careless regular expression can take hours."""
+
+    text: str
+    metric: str = ""
+    comparison: str = ""
+    level: float = 0
+    phrases: tuple[tuple[str, ...], ...] = ()  # Any one of them, with its pieces in order.
+
+    @property
+    def keywords(self) -> list[str]:
+        """A line that has none of these cannot match."""
+        longest = [max(pieces, key=len) for pieces in self.phrases]
+        return longest or [self.metric.rpartition("_")[2]]
+
+    def matches(self, line: str, values: dict[str, float]) -> bool:
+        if self.metric in values:
+            return bool(_COMPARISONS[self.comparison](values[self.metric], self.level))
+        return any(_in_order(pieces, line) for pieces in self.phrases)
+
+
+def parse(text: str) -> Rule:
+    bare = text.strip().lower()
+    plain = unicodedata.normalize("NFKC", bare).replace("≥", ">=").replace("≤", "<=")
+    if match := _THRESHOLD.fullmatch(plain):
+        return Rule(text, match[1].replace(" ", "_"), match[2], float(match[3]))
+    if bare[:1] in "\"'“‘" and bare[-1:] in "\"'”’":
+        bare = bare[1:-1]
+    split = (tuple(filter(None, re.split(r"\.?\*", each.strip()))) for each in bare.split("|"))
+    if not (phrases := tuple(filter(None, split))) or len(text) > LONGEST or "\n" in bare:
+        raise Refusal(UNUSABLE(count=LONGEST))
+    return Rule(text, phrases=phrases)
+
+
+def add(tx: Tx, job: Job, text: str, *, by_agent: bool) -> Rule:
+    rule = parse(redact(storable(text)).strip())
+    if not job.is_live:
+        raise Refusal(ENDED(id=job.id))
+    watches = dict(job.watches or {})
+    watches[rule.text] = by_agent or watches.get(rule.text, False)
+    if len(watches) > MOST_RULES:
+        raise Refusal(TOO_MANY(count=MOST_RULES))
+    replace(tx, job.id, watches)
+    return rule
+
+
+def replace(tx: Tx, job_id: int, watches: dict[str, bool]) -> None:
+    jobs.change(tx, job_id, watches=watches or None)
+    tx.signal(Topic.JOB, job_id)
+
+
+def _in_order(pieces: tuple[str, ...], line: str) -> bool:
+    for piece in pieces:
+        _, found, line = line.partition(piece)
+        if not found:
+            return False
+    return True

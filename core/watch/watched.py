@@ -1,0 +1,171 @@
+"""One job under watch: what its log and its disks say, and what of that is due to be stored."""
+
+import contextlib
+import os
+import shutil
+from pathlib import Path
+from typing import NamedTuple
+
+from core.errors import Refusal
+from core.files import Boundary
+from core.jobs import jobs
+from core.jobs.jobs import Job
+from core.jobs.progress import Progress
+from core.language import Phrase, size
+from core.store import Tx
+from core.watch import readings, rules
+from core.watch.alerts import Finding, Trouble
+from core.watch.follower import Follower
+from core.watch.reading import Reading
+
+SLICE_SECONDS = 0.002  # Parsing holds the interpreter's lock, which chat needs too.
+LAST_READ_SECONDS = 0.5
+GRACE_SECONDS = 1.5  # A job that dies of its error is reported once, by its exit.
+PROGRESS_EVERY = 5
+CHECKPOINT_BYTES = 128 << 10
+
+FREE = Phrase("{free} free in {folder}", "{folder} 仅剩 {free}")
+
+
+class Update(NamedTuple):
+    job_id: int
+    progress: Progress
+    checkpoint: str | None
+    findings: list[Finding]
+
+    def store(self, tx: Tx) -> Job | None:
+        """Returns the job, with the watches that it had before these findings met some."""
+        if (job := jobs.get(tx, self.job_id)) is None:
+            return None
+        progress = self.progress._asdict()
+        jobs.change(tx, job.id, progress=progress)
+        if self.checkpoint:
+            readings.save(tx, job.id, self.checkpoint)
+        if met := {each.detail for each in self.findings if each.trouble == Trouble.WATCHED}:
+            rules.replace(tx, job.id, {k: v for k, v in (job.watches or {}).items() if k not in met})
+        return job._replace(progress=progress)
+
+
+class Disks:
+    """Free space, asked of each disk once in a sweep."""
+
+    def __init__(self, least: int) -> None:
+        self.least = least
+        self._free: dict[int, float] = {}
+
+    def free(self, device: int, folder: Path) -> float:
+        if device not in self._free:
+            try:
+                usage = shutil.disk_usage(folder)
+            except OSError:
+                return float("inf")
+            self._free[device] = usage.free if usage.total else float("inf")
+        return self._free[device]
+
+
+class Watched:
+    """Its methods block, and are called by one thread at a time."""
+
+    def __init__(self, job: Job, boundary: Boundary, checkpoint: str | None) -> None:
+        self.job, self._boundary, self._checkpoint = job, boundary, checkpoint
+        self._progress = Progress.of(job)
+        self._follower: Follower | None = None
+        self._disks: dict[int, Path] = {}
+        self._watches: dict[str, bool] | None = None
+        self._held: list[Finding] = []
+        self._due = self._stored_at = 0.0
+        self._saved_offset = 0
+        self._is_stale = False
+
+    @property
+    def is_behind(self) -> bool:
+        return self._follower is not None and self._follower.is_behind
+
+    def look(self, now: float, disks: Disks) -> Update | None:
+        if (follower := self._follower or self._open()) is None:
+            return None
+        found = self._check_disks(follower.reading, disks, now)
+        # Once this is saved, a restart cannot show a new watch the lines from before it.
+        has_new_rules = self._take_rules(follower)
+        if follower.has_news():
+            found += follower.read(SLICE_SECONDS)
+            self._is_stale = True
+            self._hear(follower.size, now)
+        if not follower.is_behind:
+            found += follower.reading.overdue(now)
+        if found:
+            may_die = all(each.trouble in (Trouble.MEMORY, Trouble.TRACEBACK) for each in found)
+            if not self._held or not may_die:
+                self._due = now + GRACE_SECONDS * may_die
+            self._held += found
+        if self._held and now >= self._due:
+            return self._update(follower, now, save=True)
+        is_due = self._is_stale and abs(now - self._stored_at) >= PROGRESS_EVERY
+        if self._held or not (is_due or has_new_rules):
+            return None
+        unsaved = abs(follower.reading.offset - self._saved_offset)
+        return self._update(follower, now, save=has_new_rules or unsaved > CHECKPOINT_BYTES)
+
+    def finish(self, now: float) -> Update | None:
+        if (follower := self._follower or self._open()) is None:
+            return None
+        self._take_rules(follower)
+        self._held += follower.read(LAST_READ_SECONDS, to_the_end=True)
+        self._held += follower.reading.overdue(float("inf"))
+        return self._update(follower, now, save=True)
+
+    def close(self) -> None:
+        if self._follower:
+            self._follower.file.close()
+
+    def _open(self) -> Follower | None:
+        log = self._boundary.folder / self.job.log
+        try:
+            file = self._boundary.open(log)
+        except (Refusal, OSError):  # Its supervisor has yet to make it.
+            return None
+        reading = Reading.decode(self._checkpoint) if self._checkpoint else Reading()
+        self._follower, self._checkpoint = Follower(file, reading), None
+        self._saved_offset = reading.offset
+        for folder in (log.parent, self._boundary.cwd / (self.job.workdir or ".")):
+            with contextlib.suppress(OSError):
+                self._disks[folder.stat().st_dev] = Path(os.path.normpath(folder))
+        return self._follower
+
+    def _take_rules(self, follower: Follower) -> bool:
+        if (watches := self.job.watches) is self._watches:
+            return False
+        self._watches, follower.rules = watches, [rules.parse(text) for text in watches or ()]
+        follower.met.intersection_update(watches or ())
+        return True
+
+    def _hear(self, length: int, now: float) -> None:
+        before = self._progress
+        if length != before.size:
+            pause = max(before.longest_pause, now - before.heard_at)
+            self._progress = before._replace(size=length, heard_at=now, longest_pause=pause)
+
+    def _check_disks(self, reading: Reading, disks: Disks, now: float) -> list[Finding]:
+        for device, folder in self._disks.items():
+            if (free := disks.free(device, folder)) < disks.least:
+                if reading.is_new(Trouble.DISK, now):
+                    return [Finding(Trouble.DISK, FREE(free=size(int(free)), folder=folder))]
+                break
+        return []
+
+    def _update(self, follower: Follower, now: float, *, save: bool) -> Update:
+        reading, pace = follower.reading, follower.reading.pace
+        self._progress = self._progress._replace(
+            step=pace.step,
+            total=pace.total,
+            epoch=pace.epoch,
+            epochs=pace.epochs,
+            ends_at=self._progress.ends_at if follower.is_behind else pace.estimate(),
+            metrics=reading.latest(),
+        )
+        self._is_stale = False
+        self._stored_at = now if follower.size else 0  # Its first words are shown at once.
+        if save:
+            self._saved_offset = reading.offset
+        findings, self._held = self._held, []
+        return Update(self.job.id, self._progress, reading.encode() if save else None, findings)

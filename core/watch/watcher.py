@@ -1,0 +1,112 @@
+"""Follows the log of every running job, in one task that exists only while there are some."""
+
+import asyncio
+import contextlib
+import logging
+import time
+from collections.abc import Iterable
+from concurrent.futures import ThreadPoolExecutor
+
+from core.home import Home
+from core.jobs.jobs import Job
+from core.quests.quests import Quest
+from core.store import Store, Tx
+from core.watch import alerts, readings
+from core.watch.settings import PatrolSettings
+from core.watch.watched import SLICE_SECONDS, Disks, Update, Watched
+
+log = logging.getLogger(__name__)
+
+SHORTEST_SWEEP, LONGEST_SWEEP = 0.5, 2
+
+
+class Watcher:
+    def __init__(self, store: Store, home: Home, settings: PatrolSettings) -> None:
+        self._store, self._home, self._least_free = store, home, settings.disk_free_mb << 20
+        self._watched: dict[int, Watched] = {}
+        self._unstored: list[Update] = []
+        self._task: asyncio.Task[None] | None = None
+        self._thread = ThreadPoolExecutor(1, "watcher")  # Alone, so that no log is read twice over.
+
+    async def follow(self, job: Job, quest: Quest) -> None:
+        """Begin, or take note of a change to the job's watches."""
+        self._watched[job.id] = await self._find(job, quest)
+        if self._task is None or self._task.done():
+            self._task = asyncio.create_task(self._sweep_while_needed())
+
+    async def finish(self, job: Job, quest: Quest) -> Update | None:
+        """Read the rest of an ended job's log. The caller stores the result with the job's end."""
+        watched = await self._find(job, quest)
+        self._watched.pop(job.id, None)
+        try:
+            return await asyncio.wrap_future(self._thread.submit(watched.finish, time.time()))
+        except Exception:
+            log.exception("The end of job %d's log could not be read", job.id)
+            return None
+        finally:
+            self._thread.submit(watched.close)
+
+    def forget(self, job_id: int) -> None:
+        if watched := self._watched.pop(job_id, None):
+            self._thread.submit(watched.close)
+
+    async def close(self) -> None:
+        if self._task:
+            self._task.cancel()
+            with contextlib.suppress(asyncio.CancelledError):
+                await self._task
+        for job_id in list(self._watched):
+            self.forget(job_id)
+        self._thread.shutdown(wait=False)
+
+    async def _find(self, job: Job, quest: Quest) -> Watched:
+        if watched := self._watched.get(job.id):
+            watched.job = job
+            return watched
+        checkpoint = await self._store.run(readings.load, job.id)
+        return Watched(job, quest.boundary(self._home), checkpoint)
+
+    async def _sweep_while_needed(self) -> None:
+        while self._watched:
+            pause = min(LONGEST_SWEEP, SHORTEST_SWEEP + len(self._watched) / 500)
+            next_sweep = time.monotonic() + pause
+            behind = await self._sweep(self._watched.values())
+            while behind and time.monotonic() < next_sweep:
+                await asyncio.sleep(SLICE_SECONDS)
+                behind = await self._sweep(each for each in behind if each.job.id in self._watched)
+            await asyncio.sleep(next_sweep - time.monotonic())
+
+    async def _sweep(self, some: Iterable[Watched]) -> list[Watched]:
+        """Look at these jobs, and return those with more to read."""
+        watched = list(some)
+        self._unstored += await asyncio.wrap_future(self._thread.submit(self._look, watched))
+        if self._unstored:
+            try:
+                await self._store.run(_store, self._unstored)
+                self._unstored = []
+            except Exception:  # The disk may be full. Alerts wait until they can be stored.
+                log.exception("What was read from job logs could not be stored")
+                self._unstored = [update for update in self._unstored if update.findings]
+        return [each for each in watched if each.is_behind]
+
+    def _look(self, watched: list[Watched]) -> list[Update]:
+        now, disks, updates = time.time(), Disks(self._least_free), []
+        for each in watched:
+            try:
+                if update := each.look(now, disks):
+                    updates.append(update)
+            except Exception:  # One log must not blind us to the others.
+                log.exception("The log of job %d could not be read", each.job.id)
+        return updates
+
+
+def _store(tx: Tx, updates: list[Update]) -> None:
+    told = set()
+    for update in updates:
+        job = update.store(tx)
+        for finding in update.findings:
+            # A quest's jobs share their disk, and one alert about it is enough.
+            about = (job and job.quest_id, finding.trouble, finding.lines or None)
+            if job and (finding.lines or about not in told):
+                alerts.announce(tx, job, finding)
+                told.add(about)
