@@ -57,7 +57,7 @@ class JobManager:
             ]
             await self._store.run(endings.recover, ended, adopted)
             for job in gone:
-                _outcome(self._home, job).unlink(missing_ok=True)
+                self._tidy(job)
         for job in live:
             self._store.signals.send(Topic.JOB, job.id)
 
@@ -86,7 +86,7 @@ class JobManager:
             await self._launch(job, quest)
         elif not processes.is_alive(job):
             await self._store.run(endings.end, await self._ending(job, quest))
-            _outcome(self._home, job).unlink(missing_ok=True)
+            self._tidy(job)
         else:
             if job.kill_asked:
                 processes.terminate(job)
@@ -131,6 +131,10 @@ class JobManager:
             "env": self._shell.environment(os.environ) | order["env"],
             "cwd": str(cwd),
         }
+
+    def _tidy(self, job: Job) -> None:
+        for suffix in (".json", ".json.part"):
+            _outcome(self._home, job).with_suffix(suffix).unlink(missing_ok=True)
 
     async def _ending(self, job: Job, quest: Quest) -> Ending:
         def read() -> tuple[dict[str, Any], str]:

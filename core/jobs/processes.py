@@ -47,11 +47,13 @@ class Supervisor:
 
 
 def is_alive(job: "Job") -> bool:
-    if job.pid is None or job.pid_started is None:
-        return False
+    return bool(job.pid and job.pid_started and is_supervisor(job.pid, job.pid_started))
+
+
+def is_supervisor(pid: int, started: float) -> bool:
     try:
-        process = psutil.Process(job.pid)
-        same = abs(_started(process) - job.pid_started) < 1.5
+        process = psutil.Process(pid)
+        same = abs(_started(process) - started) < 1.5
         # After a reboot, another program may get the same pid at the same moment.
         return same and any(word.endswith(_SCRIPT.name) for word in process.cmdline())
     except psutil.Error:

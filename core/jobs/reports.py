@@ -1,8 +1,8 @@
 """How a job is described, to people and to the agent."""
 
 from core.jobs.jobs import Job, State
-from core.language import Phrase, duration, join
 from core.jobs.progress import Progress
+from core.language import Phrase, duration, join
 from core.secrets import redact
 from core.text import headline
 

@@ -26,9 +26,11 @@ def main() -> None:
     os.setsid()
     if text := sys.stdin.buffer.read():
         order = json.loads(text)
-        state, code = supervise(order)
         draft = order["outcome"] + ".part"
         with open(draft, "w") as file:
+            print(" " * 200, file=file, flush=True)  # The job may leave no room on the disk.
+            state, code = supervise(order)
+            file.seek(0)
             json.dump({"state": state, "exit_code": code, "ended_at": time.time()}, file)
             file.flush()
             os.fsync(file.fileno())

@@ -3,14 +3,15 @@
 import asyncio
 import time
 import zlib
+from datetime import datetime
 from typing import Literal
 
 from pydantic import Field
 
 from core.errors import Refusal
 from core.jobs import jobs, logs, reports
+from core.jobs.endings import news_key
 from core.jobs.jobs import Job, Origin
-from core.jobs.manager import news_key
 from core.jobs.shell import NeedsApproval
 from core.language import Phrase
 from core.messaging import mailbox
@@ -20,6 +21,8 @@ from core.signals import Topic
 from core.store import Tx
 from core.tools.files import MOST_BYTES, MOST_LINES, numbered_lines
 from core.tools.tool import Desk, Result, Tool
+from core.watch import rules, timers
+from core.watch.timers import Timer
 
 LONGEST_WAIT = 600
 
@@ -69,28 +72,40 @@ class BashExec(Tool):
     """Background jobs, which outlive this turn. `detach` starts `command`; you are woken when it
     ends, so do not poll. `await` waits for job `id` (or a new `command`), returning early on mail.
     `read` shows the end of its log, or lines from `offset`. `list` shows running jobs and `history`
-    recent ones."""
+    recent ones. `watch` adds a `watch` to job `id`. `wake` wakes you `at` a time."""
 
     name = "bash_exec"
     in_order = True
 
-    mode: Literal["detach", "await", "read", "kill", "list", "history"] = "detach"
+    mode: Literal["detach", "await", "read", "kill", "list", "history", "watch", "wake"] = "detach"
     command: str | None = None
     id: int | None = None
     workdir: str | None = None
     timeout_seconds: float | None = Field(None, gt=0, description="Kill the job after this long")
     wait_seconds: float = Field(45, gt=0, le=LONGEST_WAIT)
     offset: int | None = Field(None, ge=1)
+    watch: str | None = Field(None, description="Wakes you once: log text, or like acc>0.9")
+    at: str | None = Field(None, description="90m, 07:30, ISO time, or off")
+    note: str = ""
 
     async def run(self, desk: Desk) -> str:
         if self.mode in ("list", "history"):
             return await desk.run(self._listing, desk.quest.id)
+        if self.mode == "wake":
+            return await desk.conclude(lambda tx: self._set_timer(tx, desk.quest.id))
+        if self.mode == "watch":
+            return await desk.conclude(lambda tx: self._add_watch(tx, desk.quest.id))
+        if self.at:
+            raise Refusal("`at` belongs to mode `wake`. Set it in a call of its own.")
         if self.mode == "detach" or (self.mode == "await" and self.id is None):
             if not self.command:
                 raise Refusal(f"Mode {self.mode} needs `command`.")
-            where = self.workdir or "."
-            job_id = await _start(desk, self.command, Origin.AGENT, where, self.timeout_seconds)
+            where, limit = self.workdir or ".", self.timeout_seconds
+            watches = {rules.parse(self.watch).text: True} if self.watch else None
+            job_id = await _start(desk, self.command, Origin.AGENT, where, limit, watches)
             return await self._after_start(desk, job_id)
+        if self.watch:
+            await desk.run(self._add_watch, desk.quest.id)
         job = await desk.run(_own_job, desk.quest.id, self.id)
         if self.mode == "kill" and job.is_live:
             await desk.run(jobs.kill, job.id)
@@ -120,18 +135,39 @@ class BashExec(Tool):
         def conclude(tx: Tx) -> str:
             if not job.is_live:  # The agent knows now, and need not be woken for it.
                 mailbox.withdraw(tx, job.quest_id, news_key(job.id))
-            still = " It is still running." if job.is_live else ""
-            return f"{reports.describe(job, tx.now).en}.{still}\n{output}".rstrip()
+            still = "It is still running.\n" if job.is_live else ""
+            return f"{reports.with_progress(job, tx.now, 8).en}\n{still}{output}".rstrip()
 
         return await desk.conclude(conclude)
 
     def _listing(self, tx: Tx, quest_id: int) -> str:
         found = jobs.live(tx, quest_id) if self.mode == "list" else jobs.recent(tx, quest_id, 20)
-        return "\n".join(reports.describe(job, tx.now).en for job in found) or "No jobs."
+        return "\n".join(reports.with_progress(job, tx.now).en for job in found) or "No jobs."
+
+    def _add_watch(self, tx: Tx, quest_id: int) -> str:
+        if not self.watch:
+            raise Refusal("Mode watch needs `watch`.")
+        job = _own_job(tx, quest_id, self.id)
+        rule = rules.add(tx, job, self.watch, by_agent=True)
+        return rules.confirmation(job, rule).en
+
+    def _set_timer(self, tx: Tx, quest_id: int) -> str:
+        if self.at == "off":
+            timers.cancel(tx, quest_id)
+            return "No time is set now."
+        due_at = timers.moment(self.at or "", tx.now)
+        timers.start(tx, Timer(quest_id, due_at, self.note))
+        when = datetime.fromtimestamp(due_at)
+        return f"You will be woken at {when:%Y-%m-%d %H:%M}, in place of any time set before."
 
 
 async def _start(
-    desk: Desk, command: str, origin: Origin, workdir: str, timeout: float | None
+    desk: Desk,
+    command: str,
+    origin: Origin,
+    workdir: str,
+    timeout: float | None,
+    watches: dict[str, bool] | None = None,
 ) -> int:
     shell = desk.workshop.shell
     cwd = desk.quest.boundary(desk.workshop.home).relative(desk.boundary.resolve(workdir))
@@ -144,7 +180,7 @@ async def _start(
             if not questions.was_asked(tx, quest.id, About.SHELL):
                 questions.ask(tx, quest.id, About.SHELL, MAY_I, [ALLOW, DENY])
             return None
-        fields = {"workdir": cwd, "timeout": timeout, "step_id": desk.step_id}
+        fields = {"workdir": cwd, "timeout": timeout, "step_id": desk.step_id, "watches": watches}
         return jobs.start(tx, quest.id, command, origin, confined=confined, **fields)
 
     if (job_id := await desk.run(start)) is None:

@@ -33,7 +33,9 @@ HEADLINES = {
     Trouble.SILENCE: Phrase(
         "⚠ Job {id} has printed nothing for {detail}", "⚠ 作业 {id} 已有 {detail}没有输出"
     ),
-    Trouble.WATCHED: Phrase("Job {id} met your watch: {detail}", "作业 {id} 触发了监视条件：{detail}"),
+    Trouble.WATCHED: Phrase(
+        "Job {id} met your watch: {detail}", "作业 {id} 触发了监视条件：{detail}"
+    ),
 }
 LOG, KILL = Phrase("Log", "日志"), Phrase("Kill…", "终止…")
 

@@ -34,7 +34,11 @@ class Divergence:
     def check(self, line: str, sample: Sample) -> str | None:
         """What in this line shows divergence, if anything does."""
         losses = {name: value for name, value in sample.metrics.items() if metrics.is_loss(name)}
-        sign = self._sign(line, sample, losses) if "nan" in line or "inf" in line or "finite" in line else None
+        sign = (
+            self._sign(line, sample, losses)
+            if "nan" in line or "inf" in line or "finite" in line
+            else None
+        )
         if sign:
             name, value = sign
             if len(self.healthy_since) < metrics.MOST_NAMES:
@@ -69,7 +73,7 @@ class Divergence:
             return True  # One term had nothing to measure in this batch, and the sum is sound.
         if name in self.once_finite:
             return False
-        in_bar = sample.bar is not None and "━" not in line
+        in_bar = sample.bar is not None and "/step" not in line  # Keras shows no placeholders.
         is_placeholder = bool(well) and (in_bar or math.isinf(value))  # Until the first validation.
         warming_up = sample.step is not None and sample.step <= WARM_UP_STEPS
         return (

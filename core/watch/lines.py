@@ -12,17 +12,17 @@ NUMBER = r"[-+]?(?:(?:\d+\.?\d*|\.\d+)(?:e[-+]?\d+)?|nan|inf(?:inity)?)"
 _QUALIFIER = r"train(?:ing)?|val(?:id(?:ation)?)?|test|eval|best|min|max|lowest|grad|learning|lm"
 _BARE = r"\w*loss|acc|accuracy|lr|grad_norm|ppl"  # These are often written with no colon.
 _PAIR = re.compile(
-    rf"(?<![\w/@.-])((?:(?:{_QUALIFIER}) )?(?:[^\W\d][\w/@.-]{{0,47}}[\"']?\s{{0,3}}[:=：]"
+    rf"(?<![\w/@.-])(?<!=')((?:(?:{_QUALIFIER}) )?(?:[^\W\d][\w/@.-]{{0,47}}[\"']?\s{{0,3}}[:=：]"
     rf"|(?:{_BARE})(?= )))\s*[\"']?(?:tensor\(\[?|np\.float\d+\()?({NUMBER})"
     r"(?:(?<=[nf])\.0)?(?![a-z\d_:/]|[.-]\d)"  # Lightning writes "nan.0".
 )
 _TQDM = re.compile(rf"(?<![\w.])({_COUNT})/({_COUNT}) ?\[[\d:]+<([\d:]+|\?)")
 _KERAS = re.compile(r"\s*(\d{1,12})/(\d{1,12}) (?:━+|\[[=>.]+\])(?: (?:- eta: )?([\d:]+))?")
-_RICH = re.compile(r"[━╸╺] +(\d{1,12})/(\d{1,12}) +[\d:]+ • ([\d:]+)?")
-_OUT_OF = r"[\"']?[\s:=#\[(]{0,12}(\d{1,12}(?:\.\d+)?)(?:\s*(?:/|of)\s*(\d{1,12}))?"
+_RICH = re.compile(r" (\d{1,12})/(\d{1,12}) +[\d:]+ • ([\d:]+)?")
+_OUT_OF = r"[\"'\s:=#\[(]{0,12}(\d{1,12}(?:\.\d+)?)(?:\s*(?:/|of)\s*(\d{1,12}))?"
 _STEP = re.compile(rf"(?<![\w/])(?:(?:global_)?step|iter(?:ation)?|batch(?= \[?\d+/)){_OUT_OF}")
 _EPOCH = re.compile(rf"(?<![\w/])epoch(?:\(\w+\))?{_OUT_OF}")
-_BRACKETED = re.compile(r"\[\s*(\d{1,12})/(\d{1,12})[\] ]")
+_BRACKETED = re.compile(r"(?:^|\[|: )\s*(\d{1,12}) ?/ ?(\d{1,12})[\] ]")
 _ETA = re.compile(r"\beta[:=]? ?(?:(\d{1,4}) days?, )?(\d{1,4}(?::\d\d){1,2})")
 _IS_NUMBER = re.compile(NUMBER)
 _CELL_BORDER = re.compile(r"\s*[|│┃,\t]\s*|\s{2,}")
@@ -55,7 +55,7 @@ def parse(line: str) -> Sample:
         sample.epoch, sample.epochs = float(match[1]), int(match[2] or 0) or None
     if "/" in line and _read_bar(line, sample):
         return sample
-    if match := _STEP.search(line) or (sample.metrics and _bracketed(line, sample)):
+    if match := _STEP.search(line) or _bracketed(line, sample):
         sample.step, sample.total = int(float(match[1])), int(match[2] or 0) or None
     if "eta" in line and (match := _ETA.search(line)):
         sample.eta = int(match[1] or 0) * 86400 + (_seconds(match[2]) or 0)
@@ -66,7 +66,8 @@ def row(line: str, header: list[str]) -> tuple[Sample | None, list[str]]:
     """Reads a line as part of a table. Returns its values, and the header that holds from now."""
     bare = _BAR_TAIL.sub("", line).strip(" |│┃")
     cells = _CELL_BORDER.split(bare)
-    if len(cells) == 2 and line.lstrip()[:1] in "|│" and _IS_NUMBER.fullmatch(cells[1]):
+    is_boxed_pair = len(cells) == 2 and line.lstrip()[:1] in "|│" and bare[:1].isalpha()
+    if is_boxed_pair and _IS_NUMBER.fullmatch(cells[1]):
         return Sample({cells[0].replace(" ", "_")[:48]: float(cells[1])}), header
     cells = cells if len(cells) > 1 else bare.split()
     if all(cell[:1].isalpha() and not _IS_NUMBER.fullmatch(cell) for cell in cells):
@@ -96,7 +97,7 @@ def _read_bar(line: str, sample: Sample) -> bool:
 
 def _bracketed(line: str, sample: Sample) -> re.Match[str] | None:
     """In "Epoch [3/10][40/500]", the step is the pair that is not the epoch's."""
-    pairs = _BRACKETED.finditer(line)
+    pairs = _BRACKETED.finditer(line) if sample.metrics else ()
     return next((m for m in pairs if (int(m[1]), int(m[2])) != (sample.epoch, sample.epochs)), None)
 
 

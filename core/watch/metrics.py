@@ -81,6 +81,7 @@ def is_loss(name: str) -> bool:
     return rank(name) in (0, 2)
 
 
+@lru_cache(maxsize=1024)
 def is_held_out(name: str) -> bool:
     return not _HELD_OUT.isdisjoint(_WORDS.findall(name))
 

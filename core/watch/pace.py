@@ -15,6 +15,8 @@ class Pace:
     total: int | None = None
     epoch: float | None = None
     epochs: int | None = None
+    first_epoch: int = 1
+    step_epoch: float | None = None  # The epoch in which `step` was seen.
     earlier: int = 0  # Steps in the epochs before this one, where each counts from the start.
     is_bar: bool = False
     is_aside: bool = False
@@ -24,19 +26,24 @@ class Pace:
 
     def add(self, sample: Sample, now: float) -> None:
         aside = bool(sample.bar and _ASIDE.search(sample.bar))
-        if sample.epoch is not None and (sample.epoch, sample.epochs or self.epochs) != (self.epoch, self.epochs):
+        if sample.epoch is not None:
+            self.moved_at = now if sample.epoch != self.epoch else self.moved_at
             self.epoch, self.epochs = sample.epoch, sample.epochs or self.epochs
-            self.moved_at = now
+            self.first_epoch = min(self.first_epoch, int(sample.epoch))
         if sample.step is None or not self._gives_way(sample, aside, now):
             return
         if sample.total != self.total or aside != self.is_aside:
             self.earlier, self.anchor = 0, None
-        elif self.step is not None and sample.step < self.step:
+        elif self.step is not None and (sample.step < self.step or self._is_summary(sample)):
             self.earlier += self.total or self.step
         if sample.step != self.step or sample.eta != self.eta:
             self.moved_at = now
         self.step, self.total, self.eta = sample.step, sample.total, sample.eta
-        self.is_bar, self.is_aside = sample.bar is not None, aside
+        self.is_bar, self.is_aside, self.step_epoch = sample.bar is not None, aside, self.epoch
+
+    def _is_summary(self, sample: Sample) -> bool:
+        """Some trainers print only the last step of each epoch."""
+        return sample.bar is None and sample.step == self.step and self.epoch != self.step_epoch
 
     def _gives_way(self, sample: Sample, aside: bool, now: float) -> bool:
         """Validation's bars and stray counters do not displace the count of the main work."""
@@ -45,8 +52,10 @@ class Pace:
         if aside:
             return False
         # A bar at its end gives way; so does a count that stopped short, to one with metrics.
-        return sample.total == self.total or (self.step or 0) >= self.total - 1 or (
-            not self.is_bar and bool(sample.metrics and sample.total)
+        return (
+            sample.total == self.total
+            or (self.step or 0) >= self.total - 1
+            or (not self.is_bar and bool(sample.metrics and sample.total))
         )
 
     @property
@@ -66,7 +75,8 @@ class Pace:
         if share > done and self.moved_at > since:
             return self.moved_at + (1 - share) * (self.moved_at - since) / (share - done)
         if self.eta and self.total and self.epochs and (left := self.total - (self.step or 0)):
-            return self.moved_at + (1 - share) * self.epochs * self.total * self.eta / left
+            steps = self.total * (self.epochs + 1 - self.first_epoch)
+            return self.moved_at + (1 - share) * steps * self.eta / left
         return None
 
     @property
@@ -76,5 +86,6 @@ class Pace:
     def _share(self) -> float | None:
         within = min(1, (self.step or 0) / self.total) if self.total else None
         if self.epochs and self.epoch is not None and (within is None or self._counts_by_epoch):
-            return min(1, (self.epoch - 1 + (1 if within is None else within)) / self.epochs)
+            done = self.epoch - self.first_epoch + (1 if within is None else within)
+            return min(1, done / (self.epochs + 1 - self.first_epoch))
         return within

@@ -9,7 +9,8 @@ _GOLDEN = 0.6180339887498949  # Its multiples fall evenly, however many are take
 
 def is_silent(progress: Progress, now: float, settings: PatrolSettings) -> bool:
     """A job that has paused long before, and come back, is given longer."""
-    return now - progress.heard_at >= max(settings.silence_seconds, 2 * progress.longest_pause)
+    usual = settings.silence_seconds
+    return now - progress.heard_at >= max(usual, min(2 * progress.longest_pause, 8 * usual))
 
 
 def wants_review(

@@ -42,6 +42,7 @@ class Reading:
     pace: Pace = field(default_factory=Pace)
     divergence: Divergence = field(default_factory=Divergence)
     curves: dict[str, Curve] = field(default_factory=dict)
+    trained_to: float = 0
     header: list[str] = field(default_factory=list)
     incidents: dict[str, float] = field(default_factory=dict)  # When each was last seen.
     crashed_at: float = 0
@@ -55,9 +56,7 @@ class Reading:
             row, self.header = lines.row(lower, self.header)
             sample = row or sample
         self.pace.add(sample, now)
-        for name, value in sample.metrics.items():
-            is_bar = sample.bar is not None
-            metrics.record(self.curves, name, self.pace.position, value, redrawn=is_bar)
+        self._record(sample)
         before = self.recent[-1] if self.recent else ""
         self.recent.append(line)
 
@@ -72,6 +71,15 @@ class Reading:
             met = (rule for rule in rules if rule.matches(lower, values))
             found += [Finding(Trouble.WATCHED, rule.text, self._shown(1)) for rule in met]
         return found
+
+    def _record(self, sample: lines.Sample) -> None:
+        for name, value in sample.metrics.items():
+            x = self.pace.position
+            if metrics.is_held_out(name):  # A last validation's bar may have taken over the count.
+                x = max(x, self.trained_to)
+            elif metrics.is_loss(name):
+                self.trained_to = x
+            metrics.record(self.curves, name, x, value, redrawn=sample.bar is not None)
 
     def overdue(self, now: float) -> list[Finding]:
         """A traceback whose last line was not recognised is reported as far as it went."""
@@ -124,6 +132,9 @@ class Reading:
     def decode(cls, text: str) -> "Reading":
         state = json.loads(text)
         del state["recent"]
-        state["pace"], state["divergence"] = Pace(**state["pace"]), Divergence(**state["divergence"])
+        state["pace"], state["divergence"] = (
+            Pace(**state["pace"]),
+            Divergence(**state["divergence"]),
+        )
         state["curves"] = {name: Curve(**curve) for name, curve in state["curves"].items()}
         return cls(**state)

@@ -8,7 +8,8 @@ from typing import NamedTuple
 from core.errors import Refusal
 from core.jobs import jobs
 from core.jobs.jobs import Job
-from core.language import Phrase
+from core.jobs.progress import Progress
+from core.language import Phrase, join
 from core.secrets import redact
 from core.signals import Topic
 from core.store import Tx
@@ -21,6 +22,16 @@ TOO_MANY = Phrase("A job takes {count} watches at most.", "每个作业最多设
 UNUSABLE = Phrase(
     "Give a threshold such as loss > 5, or up to {count} characters of text to look for.",
     "请写一个阈值（如 loss > 5），或要查找的文字（最多 {count} 个字符）。",
+)
+AWAITS_TEXT = Phrase(
+    "I will tell you once, when job {id} prints: {rule}",
+    "作业 {id} 输出以下内容时，我会通知你一次：{rule}",
+)
+AWAITS_LEVEL = Phrase(
+    "I will tell you once, when job {id} reaches {rule}", "作业 {id} 达到 {rule} 时，我会通知你一次"
+)
+OTHER_NAMES = Phrase(
+    "Check the name: its main metrics so far are {names}.", "请核对名称：目前的主要指标有 {names}。"
 )
 ENDED = Phrase("Job {id} has already ended.", "作业 {id} 已经结束。")
 
@@ -50,20 +61,23 @@ class Rule(NamedTuple):
 
 
 def parse(text: str) -> Rule:
-    bare = text.strip().lower()
+    text = redact(storable(text)).strip()
+    if len(text) > LONGEST or "\n" in text:
+        raise Refusal(UNUSABLE(count=LONGEST))
+    bare = text.lower()
     plain = unicodedata.normalize("NFKC", bare).replace("≥", ">=").replace("≤", "<=")
     if match := _THRESHOLD.fullmatch(plain):
         return Rule(text, match[1].replace(" ", "_"), match[2], float(match[3]))
     if bare[:1] in "\"'“‘" and bare[-1:] in "\"'”’":
         bare = bare[1:-1]
     split = (tuple(filter(None, re.split(r"\.?\*", each.strip()))) for each in bare.split("|"))
-    if not (phrases := tuple(filter(None, split))) or len(text) > LONGEST or "\n" in bare:
+    if not (phrases := tuple(filter(None, split))):
         raise Refusal(UNUSABLE(count=LONGEST))
     return Rule(text, phrases=phrases)
 
 
 def add(tx: Tx, job: Job, text: str, *, by_agent: bool) -> Rule:
-    rule = parse(redact(storable(text)).strip())
+    rule = parse(text)
     if not job.is_live:
         raise Refusal(ENDED(id=job.id))
     watches = dict(job.watches or {})
@@ -72,6 +86,13 @@ def add(tx: Tx, job: Job, text: str, *, by_agent: bool) -> Rule:
         raise Refusal(TOO_MANY(count=MOST_RULES))
     replace(tx, job.id, watches)
     return rule
+
+
+def confirmation(job: Job, rule: Rule) -> Phrase:
+    known = list(Progress.of(job).metrics or ())
+    is_doubtful = known and rule.metric not in ("", "step", "epoch", *known)
+    promise = (AWAITS_LEVEL if rule.metric else AWAITS_TEXT)(id=job.id, rule=rule.text)
+    return join([promise, OTHER_NAMES(names=", ".join(known)) if is_doubtful else None])
 
 
 def replace(tx: Tx, job_id: int, watches: dict[str, bool]) -> None:

@@ -11,9 +11,9 @@ from core.messaging.mailbox import Cause
 from core.quests import control, quests
 from core.secrets import redact
 from core.signals import Topic
-from core.text import storable
 from core.store import Tx
 from core.store.schema import records
+from core.text import storable
 from core.watch.tables import timers
 
 FURTHEST = 366 * 86400

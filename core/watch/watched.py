@@ -42,7 +42,9 @@ class Update(NamedTuple):
         if self.checkpoint:
             readings.save(tx, job.id, self.checkpoint)
         if met := {each.detail for each in self.findings if each.trouble == Trouble.WATCHED}:
-            rules.replace(tx, job.id, {k: v for k, v in (job.watches or {}).items() if k not in met})
+            rules.replace(
+                tx, job.id, {k: v for k, v in (job.watches or {}).items() if k not in met}
+            )
         return job._replace(progress=progress)
 
 
@@ -74,7 +76,8 @@ class Watched:
         self._watches: dict[str, bool] | None = None
         self._held: list[Finding] = []
         self._due = self._stored_at = 0.0
-        self._saved_offset = 0
+        self._saved: tuple[int, dict[str, float]] = 0, {}
+        self._has_heard = False
         self._is_stale = False
 
     @property
@@ -103,8 +106,7 @@ class Watched:
         is_due = self._is_stale and abs(now - self._stored_at) >= PROGRESS_EVERY
         if self._held or not (is_due or has_new_rules):
             return None
-        unsaved = abs(follower.reading.offset - self._saved_offset)
-        return self._update(follower, now, save=has_new_rules or unsaved > CHECKPOINT_BYTES)
+        return self._update(follower, now, save=has_new_rules or self._is_unsaved(follower.reading))
 
     def finish(self, now: float) -> Update | None:
         if (follower := self._follower or self._open()) is None:
@@ -126,7 +128,7 @@ class Watched:
             return None
         reading = Reading.decode(self._checkpoint) if self._checkpoint else Reading()
         self._follower, self._checkpoint = Follower(file, reading), None
-        self._saved_offset = reading.offset
+        self._saved = reading.offset, dict(reading.incidents)
         for folder in (log.parent, self._boundary.cwd / (self.job.workdir or ".")):
             with contextlib.suppress(OSError):
                 self._disks[folder.stat().st_dev] = Path(os.path.normpath(folder))
@@ -139,10 +141,17 @@ class Watched:
         follower.met.intersection_update(watches or ())
         return True
 
+    def _is_unsaved(self, reading: Reading) -> bool:
+        """Whether a restart would read much again, or take an old incident for a new one."""
+        offset, incidents = self._saved
+        return abs(reading.offset - offset) > CHECKPOINT_BYTES or reading.incidents != incidents
+
     def _hear(self, length: int, now: float) -> None:
         before = self._progress
         if length != before.size:
-            pause = max(before.longest_pause, now - before.heard_at)
+            # The first gap is the job's start-up or our own downtime, and says nothing of its pace.
+            pause = max(before.longest_pause, now - before.heard_at if self._has_heard else 0)
+            self._has_heard = True
             self._progress = before._replace(size=length, heard_at=now, longest_pause=pause)
 
     def _check_disks(self, reading: Reading, disks: Disks, now: float) -> list[Finding]:
@@ -166,6 +175,6 @@ class Watched:
         self._is_stale = False
         self._stored_at = now if follower.size else 0  # Its first words are shown at once.
         if save:
-            self._saved_offset = reading.offset
+            self._saved = reading.offset, dict(reading.incidents)
         findings, self._held = self._held, []
         return Update(self.job.id, self._progress, reading.encode() if save else None, findings)

@@ -106,7 +106,7 @@ def _store(tx: Tx, updates: list[Update]) -> None:
         job = update.store(tx)
         for finding in update.findings:
             # A quest's jobs share their disk, and one alert about it is enough.
-            about = (job and job.quest_id, finding.trouble, finding.lines or None)
+            about = (job and job.quest_id, finding.trouble)
             if job and (finding.lines or about not in told):
                 alerts.announce(tx, job, finding)
                 told.add(about)

@@ -1,3 +1,44 @@
+"""`questgate run`."""
+
+import os
+import shlex
+import shutil
+from pathlib import Path
+from typing import Annotated
+
 import typer
 
+from core.text import storable
+from gateway.cli import client
+
 verbs = typer.Typer()
+
+
+@verbs.command(context_settings={"allow_interspersed_args": False})
+def run(
+    command: Annotated[list[str], typer.Argument(help="The command, or a quoted shell line.")],
+    quest: Annotated[int | None, typer.Option(help="Add it to this quest, not a new one.")] = None,
+    watch: Annotated[
+        list[str] | None, typer.Option(help="Text or a threshold to be told of, such as 'acc>0.9'.")
+    ] = None,
+) -> None:
+    """Run a command in this folder and environment, watched, and safe from a dropped SSH link."""
+    from core.jobs.processes import Supervisor
+
+    is_shell_line = len(command) == 1 and not shutil.which(command[0])
+    line, folder = command[0] if is_shell_line else shlex.join(command), str(Path.cwd())
+    supervisor, order = Supervisor(), None
+    try:
+        asked = {"command": storable(line), "folder": storable(folder), "watches": watch or []}
+        process = {"pid": supervisor.pid, "pid_started": supervisor.started}
+        answer = client.call("POST", "/api/jobs", {**asked, **process, "quest": quest})
+        env = {k: v for k, v in os.environ.items() if not k.startswith("QUESTGATE_")}
+        order = answer["order"] | {
+            "argv": [shutil.which("bash") or "/bin/sh", "-c", line],
+            "env": env | answer["order"]["env"],
+            "cwd": folder,
+        }
+    finally:
+        supervisor.order(order)
+    typer.echo(f"Job {answer['job']} of quest {answer['quest']} has started. You can log out now.")
+    typer.echo(f"Its output: tail -f {shlex.quote(order['logs'][0])}")

@@ -1,17 +1,59 @@
 """Commands about jobs."""
 
+import asyncio
+import io
+import re
+
 from core.errors import Refusal
-from core.jobs import jobs
-from core.language import Phrase
+from core.jobs import jobs, logs, reports
+from core.jobs.jobs import Job
+from core.language import Phrase, join
+from core.messaging.messages import Kind
+from core.messaging.outbox import Push
+from core.numerals import parse_number
 from core.people import chats
-from core.quests.quests import Mode
-from gateway.commands.call import Call, Command, Reply, notice
+from core.quests import quests
+from core.quests.quests import Mode, Quest
+from core.watch import readings, rules
+from gateway.commands.call import About, Call, Command, Reply, Slow, notice
+
+LISTED = 10
+USUAL_LINES, MOST_LINES = 20, 200
+_YES = ("yes", "y", "confirm", "确认", "确定", "是")
+_OFF = ("off", "clear", "关闭", "取消")
 
 NEEDS_COMMAND = Phrase(
     "Say what to run, as in: /run nvidia-smi", "请写明命令，例如：/run nvidia-smi"
 )
 STARTED = Phrase(
     "Job {id} started. I will tell you when it ends.", "作业 {id} 已启动，结束时我会通知你。"
+)
+NO_JOBS = Phrase("There are no jobs yet. /run starts one.", "还没有作业。可用 /run 启动一个。")
+NO_SUCH_JOB = Phrase("You have no job {id}. /jobs lists them.", "你没有作业 {id}。/jobs 可查看。")
+NONE_RUNNING = Phrase("No job is running.", "没有正在运行的作业。")
+WHICH = Phrase(
+    "Several jobs are running. Put a job's number after the command:",
+    "有多个作业在运行，请在命令后写上作业编号：",
+)
+LOG_USAGE = Phrase(
+    "Write /log, /log 3 for job 3, or /log 3 50 for its last 50 lines.",
+    "请写 /log；/log 3 查看作业 3；/log 3 50 查看其最后 50 行。",
+)
+KILL_USAGE = Phrase("Write /kill and a job's number.", "请在 /kill 后写上作业编号。")
+NOTHING_PRINTED = Phrase("(It has printed nothing.)", "（没有任何输出。）")
+SURE = Phrase(
+    "Kill this job?\n{job}\nTo confirm, send: /kill {id} yes",
+    "要终止这个作业吗？\n{job}\n确认请发送：/kill {id} 确认",
+)
+KILL_IT = Phrase("Kill job {id}", "终止作业 {id}")
+KILLING = Phrase("Killing job {id}.", "正在终止作业 {id}。")
+WATCHING = Phrase(
+    "Job {id} is watched for: {rules}\n/watch {id} off clears that.",
+    "作业 {id} 的监视条件：{rules}\n发送 /watch {id} off 可清除。",
+)
+NOT_WATCHING = Phrase(
+    "Job {id} has only the usual alerts. Add one, as in /watch loss > 5 or /watch saved checkpoint",
+    "作业 {id} 目前只有默认告警。可以添加，例如 /watch loss > 5 或 /watch saved checkpoint",
 )
 
 
@@ -25,8 +67,148 @@ def run(call: Call) -> Reply:
     return notice(quest, STARTED(id=job_id))
 
 
+def list_jobs(call: Call) -> Reply:
+    quest = call.quest(call.argument, to_view=True) if call.argument else None
+    running = _jobs_of(call, quest, live=True)
+    ended = [job for job in _jobs_of(call, quest, live=False) if not job.is_live]
+    return _listing(call, running + ended[: max(0, LISTED - len(running))]) or NO_JOBS
+
+
+def log(call: Call) -> Slow:
+    job, quest, rest = _named_job(call, to_view=True)
+    if not (count := parse_number(rest) if rest else USUAL_LINES):
+        raise Refusal(LOG_USAGE)
+    boundary, heading = quest.boundary(call.services.home), reports.describe(job, call.tx.now)
+
+    async def make() -> Reply:
+        text = await asyncio.to_thread(logs.last_lines, boundary, job.log, min(count, MOST_LINES))
+        return notice(quest, join([heading, text or NOTHING_PRINTED]))
+
+    return Slow(make)
+
+
+def plot(call: Call) -> Slow:
+    job, quest, rest = _named_job(call, to_view=True)
+    services, language = call.services, call.person.language or "en"
+    checkpoint, caption = readings.load(call.tx, job.id), reports.with_progress(job, call.tx.now)
+
+    async def make() -> Reply:
+        from core import charts
+        from core.watch import plots
+
+        wanted, boundary = re.findall(r"[^\s,，、]+", rest.lower()), quest.boundary(services.home)
+        chart = await asyncio.to_thread(plots.chart, job, boundary, checkpoint, wanted, language)
+        picture = io.BytesIO(await charts.draw(chart))
+        file = await asyncio.to_thread(services.spool.add, f"job-{job.id}.png", picture)
+        return About(quest.id, Push(Kind.NOTICE, caption, files=[file]))
+
+    return Slow(make)
+
+
+def kill(call: Call) -> Reply:
+    job, quest, rest = _named_job(call, running=True)
+    if rest and rest.lower().rstrip(".。!！") not in _YES:
+        raise Refusal(KILL_USAGE)
+    if not rest or rest == call.argument:  # A bare "yes" does not say which job was meant.
+        question = SURE(job=reports.with_progress(job, call.tx.now), id=job.id)
+        return notice(quest, question, (KILL_IT(id=job.id), f"/kill {job.id} yes"))
+    jobs.kill(call.tx, job.id)
+    return notice(quest, KILLING(id=job.id))
+
+
+def watch(call: Call) -> Reply:
+    job, quest, rest = _named_job(call, running=True)
+    if rest.lower() in _OFF:
+        rules.replace(call.tx, job.id, {})
+    elif rest:
+        chats.follow(call.tx, call.chat.id, quest.id, steers=True)
+        return notice(quest, rules.confirmation(job, rules.add(call.tx, job, rest, by_agent=False)))
+    elif job.watches:
+        return notice(quest, WATCHING(id=job.id, rules="; ".join(job.watches)))
+    return notice(quest, NOT_WATCHING(id=job.id))
+
+
+def _named_job(
+    call: Call, *, to_view: bool = False, running: bool = False
+) -> tuple[Job, Quest, str]:
+    """The job whose number begins the argument, or else the obvious one; and the other words."""
+    first, rest = [*call.argument.split(None, 1), "", ""][:2]
+    if (number := parse_number(first.lstrip("#＃"))) is None:
+        job, rest = _obvious_job(call, running=running), call.argument
+    elif not (found := jobs.get(call.tx, number)) or not _may_see(call, found):
+        raise Refusal(NO_SUCH_JOB(id=number))
+    else:
+        job = found
+    quest = call.quest(str(job.quest_id), to_view=to_view)
+    if running and not job.is_live:
+        raise Refusal(rules.ENDED(id=job.id))
+    return job, quest, rest
+
+
+def _may_see(call: Call, job: Job) -> bool:
+    is_own = quests.get(call.tx, job.quest_id).person_id == call.person.id
+    return is_own or chats.is_following(call.tx, call.chat.id, job.quest_id)
+
+
+def _obvious_job(call: Call, *, running: bool) -> Job:
+    """A running job before an ended one, and this quest's before another's."""
+    scopes = [call.addressee] if call.answered else [call.addressee, None]
+    for live in (True,) if running else (True, False):
+        for quest in scopes:
+            found = _jobs_of(call, quest, live=live)
+            if running and len(found) > 1:
+                raise Refusal(join([WHICH, _listing(call, found)]))
+            if found:
+                return found[0]
+    raise Refusal(NONE_RUNNING if running else NO_JOBS)
+
+
+def _jobs_of(call: Call, quest: Quest | None, *, live: bool) -> list[Job]:
+    """Newest first. With no quest, the person's; but a group sees only what it follows."""
+    if quest is None and not call.chat.is_group:
+        return jobs.of_person(call.tx, call.person.id, 3 * LISTED, only_live=live)
+    found = []
+    for each in [quest] if quest else quests.followed(call.tx, call.chat.id, LISTED):
+        recent = jobs.recent(call.tx, each.id, LISTED, only_detached=True)
+        found += jobs.detached(call.tx, each.id) if live else recent
+    return sorted(found, reverse=True)
+
+
+def _listing(call: Call, found: list[Job]) -> Phrase | None:
+    lines = (join([f"#{j.quest_id}", reports.with_progress(j, call.tx.now)], " ") for j in found)
+    return join(lines) if found else None
+
+
 COMMANDS = [
     Command(
         "run", "CMD", Phrase("Run a shell command as a job", "把命令作为作业运行"), run, ("运行",)
+    ),
+    Command(
+        "jobs", "[N]", Phrase("Running and recent jobs", "运行中和最近的作业"), list_jobs, ("作业",)
+    ),
+    Command(
+        "log",
+        "[JOB] [LINES]",
+        Phrase("The end of a job's log", "查看作业日志的末尾"),
+        log,
+        ("日志",),
+        ("logs", "tail"),
+    ),
+    Command(
+        "plot",
+        "[JOB] [METRIC…]",
+        Phrase("Draw a job's metrics", "绘制作业的指标曲线"),
+        plot,
+        ("曲线",),
+    ),
+    Command(
+        "watch",
+        "[JOB] [TEXT|loss > 5|off]",
+        Phrase("Be told of some text or a threshold", "出现指定文字或达到阈值时通知"),
+        watch,
+        ("监视",),
+    ),
+    Command(
+        "kill", "[JOB]", Phrase("End a job, after asking", "终止作业（先确认）"), kill, ("终止",)
     ),
 ]

@@ -6,14 +6,16 @@ from core.language import Phrase, duration, join
 from core.messaging import deliveries
 from core.people import chats
 from core.people.chats import Chat
-from core.quests import patrols, questions, quests
+from core.quests import patrols, questions, quests, spending
 from core.quests.quests import Quest, Reason, State
 from core.store import Tx
 from core.text import headline
+from core.watch import timers
 from gateway.commands.call import NO_QUEST, Call, Command, Reply
 from gateway.services import Services
 
 ON_ONE_SCREEN = 6
+JOBS_OF_A_QUEST = 3
 LONGEST_LIST = 30
 
 STATES = {
@@ -38,6 +40,8 @@ REASONS = {
 RETRYING = Phrase("trying the model again in {wait}", "{wait}后重试模型")
 HEADING = Phrase("{mark}#{id} {title} · {state}", "{mark}#{id} {title} · {state}")
 NEXT_PATROL = Phrase("Next patrol in {wait}", "{wait}后巡检")
+WAKES = Phrase("The agent looks again in {wait}", "智能体将在 {wait}后再次查看")
+MORE_JOBS = Phrase("…and {count} more: /jobs {id}", "……另有 {count} 个：/jobs {id}")
 ASKS = Phrase("Asks: {question}", "待回答：{question}")
 MORE = Phrase("…and {count} older.", "……另有 {count} 个较早的任务。")
 TROUBLES = {
@@ -74,8 +78,18 @@ def list_quests(call: Call) -> Reply:
 
 
 def describe(tx: Tx, services: Services, quest: Quest, mark: str = "") -> Phrase:
-    lines = [heading(quest, tx.now, mark)]
-    lines += [reports.describe(job, tx.now) for job in jobs.live(tx, quest.id)[:3]]
+    lines: list[Phrase | None] = [heading(quest, tx.now, mark)]
+    running = jobs.live(tx, quest.id)
+    shown = running[:JOBS_OF_A_QUEST] or jobs.recent(tx, quest.id, 1, only_detached=True)
+    if quest.state != State.DONE or running:
+        lines += [reports.with_progress(job, tx.now) for job in shown]
+    if len(running) > len(shown):
+        lines.append(MORE_JOBS(count=len(running) - len(shown), id=quest.id))
+    gauges = spending.gauges(quest, services.settings.limits, tx.now)
+    if spent := [gauge.text for gauge in gauges if gauge.used]:
+        lines.append(join(spent, " · "))
+    if timer := timers.get(tx, quest.id):
+        lines.append(WAKES(wait=duration(timer.due_at - tx.now)))
     if patrol := patrols.get(tx, quest.id):
         lines.append(NEXT_PATROL(wait=duration(patrol.due_at - tx.now)))
     lines += council_reports.status(tx, quest.id)
@@ -94,10 +108,20 @@ def _visible(call: Call, most: int) -> tuple[list[Quest], int]:
     """The quests to show, and how many more there are. A group sees only what it follows."""
     if call.chat.is_group:
         return quests.followed(call.tx, call.chat.id, most), 0
-    own = quests.of_person(call.tx, call.person.id, most)
+    own = _pressing(call.tx, call.person.id)
+    recent = quests.of_person(call.tx, call.person.id, most)
+    own += [quest for quest in recent if quest not in own][: max(0, most - len(own))]
     shared = quests.followed(call.tx, call.chat.id, most, only_shared=True)
     shared = [quest for quest in shared if quest.person_id != call.person.id]
     return own + shared, quests.count(call.tx, call.person.id) - len(own)
+
+
+def _pressing(tx: Tx, person_id: int) -> list[Quest]:
+    """A quest that waits for an answer or runs a job is shown first, however old it is."""
+    running = jobs.of_person(tx, person_id, LONGEST_LIST, only_live=True)
+    numbers = [question.quest_id for question in questions.all_open(tx)]
+    found = (quests.get(tx, n) for n in dict.fromkeys([*numbers, *(j.quest_id for j in running)]))
+    return [quest for quest in found if quest.person_id == person_id][:LONGEST_LIST]
 
 
 def _mark(call: Call, quest: Quest) -> str:

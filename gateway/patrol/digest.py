@@ -12,7 +12,10 @@ MOST_METRICS = 6
 
 
 def digest(
-    running: Sequence[Job], before: Mapping[str, dict[str, Any]], tails: Mapping[int, str], now: float
+    running: Sequence[Job],
+    before: Mapping[str, dict[str, Any]],
+    tails: Mapping[int, str],
+    now: float,
 ) -> str:
     lines = ["[Patrol.]"]
     for job in running[:MOST_JOBS]:

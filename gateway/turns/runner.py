@@ -15,6 +15,7 @@ from core.quests.spending import OverBudget
 from core.quests.turns import Opening, Superseded
 from core.signals import Lanes, Topic
 from core.store import Tx
+from gateway.patrol.watchdog import Watchdog
 from gateway.services import Services
 from gateway.turns import briefing
 from gateway.turns.agents import Agents
@@ -38,6 +39,7 @@ class TurnRunner:
     def __init__(self, services: Services) -> None:
         self._services, self._store = services, services.store
         self._agents = Agents(services)
+        self._watchdog = Watchdog(self._store, services.settings.patrol.hung_turn_seconds)
         self._lanes = Lanes(self._store.signals, Topic.QUEST, self._run)
         self._store.signals.on(Topic.INTERRUPT, self._lanes.interrupt)
 
@@ -52,6 +54,7 @@ class TurnRunner:
         await self._store.run(take_up)
 
     async def close(self) -> None:
+        await self._watchdog.close()
         await self._lanes.close()
         await self._agents.close()
 
@@ -60,7 +63,11 @@ class TurnRunner:
             return
         opening, facts = opened
         journal = Journal(self._store, opening, self._services.settings.limits)
-        with contextlib.suppress(Superseded), typing_in(self._services, facts.waiting_chat):
+        with (
+            contextlib.suppress(Superseded),
+            self._watchdog.over(journal),
+            typing_in(self._services, facts.waiting_chat),
+        ):
             try:
                 await self._take_turn(journal, facts)
             except Superseded:

@@ -1,0 +1,66 @@
+"""The chart of a job's metrics."""
+
+from collections import defaultdict
+from collections.abc import Sequence
+
+from core.charts import Chart, Line, Lines
+from core.errors import Refusal
+from core.files import Boundary
+from core.jobs.jobs import Job
+from core.language import Language, Phrase
+from core.secrets import redact
+from core.text import headline
+from core.watch import metrics
+from core.watch.follower import Follower
+from core.watch.metrics import Curve
+from core.watch.reading import Reading
+
+MOST_PANELS, USUAL_PANELS = 6, 3
+CATCH_UP_SECONDS = 1
+
+TITLE = Phrase("Job {id}: {command}", "作业 {id}：{command}")
+STEP, EPOCH, PLACE = Phrase("step", "步数"), Phrase("epoch", "轮次"), Phrase("report", "记录序号")
+NO_METRICS = Phrase(
+    "Job {id} has printed no metrics that I recognise. Lines such as step=10 loss=0.5 would do.",
+    "作业 {id} 还没有输出可识别的指标。形如 step=10 loss=0.5 的行即可。",
+)
+NO_SUCH_METRIC = Phrase(
+    "Job {id} has no metric {name}. It has: {names}", "作业 {id} 没有指标 {name}。现有：{names}"
+)
+
+
+def chart(
+    job: Job, boundary: Boundary, checkpoint: str | None, wanted: Sequence[str], language: Language
+) -> Chart:
+    """Blocks, to read whatever the log has gained since its checkpoint."""
+    reading = Reading.decode(checkpoint) if checkpoint else Reading()
+    if job.is_live and (log := boundary.folder / job.log).exists():
+        with boundary.open(log) as file:
+            Follower(file, reading).read(CATCH_UP_SECONDS, to_the_end=True)
+    families: defaultdict[str, dict[str, Curve]] = defaultdict(dict)
+    for name in _chosen(job, reading.curves, wanted):
+        families[metrics.family(name)][name] = reading.curves[name]
+    axis = STEP if reading.pace.step is not None else EPOCH
+    panels = [_panel(title, curves, axis) for title, curves in families.items()]
+    title = TITLE(id=job.id, command=headline(redact(job.command), 60))
+    return Chart(title, panels[: MOST_PANELS if wanted else USUAL_PANELS], language)
+
+
+def _chosen(job: Job, curves: dict[str, Curve], wanted: Sequence[str]) -> list[str]:
+    notable = metrics.notable(curves)
+    if not notable and not (wanted and curves):
+        raise Refusal(NO_METRICS(id=job.id))
+    chosen = []
+    for word in wanted:
+        names = [name for name in curves if word in (name, metrics.family(name))]
+        if not (names := names or [name for name in notable if word in name]):
+            known = ", ".join(notable or curves)
+            raise Refusal(NO_SUCH_METRIC(id=job.id, name=headline(word, 40), names=known))
+        chosen += names
+    return chosen or notable
+
+
+def _panel(title: str, curves: dict[str, Curve], axis: Phrase) -> Lines:
+    has_steps = all(curve.has_steps for curve in curves.values())
+    lines = [Line(name, c.xs if has_steps else c.places, c.ys) for name, c in curves.items()]
+    return Lines(title if len(lines) > 1 else lines[0].label, lines, axis if has_steps else PLACE)
