@@ -1,23 +1,56 @@
 """The command line. Each verb imports what it needs, so that the quick ones start quickly."""
 
+import importlib
 import sys
+from typing import Annotated
 
 import typer
 
 from core.errors import Refusal
-from gateway.cli import access, councils, login, mcp, notify, prompt, research, run, serve
+from gateway.cli.terminal import said
 
-app = typer.Typer(
-    help="Run long agent tasks on this machine, and steer them from your phone.",
-    no_args_is_help=True,
-    pretty_exceptions_enable=False,  # They would print local variables, secrets among them.
+# In the order of the help. Each has `verbs`, and imports anything heavy inside them.
+MODULES = (
+    "serve",
+    "access",
+    "login",
+    "notify",
+    "run",
+    "prompt",
+    "research",
+    "councils",
+    "mcp",
 )
-for module in (serve, access, login, notify, run, prompt, research, councils, mcp):
-    app.add_typer(module.verbs)
 
 
 def main() -> None:
+    app = typer.Typer(
+        help="Run long agent tasks on this machine, and steer them from your phone.",
+        epilog="New here? Run: questgate setup",
+        callback=_options,
+        no_args_is_help=True,
+        pretty_exceptions_enable=False,  # They would print local variables, secrets among them.
+    )
+    # A verb with a module of its own name loads no other, so `notify` stays quick as verbs grow.
+    for name in [word for word in sys.argv[1:2] if word in MODULES] or MODULES:
+        app.add_typer(importlib.import_module(f"gateway.cli.{name}").verbs)
     try:
         app(prog_name="questgate")
     except Refusal as refusal:
-        sys.exit(f"questgate: {refusal}")
+        sys.exit(f"questgate: {said(refusal.text)}")
+
+
+def _show_version(asked: bool) -> None:
+    if asked:
+        from importlib.metadata import version
+
+        print(f"questgate {version('questgate')}")
+        raise typer.Exit
+
+
+def _options(
+    version: Annotated[
+        bool, typer.Option("--version", callback=_show_version, help="Print the version.")
+    ] = False,
+) -> None:
+    """Options that come before a verb."""

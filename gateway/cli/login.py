@@ -1,6 +1,5 @@
 """`questgate login`."""
 
-import os
 import signal
 import sys
 from typing import TYPE_CHECKING, Annotated
@@ -9,8 +8,9 @@ import typer
 
 from core.errors import Refusal
 from core.home import Home
-from core.language import Phrase, Text, say
+from core.language import Phrase
 from gateway.cli import client
+from gateway.cli.terminal import said
 
 if TYPE_CHECKING:
     from connectors.login import Step
@@ -47,27 +47,22 @@ def login(connector: Annotated[str, typer.Argument(help="Such as weixin.")]) -> 
     except Refusal as refusal:
         if str(refusal) != client.NOT_RUNNING:
             raise Refusal(f"The login is saved, but needs a restart. {refusal}") from None
-        print(_said(NOT_RUNNING))
+        print(said(NOT_RUNNING))
     else:
-        print(_said(IN_USE))
+        print(said(IN_USE))
 
 
 async def in_terminal(step: "Step") -> str:
     """The `Guide` for a terminal."""
     if step.kind == "ask":
         try:
-            return input(f"{_said(step.text)}: ")  # noqa: ASYNC250  # Nothing else is running.
+            return input(f"{said(step.text)}: ")  # noqa: ASYNC250  # Nothing else is running.
         except EOFError:
-            raise Refusal(_said(NO_ANSWER)) from None
-    print(_said(step.text), flush=True)
+            raise Refusal(said(NO_ANSWER)) from None
+    print(said(step.text), flush=True)
     if step.kind == "scan":
         import segno
 
         segno.make_qr(step.code).terminal(compact=sys.stdout.encoding.lower() == "utf-8")
-        print(_said(OR_OPEN(code=step.code)), flush=True)
+        print(said(OR_OPEN(code=step.code)), flush=True)
     return ""
-
-
-def _said(text: Text) -> str:
-    locale = os.getenv("LC_ALL") or os.getenv("LANG") or ""
-    return say(text, "zh" if locale.startswith("zh") else "en")

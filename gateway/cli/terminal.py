@@ -1,0 +1,49 @@
+"""What the verbs share in talking to a terminal: its language, progress, and `--json`."""
+
+import contextlib
+import json
+import os
+import re
+import sys
+from collections.abc import Callable, Iterator
+from typing import Annotated
+
+import typer
+
+from core.language import Language, Text, say
+
+AsJson = Annotated[bool, typer.Option("--json", help="Print JSON, for scripts.")]
+
+_CONTROLS = re.compile(r"[\x00-\x08\x0b-\x1f\x7f-\x9f]")
+
+
+def language() -> Language:
+    names = ("QUESTGATE_LANG", "LC_ALL", "LC_MESSAGES", "LANG")
+    return "zh" if next(filter(None, map(os.getenv, names)), "").startswith("zh") else "en"
+
+
+def said(text: Text) -> str:
+    """In the terminal's language, and without anything that it would obey or could not show."""
+    encoding = sys.stdout.encoding
+    return _CONTROLS.sub("", say(text, language())).encode(encoding, "replace").decode(encoding)
+
+
+def show(text: Text = "", colour: str | None = None, *, bold: bool = False) -> None:
+    typer.secho(said(text), fg=colour, bold=bold or None)
+
+
+def show_json(value: object) -> None:
+    print(json.dumps(value), flush=True)
+
+
+@contextlib.contextmanager
+def progress(text: Text) -> Iterator[Callable[[Text], None]]:
+    """A spinner on standard error, if that is a terminal. Yields a way to change its words."""
+    if not sys.stderr.isatty():
+        yield lambda _: None
+        return
+    from rich.console import Console
+    from rich.text import Text as Plain
+
+    with Console(stderr=True).status(Plain(said(text))) as status:
+        yield lambda news: status.update(Plain(said(news)))
