@@ -45,7 +45,7 @@ async def of_run(workshop: Workshop, quest: Quest, run_id: str) -> str:
 
 async def of_history(workshop: Workshop, quest: Quest) -> tuple[Path, Path]:
     """Draw the commit graph into the quest's folder, with its data beside it."""
-    entries = await visit(workshop, quest, _history)
+    entries = await visit(workshop, quest, history)
     language = await workshop.store.run(outbox.language_of, quest.id)
     picture = await draw(Chart(HISTORY(number=quest.id), [Tree("", lay_out(entries))], language))
     data = json.dumps([entry._asdict() for entry in entries], indent=2, ensure_ascii=False)
@@ -73,7 +73,7 @@ def lay_out(entries: list[Entry]) -> list[Node]:
     return nodes
 
 
-def _history(lab: Lab) -> list[Entry]:
+def history(lab: Lab) -> list[Entry]:
     """The latest commits; of a long history, only those where a branch ends or forks."""
     if not lab.has_repository or not (heads := lab.repository.heads()):
         raise Refusal(NO_HISTORY)
