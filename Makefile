@@ -1,7 +1,7 @@
 PYTHON ?= python3
 BIN := .venv/bin
 
-.PHONY: run test check bench bench-peer test-agents test-model
+.PHONY: run test check bench bench-peer test-agents test-model test-install
 
 run: .venv/run.stamp
 	@$(BIN)/questgate serve
@@ -29,6 +29,10 @@ test-agents: .venv/dev.stamp
 # A real model server at MODEL_URL, such as llama.cpp's.
 test-model: .venv/dev.stamp
 	$(BIN)/pytest -q -s tests/real_model/smoke.py $(ARGS)
+
+# A wheel and a git URL, each installed into a clean environment, run the main job.
+test-install: .venv/dev.stamp
+	$(BIN)/pytest -q tests/install/check_install.py $(ARGS)
 
 $(BIN)/pip:
 	$(PYTHON) -m venv .venv

@@ -13,7 +13,7 @@ _TIMEOUT = aiohttp.ClientTimeout(total=None, sock_connect=15, sock_read=60)
 def open_session(address: str, proxy: str | None = None) -> aiohttp.ClientSession:
     """A client for the server at `address`, through `proxy` or else the one the system names."""
     connector: aiohttp.TCPConnector
-    if proxy := proxy or _system_proxy(URL(address)):
+    if proxy := proxy_for(address, proxy):
         from aiohttp_socks import ProxyConnector
 
         connector = ProxyConnector.from_url(proxy.replace("socks5h:", "socks5:"), limit=0)
@@ -22,6 +22,10 @@ def open_session(address: str, proxy: str | None = None) -> aiohttp.ClientSessio
     return aiohttp.ClientSession(
         connector=connector, timeout=_TIMEOUT, cookie_jar=aiohttp.DummyCookieJar()
     )
+
+
+def proxy_for(address: str, proxy: str | None) -> str | None:
+    return proxy or _system_proxy(URL(address))
 
 
 def is_loopback(host: str) -> bool:

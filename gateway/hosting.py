@@ -141,6 +141,9 @@ class Connectors:
     async def close(self) -> None:
         await _cancel([task for tasks in self._tasks.values() for task in tasks])
         await asyncio.gather(*(listener.cleanup() for listener in self._listeners))
+        healths = (each.health for each in self._services.connectors.values())
+        if contacts := {each.connector: each.last_contact for each in healths if each.last_contact}:
+            await self._services.store.run(connector_state.save, connector_state.CONTACTS, contacts)
 
     async def disconnect(self) -> None:
         await asyncio.gather(*(each.close() for each in self._services.connectors.values()))

@@ -23,6 +23,7 @@ from core.quests.spending import Limits
 from core.research.settings import ResearchSettings
 from core.settings import Names, Section
 from core.speech import SpeechSettings
+from gateway import config_syntax
 from gateway.patrol import PatrolSettings
 from prompts.settings import PromptSettings
 
@@ -67,19 +68,30 @@ class Settings(BaseSettings):
 
 
 def load(home: Home) -> Settings:
+    return complete(read(home))
+
+
+def read(home: Home) -> dict[str, Any]:
+    """The file's tables as they are written."""
     try:
         text = home.config.read_text(encoding="utf-8-sig") if home.config.exists() else ""
-        return Settings(**tomllib.loads(text))
+        return tomllib.loads(text)
     except UnicodeDecodeError:
         raise Refusal(f"{home.config} is not UTF-8. Save it again in that encoding.") from None
     except tomllib.TOMLDecodeError as error:
-        raise Refusal(
-            f"{home.config} is not valid TOML: {error}. Put text in straight double quotes, and "
-            "give each key and table once."
-        ) from None
+        advice = config_syntax.advice(text, error)
+        raise Refusal(f"{home.config} is not valid TOML: {error}. {advice}") from None
+    except OSError as error:
+        raise Refusal(f"The settings cannot be read: {error}") from None
+
+
+def complete(tables: Mapping[str, Any]) -> Settings:
+    """These tables, checked, with the variables and the defaults."""
+    try:
+        return Settings(**tables)
     except ValidationError as error:
         raise _explained(error, Settings, ()) from None
-    except (OSError, SettingsError) as error:
+    except SettingsError as error:
         raise Refusal(f"The settings cannot be read: {error}") from None
 
 

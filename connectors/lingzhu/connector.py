@@ -11,7 +11,6 @@ from collections.abc import AsyncIterator, Sequence
 
 from aiohttp import web
 from pydantic import ValidationError
-from yarl import URL
 
 from connectors.base import Connector, Host
 from connectors.lingzhu import photos, playlist, speech
@@ -62,9 +61,7 @@ class Lingzhu(Connector[LingzhuSettings]):
         for key, items in host.state.items():
             self._wearer(key.removeprefix(STATE_PREFIX)).unheard = [Item(*each) for each in items]
         self._recent: dict[bytes, tuple[str, float]] = {}
-        # `public_url` may be the whole endpoint, or only the server in front of it.
-        public = URL(settings.public_url or f"http://YOUR-HOST:{settings.port}")
-        self._url = public.with_path(PATH) if public.path == "/" else public
+        self._url = settings.endpoint
 
     @property
     def public_port(self) -> tuple[str, int]:

@@ -1,8 +1,10 @@
 """The `[connectors.lingzhu]` table."""
 
 from pydantic import Field, SecretStr, field_validator
+from yarl import URL
 
 from connectors.base import ConnectorSettings
+from connectors.lingzhu.wire import PATH
 from core.settings import Secret, WebAddress
 
 SAFE_WAIT = 2.5  # Some glasses leave the agent after about three seconds.
@@ -18,6 +20,12 @@ class LingzhuSettings(ConnectorSettings):
     push_key: Secret | None = None
     agent_id: str = "questgate"
     base_url: WebAddress = "https://rcs.rokid.com"
+
+    @property
+    def endpoint(self) -> URL:
+        """`public_url` may be the whole of it, or only the server in front of it."""
+        public = URL(self.public_url or f"http://YOUR-HOST:{self.port}")
+        return public.with_path(PATH) if public.path == "/" else public
 
     @field_validator("key")
     @classmethod

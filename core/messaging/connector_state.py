@@ -8,6 +8,8 @@ from sqlalchemy import bindparam, select
 from core.store import Tx
 from core.store.schema import connector_state as state
 
+CONTACTS = "contacts"  # No connector's name: the gateway keeps when each one last worked here.
+
 _OWN = state.c.connector == bindparam("connector")
 _ALL = select(state.c.key, state.c.value).where(_OWN)
 _FORGET = state.delete().where(_OWN, state.c.key == bindparam("key"))

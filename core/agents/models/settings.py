@@ -1,12 +1,16 @@
 """The `[model]` table."""
 
-from typing import Any, Literal
+from typing import Annotated, Any, Literal
 
-from pydantic import Field, NonNegativeFloat, PositiveFloat, PositiveInt, SecretStr
+from pydantic import BeforeValidator, Field, NonNegativeFloat, PositiveFloat, PositiveInt, SecretStr
 
 from core.settings import ProxyAddress, Secret, Section, WebAddress
 
 _ADDRESSES = {"openai": "https://api.openai.com/v1", "anthropic": "https://api.anthropic.com/v1"}
+
+
+def _lower(name: object) -> object:
+    return name.strip().lower() if isinstance(name, str) else name
 
 
 class Prices(Section):
@@ -19,7 +23,7 @@ class Prices(Section):
 
 class ModelSettings(Section):
     name: str = Field(min_length=1)
-    provider: Literal["openai", "anthropic"] = "openai"
+    provider: Annotated[Literal["openai", "anthropic"], BeforeValidator(_lower)] = "openai"
     base_url: WebAddress | None = None
     api_key: Secret = SecretStr("")
     proxy: ProxyAddress | None = None
