@@ -108,6 +108,16 @@ async def test_a_passing_failure_is_retried_unseen(world, ann, trouble):
     assert (await ann.asks("Go")).text == "Heard: Go"
 
 
+async def test_a_dropped_connection_is_made_again_without_a_wait(world, ann):
+    def drop(request):
+        for connection in world.model._runner.server.connections:
+            connection.transport.abort()
+        return "Lost"
+
+    world.model.will(drop, lambda _: f"Failures: {world.sql('SELECT failures FROM quests')[0][0]}")
+    assert (await ann.asks("Go")).text == "Failures: 0"
+
+
 async def test_retries_go_on_across_a_restart_and_a_long_outage_is_told(world, ann):
     world.model.down = True
     ann.says("Go")

@@ -22,6 +22,7 @@ log = logging.getLogger(__name__)
 
 _EAGER_READS = 8  # A short reply is read at once. A long one wakes us ten times a second.
 _PAUSE = 0.1
+_DROPPED = (aiohttp.ServerDisconnectedError, aiohttp.ClientOSError)
 _LARGEST_RESPONSE = 64 << 20
 
 
@@ -43,6 +44,7 @@ class Model:
 
     async def respond(self, request: Request, name: str | None = None) -> Response:
         """Make one call, to the configured model or another `name`. Raises a `ModelError`."""
+        reconnected = False
         while True:
             tried = set(self._wire.cures)
             body = self._wire.body(request) | self.settings.extra_body
@@ -51,6 +53,10 @@ class Model:
                 if response := await self._post(to_json(body), tried):
                     return response._replace(usage=self._priced(response, request, body))
             except (aiohttp.ClientError, OSError) as error:
+                # Some servers, llama.cpp for one, close a connection that they offered to keep.
+                if type(error) in _DROPPED and not reconnected:
+                    reconnected = True
+                    continue
                 raise Transient(redact(str(error)) or type(error).__name__) from error
             except (ValueError, LookupError, TypeError, AttributeError) as error:
                 raise Transient(f"its reply could not be read ({error!r})") from error
