@@ -7,6 +7,7 @@ from collections import defaultdict, deque
 import tomlkit
 
 from tests.simulators.model import Gate
+from tests.simulators.server import until
 
 _WHO = re.compile(r'\(member (\S+)\), the \S+ in the step "(\S+)"')
 
@@ -123,3 +124,9 @@ async def api(world, method, path, body=None, **options):
     status, text = await world.http(method, f"/api/{path}", json=body, **options)
     assert status == 200, text
     return json.loads(text)
+
+
+async def ended(world, run=1):
+    """A run acts on an answer a moment after the answer is acknowledged."""
+    await until(lambda: world.sql("SELECT ended_at FROM council_runs WHERE id = ?", run)[0][0])
+    return (await api(world, "GET", f"council-runs/{run}"))["run"]

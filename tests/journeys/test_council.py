@@ -2,7 +2,7 @@
 
 import pytest
 
-from tests.council.actors import Actors, api, brief, fixed, note, save, usual
+from tests.council.actors import Actors, api, brief, ended, fixed, note, save, usual
 from tests.simulators.lingzhu import Lingzhu
 from tests.simulators.model import call, failure
 from tests.simulators.server import until
@@ -87,13 +87,14 @@ async def test_a_dynamic_council_counts_only_confirmed_capabilities(world, ann, 
 async def test_an_accepted_brief_teaches_selection(world, ann, actors):
     await ann.asks("/council First?", CHOICE)
     await ann.asks("1", "Noted")
+    await ended(world)
     seated = (await ann.asks("/council Second?", "Council 2")).text
     assert "Scholar (score 35: category +20, tag evidence +5, past success +20, cost -10)" in seated
     await ann.sees(CHOICE)
     scholar = await api(world, "GET", "personas/scholar")
     assert scholar["suggested_tags"] == ["tuning"] and "tuning" not in scholar["persona"]["tags"]
     await ann.asks("/answer no", "Noted")
-    await world.settle()
+    await ended(world, 2)
     scholar = await api(world, "POST", "personas/scholar/confirm", {"tags": ["tuning"]})
     assert scholar["suggested_tags"] == [] and "tuning" in scholar["persona"]["tags"]
     record = scholar["record"]
@@ -144,7 +145,7 @@ async def test_a_step_that_needs_approval_waits_and_can_be_skipped(world, ann, a
     await ann.asks("/council Which?", "may Scholar, Analyst start the step “dig”?")
     await ann.asks("/answer what would it cost?", "may Scholar, Analyst start")
     assert not actors.calls
-    await ann.asks("1", "may Kim start")
+    await ann.asks("/approve", "may Kim start")
     await ann.asks("2", "Kim (critic) delivered nothing in “doubt”: you did not approve it")
     assert not actors.asked("doubt")
 
@@ -250,8 +251,7 @@ async def test_a_crash_loses_no_finished_step_and_no_question(world, owner, acto
     await world.restart()
     owner.taps(question, "1. Use")
     await owner.sees("Noted")
-    await world.settle()
-    assert (await api(world, "GET", "council-runs/1"))["run"]["decision"] == "Use LoRA"
+    assert (await ended(world))["decision"] == "Use LoRA"
     assert owner.screen.count("Brief of council 1") == 1
 
 
@@ -282,8 +282,7 @@ async def test_one_council_works_at_a_time_and_can_be_cancelled(world, ann, acto
     await ann.asks("/council Second?", CHOICE)
     assert len(actors.calls) == 7
     await ann.asks("/done", "Closed")
-    await world.settle()
-    assert (await api(world, "GET", "council-runs/2"))["run"]["state"] == "cancelled"
+    assert (await ended(world, 2))["state"] == "cancelled"
 
 
 async def test_a_member_that_is_busy_elsewhere_is_replaced(world, ann, actors):
@@ -314,7 +313,7 @@ async def test_a_stop_withdraws_a_command_that_waits(world, ann, actors, shell):
     actors.will("build", call("bash", command="touch a"))
     question = await ann.asks("/council --use prototype Try it", "touch a")
     await ann.asks("/stop")
-    await world.settle()
+    await until(lambda: world.sql("SELECT state FROM questions") != [("open",)])
     ann.taps(question, "Run it")
     await ann.sees("withdrawn")
     assert not (world.home.quest(1) / "councils/1/engineer/a").exists()

@@ -8,7 +8,7 @@ import pytest
 
 from gateway.councils.api import Api
 from gateway.http.councils import ENDPOINTS
-from tests.council.actors import Actors, api, save
+from tests.council.actors import Actors, api, ended, save
 
 KIM = {"id": "kim", "name": "Kim", "text": "You like GPUs.", "tags": ["GPU"]}
 
@@ -115,6 +115,7 @@ async def test_the_command_line(world, ann):
     assert "council run 1" in await says("council", "ask", "Which", "one?")
     await ann.sees("The decision is yours")
     await ann.asks("1", "Noted")
+    await ended(world)
     assert "Decided: Use LoRA" in await says("council", "run", "1")
     assert "v1: 1 run(s), 1 of 1 accepted" in await says("council", "compare", "default")
     listed = await says("council", "list")

@@ -2,7 +2,7 @@
 
 import pytest
 
-from tests.council.actors import Actors, action, api, ballot, brief, fixed, review
+from tests.council.actors import Actors, action, api, ballot, brief, ended, fixed, review
 from tests.simulators.model import failure
 
 VOTERS = {"decision-maker": ["planner", "analyst", "skeptic"]}
@@ -14,7 +14,6 @@ def actors(world):
 
 
 async def outcome(world):
-    await world.settle()
     run = (await api(world, "GET", "council-runs/1"))["run"]
     return run["state"], run["decision"], run["round"], run["accepted"]
 
@@ -26,6 +25,7 @@ async def test_human_final_reworks_on_the_persons_words(world, ann, actors):
     again = actors.asked("research")[1].last
     assert "We have only one GPU" in again and "LoRA gets there" in again
     await ann.asks("4", "Noted: Reject the brief")
+    await ended(world)
     assert await outcome(world) == ("done", None, 2, False)
     (version,) = (await api(world, "GET", "councils/default/versions"))["versions"]
     assert (version["record"]["reworks"], version["record"]["accepted"]) == (1, 0)
@@ -92,4 +92,5 @@ async def test_an_action_that_reaches_outside_waits_whatever_the_policy(world, a
     await ann.sees("The council favours option 1")
     assert await outcome(world) == ("waiting", None, 1, None)
     await ann.asks("1", "Noted")
+    await ended(world)
     assert await outcome(world) == ("done", "Use LoRA", 1, True)
