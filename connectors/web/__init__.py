@@ -3,11 +3,9 @@
 import asyncio
 import mimetypes
 from collections.abc import AsyncIterator, Sequence
-from dataclasses import replace
 from pathlib import Path
 
 from connectors.base import Connector, ConnectorSettings
-from core.language import Language
 from core.messaging.messages import (
     Address,
     Attachment,
@@ -32,28 +30,18 @@ class WebChat(Connector[ConnectorSettings]):
     async def listen(self) -> None:
         self.health.well()
 
-    async def say(
-        self,
-        person_id: int,
-        key: str,
-        text: str,
-        files: Sequence[Path],
-        reply_to: int | None,
-        language: Language | None,
-    ) -> None:
-        account = str(person_id)
-        answered = f"{reply_to}-0" if reply_to else None  # The first part of that delivery.
-        message = Inbound(
-            key, Address(account), account, text, language=language, reply_to=answered
-        )
-        await self.host.commit([replace(message, attachments=tuple(map(_attachment, files)))])
-
     async def download(self, attachment: Attachment) -> AsyncIterator[bytes]:
         yield await asyncio.to_thread(Path(attachment.source["upload"]).read_bytes)
 
     async def send(self, message: Outbound) -> Outcome:
         # The page shows the outbox itself, so a push is there whenever the person looks.
         return Sent(message.key.partition("-")[2])
+
+
+def message(person_id: int, key: str, text: str, uploads: Sequence[Path]) -> Inbound:
+    account = str(person_id)
+    attachments = tuple(map(_attachment, uploads))
+    return Inbound(key, Address(account), account, text, attachments=attachments)
 
 
 def _attachment(upload: Path) -> Attachment:

@@ -1,13 +1,18 @@
 """The gateway's own port: the page, and the API that it and the command line use."""
 
+import asyncio
 import socket
 from pathlib import Path
+from typing import TYPE_CHECKING
 
 from aiohttp import web
 
 from gateway.hosting import Connectors
-from gateway.http import access, api, chat, councils, jobs, listeners, login, mcp, prompt, research
+from gateway.http import access, councils, health, jobs, listeners, mcp, prompt
 from gateway.services import Services
+
+if TYPE_CHECKING:
+    from gateway.http.routing import Dispatcher
 
 STATIC = Path(__file__).with_name("static")
 LARGEST_REQUEST = 70 << 20  # A 50 MB file, as base64.
@@ -17,6 +22,7 @@ class Console:
     def __init__(self, services: Services, connectors: Connectors, port: socket.socket) -> None:
         self._services, self._connectors, self._port = services, connectors, port
         self._runner: web.AppRunner | None = None
+        self._api: Dispatcher | None = None
 
     async def start(self) -> None:
         app = web.Application(middlewares=[access.guard], client_max_size=LARGEST_REQUEST)
@@ -24,15 +30,29 @@ class Console:
         app.on_response_prepare.append(access.add_headers)
         app.add_routes([web.get("/", _page), web.get("/signin", access.sign_in)])
         app.router.add_static("/static", STATIC)
-        for module in (api, chat, councils, jobs, login, mcp, prompt, research):
+        for module in (councils, health, jobs, mcp, prompt):
             app.add_routes(module.routes)
         app.cleanup_ctx.append(mcp.lifetime)
-        login.attach(app, self._connectors)
+        app.router.add_route("*", "/api/{rest:.*}", self._call)
         self._runner = await listeners.serve(app, self._port)
 
     async def close(self) -> None:
         if self._runner:
             await self._runner.cleanup()
+        if self._api:
+            await self._api.close()
+
+    async def _call(self, request: web.Request) -> web.StreamResponse:
+        """The API is loaded by its first caller, so a gateway that only chats never pays for it."""
+        if self._api is None:
+            loaded = await asyncio.to_thread(self._load)
+            self._api = self._api or loaded
+        return await self._api.handle(request)
+
+    def _load(self) -> "Dispatcher":
+        from gateway.http.routing import Dispatcher
+
+        return Dispatcher(self._services, self._connectors)
 
 
 async def _page(request: web.Request) -> web.FileResponse:

@@ -1,0 +1,134 @@
+"""What was said in a quest or in a chat: its mail and its pushes, as one sequence."""
+
+from typing import Any, NamedTuple
+
+from sqlalchemy import ColumnElement, Select, bindparam, select
+
+from core.messaging.mailbox import Cause, Mail
+from core.messaging.messages import Kind
+from core.store import Tx
+from core.store.schema import accounts, chats, deliveries, mail, pushes, quests, records
+from core.views import NEWEST
+
+
+class Place(NamedTuple):
+    """A point in a conversation: the last mail and the last push or delivery at or before it."""
+
+    mail: int
+    push: int
+
+
+END = Place(NEWEST, NEWEST)
+
+
+class Shown(NamedTuple):
+    place: int  # Its own id in a quest, and its delivery's in a chat.
+    id: int
+    quest_id: int | None
+    kind: Kind
+    text: str
+    markdown: bool
+    files: list[str] | None
+    buttons: list[list[str]] | None
+    question_id: int | None
+    created_at: float
+    title: str | None
+
+
+class Stretch(NamedTuple):
+    entries: list[Mail | Shown]  # Oldest first.
+    start: Place
+    end: Place
+    more: bool  # In the direction that was read.
+
+
+_Both = tuple[Select[Any], Select[Any]]  # One reads backward, and one forward.
+
+
+def _both_ways(rows: Select[Any], place: ColumnElement[Any]) -> _Both:
+    rows = rows.limit(bindparam("most"))
+    return (
+        rows.where(place <= bindparam("place")).order_by(place.desc()),
+        rows.where(place > bindparam("place")).order_by(place),
+    )
+
+
+_MAIL = records(mail, Mail)
+_FIELDS = (*(pushes.c[name] for name in Shown._fields[1:-1]), quests.c.title)
+_SUBJECT: ColumnElement[int] = bindparam("subject")
+# A quest's rows are indexed by kind, so each kind is read apart.
+_IN_QUEST = (
+    [_both_ways(_MAIL.where(mail.c.quest_id == _SUBJECT, mail.c.kind == Cause.MESSAGE), mail.c.id)],
+    [
+        _both_ways(
+            select(pushes.c.id.label("place"), *_FIELDS)
+            .select_from(pushes.join(quests))
+            .where(pushes.c.quest_id == _SUBJECT, pushes.c.kind == kind),
+            pushes.c.id,
+        )
+        for kind in Kind
+        if kind != Kind.DIGEST
+    ],
+)
+_IN_CHAT = (
+    [_both_ways(_MAIL.where(mail.c.chat_id == _SUBJECT, mail.c.key.is_not(None)), mail.c.id)],
+    [
+        _both_ways(
+            select(deliveries.c.id.label("place"), *_FIELDS)
+            .select_from(deliveries.join(pushes).outerjoin(quests))
+            .where(deliveries.c.chat_id == _SUBJECT, pushes.c.kind != Kind.DIGEST),
+            deliveries.c.id,
+        )
+    ],
+)
+_FILES = select(pushes.c.files).where(pushes.c.id == bindparam("push"))
+_FILES_OF_QUEST = _FILES.join(quests).where(quests.c.person_id == bindparam("person"))
+_ITS_ACCOUNT = (accounts.c.connector == chats.c.connector) & (accounts.c.key == chats.c.key)
+_FILES_DELIVERED = _FILES.select_from(
+    pushes.join(deliveries).join(chats).join(accounts, _ITS_ACCOUNT)
+).where(accounts.c.person_id == bindparam("person"))
+
+
+def of_quest(tx: Tx, quest_id: int, place: Place, most: int, forward: bool) -> Stretch:
+    return _read(tx, *_IN_QUEST, quest_id, place, most, forward)
+
+
+def of_chat(tx: Tx, chat_id: int, place: Place, most: int, forward: bool) -> Stretch:
+    return _read(tx, *_IN_CHAT, chat_id, place, most, forward)
+
+
+def files_of(tx: Tx, person_id: int, push_id: int) -> list[str]:
+    """A push's files, if it came from the person's quest or went to their chat."""
+    asked = {"person": person_id, "push": push_id}
+    return tx.value(_FILES_OF_QUEST, **asked) or tx.value(_FILES_DELIVERED, **asked) or []
+
+
+def _read(
+    tx: Tx,
+    of_mail: list[_Both],
+    of_pushes: list[_Both],
+    subject: int,
+    place: Place,
+    most: int,
+    forward: bool,
+) -> Stretch:
+    def side(record: Any, statements: list[_Both], at: int) -> list[Any]:
+        asked = {"subject": subject, "place": at, "most": most + 1}
+        found = (row for each in statements for row in tx.all(record, each[forward], **asked))
+        return sorted(found, reverse=forward)  # The nearest comes last.
+
+    said, shown = side(Mail, of_mail, place.mail), side(Shown, of_pushes, place.push)
+    if not forward:
+        place = Place(said[-1].id if said else 0, shown[-1].place if shown else 0)
+    entries, reached = list[Mail | Shown](), place
+    while (said or shown) and len(entries) < most:
+        # Each side keeps its own order even if the clock jumped, so that a place skips nothing.
+        if not shown or (said and (said[-1].created_at <= shown[-1].created_at) == forward):
+            entries.append(said.pop())
+            reached = reached._replace(mail=entries[-1][0] - (not forward))
+        else:
+            entries.append(shown.pop())
+            reached = reached._replace(push=entries[-1][0] - (not forward))
+    if forward:
+        return Stretch(entries, place, reached, bool(said or shown))
+    return Stretch(entries[::-1], reached, place, bool(said or shown))

@@ -1,0 +1,96 @@
+"""Server-sent events."""
+
+from pydantic import Field
+
+from core.people import OWNER, accounts
+from core.quests.quests import Quest
+from core.tools.tool import Arguments
+from core.views.changes import What
+from gateway.http.api import messages
+from gateway.http.api.messages import Cursor, Entry, Window
+from gateway.http.api.quests import QuestView, look
+from gateway.http.feed import Feed, Stream
+from gateway.http.routing import Caller, route
+from gateway.http.shapes import View
+
+HEARTBEAT_SECONDS = 20
+HEALTH_SECONDS = 2  # A connector's health is only in memory, and sends no signal.
+
+
+class Changed(View):
+    what: What
+    id: int | None = Field(None, description="Of the quest, or of the council's run")
+
+
+class Gone(View):
+    id: int
+
+
+class Since(Arguments):
+    after: Cursor | None = Field(None, description="Left out: from now. 0_0: from the beginning")
+
+
+@route("GET", "/events", events={"change": Changed})
+async def changes(caller: Caller) -> Stream:
+    """Be told what to read again, whenever anything of yours changes."""
+
+    def health() -> object:
+        everyone = caller.services.connectors.values() if caller.id == OWNER else ()
+        return [(each.health.condition, each.health.detail) for each in everyone]
+
+    with caller.shared(Feed).watch(caller.id) as watcher:
+        stream, known = await Stream.open(caller.request), health()
+        while True:
+            news = await watcher.wait(HEALTH_SECONDS if caller.id == OWNER else HEARTBEAT_SECONDS)
+            if news and not await _is_admitted(caller):
+                return stream
+            for change in news:
+                await stream.send("change", Changed(what=change.what, id=change.id))
+            if known != (known := health()):
+                await stream.send("change", Changed(what="connectors"))
+            elif not news:
+                await stream.beat()
+
+
+@route(
+    "GET", "/quests/{quest}/events", events={"message": Entry, "quest": QuestView, "deleted": Gone}
+)
+async def follow(caller: Caller, quest: Quest, query: Since) -> Stream:
+    """Follow a quest: each new entry of its conversation, and the quest itself when it changes.
+
+    A `quest` event comes after the messages that led to it, and at the start. After a break, give
+    the last event id as `after` or in `Last-Event-ID`, and nothing is missed.
+    """
+    after = caller.request.headers.get("Last-Event-ID") or query.after
+    with caller.shared(Feed).watch(caller.id) as watcher:
+        after = after or (await messages.of_quest(caller, quest, Window(limit=1))).after
+        window, shown = Window(after=after), None
+        stream = await Stream.open(caller.request)
+        while await _is_admitted(caller):
+            if (view := await caller.store.run(look, caller, quest.id)) is None:
+                await stream.send("deleted", Gone(id=quest.id))
+                break
+            window = await _catch_up(caller, quest, stream, window)
+            if view != shown:
+                await stream.send("quest", shown := view, window.after)
+            while not any(
+                change.what == "deleted" or change[:2] == ("quest", quest.id)
+                for change in await watcher.wait(HEARTBEAT_SECONDS)
+            ):
+                await stream.beat()
+    return stream
+
+
+async def _catch_up(caller: Caller, quest: Quest, stream: Stream, window: Window) -> Window:
+    while True:
+        found = await messages.of_quest(caller, quest, window)
+        for item in found.items:
+            await stream.send("message", item, found.after if item is found.items[-1] else None)
+        window = Window(after=found.after)
+        if not found.more:
+            return window
+
+
+async def _is_admitted(caller: Caller) -> bool:
+    """A stream may outlive its person's rights."""
+    return caller.id == OWNER or bool(await caller.store.run(accounts.of_person, caller.id))

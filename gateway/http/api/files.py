@@ -1,0 +1,160 @@
+"""A quest's documents, and the files that pushes carry."""
+
+import asyncio
+import codecs
+import contextlib
+import heapq
+import os
+from collections.abc import Iterator
+from pathlib import Path
+from typing import BinaryIO
+from urllib.parse import quote
+
+from aiohttp import web
+from pydantic import Field
+
+from core.errors import Refusal
+from core.files import MISSING, Boundary
+from core.language import Phrase
+from core.quests.quests import Quest
+from core.secrets import redact
+from core.text import storable
+from core.tools.tool import Arguments
+from core.views import conversation
+from gateway.http.routing import BYTES, Caller, Missing, route
+from gateway.http.shapes import Limit, Page, Time, View, Words, as_html, paged
+
+ONE_READ = 128 << 10
+PICTURES = {".png": "png", ".jpg": "jpeg", ".jpeg": "jpeg", ".gif": "gif", ".webp": "webp"}
+
+UNREADABLE = Phrase("{path} cannot be read: {cause}", "无法读取 {path}：{cause}")
+
+
+class Where(Arguments):
+    path: Words = Field("", max_length=4096, description="Relative to the working folder")
+    own: bool = Field(False, description="Start from the quest's own folder, not its `--dir`")
+
+    def within(self, boundary: Boundary) -> Path:
+        return (boundary.folder if self.own else boundary.cwd) / self.path
+
+
+class Listing(Where):
+    before: str = Field("", description="The `next` of the page before")
+    limit: Limit = 200
+
+
+class Reading(Where):
+    start: int = Field(0, ge=0, le=2**60, description="The `next` of the part before")
+
+
+class Item(View):
+    name: str
+    is_folder: bool
+    size: int
+    changed_at: Time
+
+
+class Text(View):
+    text: str | None = Field(description="Null if the file is not text")
+    html: str | None = Field(description="For Markdown, rendered with its own HTML as text")
+    size: int
+    next: int | None
+
+
+@route("GET", "/quests/{quest}/files")
+async def folder(caller: Caller, quest: Quest, query: Listing) -> Page[Item]:
+    """List a folder of a quest: folders first, by name, and without hidden files."""
+    boundary = quest.boundary(caller.services.home)
+
+    def order(entry: os.DirEntry[str]) -> str:
+        return f"{int(not entry.is_dir(follow_symlinks=False))}{storable(entry.name)}"
+
+    def look() -> Page[Item]:
+        path = boundary.resolve(query.within(boundary))
+        if not query.path and not path.exists():  # A quest's folder is made when first needed.
+            return Page[Item](items=[], next=None)
+        with _explained(query.path), os.scandir(path) as entries:
+            later = (e for e in entries if not e.name.startswith(".") and order(e) > query.before)
+            shown, cursor = paged(
+                heapq.nsmallest(query.limit + 1, later, order), query.limit, order
+            )
+            return Page[Item](items=list(filter(None, map(_item, shown))), next=cursor)
+
+    return await asyncio.to_thread(look)
+
+
+@route("GET", "/quests/{quest}/text")
+async def text(caller: Caller, quest: Quest, query: Reading) -> Text:
+    """Read one part of a quest's file as text."""
+
+    def read() -> Text:
+        with _open(caller, quest, query) as file:
+            size = file.seek(0, 2)
+            file.seek(min(query.start, size))
+            data = file.read(ONE_READ)
+        if (more := query.start + len(data) < size) and b"\n" in data:
+            data = data[: data.rfind(b"\n") + 1]
+        if b"\0" in data:
+            return Text(text=None, html=None, size=size, next=None)
+        decoder = codecs.getincrementaldecoder("utf-8-sig")("replace")
+        words = redact(decoder.decode(data, final=not more))
+        end = query.start + len(data) - len(decoder.getstate()[0])
+        html = as_html(words) if query.path.lower().endswith((".md", ".markdown")) else None
+        return Text(text=words, html=html, size=size, next=end if more else None)
+
+    return await asyncio.to_thread(read)
+
+
+@route("GET", "/quests/{quest}/download", media=BYTES)
+async def download(caller: Caller, quest: Quest, query: Where) -> web.Response:
+    """Download a quest's file."""
+    file = await asyncio.to_thread(_open, caller, quest, query)
+    return web.Response(body=file, headers=_attachment(Path(query.path)))
+
+
+@route("GET", "/pushes/{push}/files/{number}", media=BYTES)
+async def pushed(caller: Caller, push: int, number: int) -> web.FileResponse:
+    """Download a file that a push carried."""
+    files = await caller.store.run(conversation.files_of, caller.id, push)
+    if number >= len(files):
+        raise Missing(MISSING(path=f"{push}/{number}"))
+    path = caller.services.spool.path(files[number])
+    return web.FileResponse(path, headers=_attachment(path))
+
+
+def _attachment(path: Path) -> dict[str, str]:
+    """Never shown in place, so that a page which an agent wrote cannot run as ours."""
+    picture = PICTURES.get(path.suffix.lower())
+    return {
+        "Content-Disposition": f"attachment; filename*=UTF-8''{quote(path.name)}",
+        "Content-Type": f"image/{picture}" if picture else BYTES,
+    }
+
+
+def _open(caller: Caller, quest: Quest, where: Where) -> BinaryIO:
+    boundary = quest.boundary(caller.services.home)
+    with _explained(where.path):
+        boundary.resolve(path := where.within(boundary)).stat()
+        return boundary.open(path)
+
+
+def _item(entry: os.DirEntry[str]) -> Item | None:
+    with contextlib.suppress(FileNotFoundError):
+        status = entry.stat(follow_symlinks=False)
+        return Item(
+            name=storable(entry.name),
+            is_folder=entry.is_dir(follow_symlinks=False),
+            size=status.st_size,
+            changed_at=status.st_mtime,
+        )
+    return None
+
+
+@contextlib.contextmanager
+def _explained(path: str) -> Iterator[None]:
+    try:
+        yield
+    except FileNotFoundError:
+        raise Missing(MISSING(path=path)) from None
+    except OSError as error:
+        raise Refusal(UNREADABLE(path=path, cause=error.strerror)) from None

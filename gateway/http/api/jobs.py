@@ -1,0 +1,129 @@
+"""Jobs and their logs."""
+
+import asyncio
+import time
+
+from pydantic import Field
+
+from core.errors import Refusal
+from core.files import Boundary
+from core.jobs import jobs, logs, reports
+from core.jobs.jobs import Job, Origin, State
+from core.language import Phrase
+from core.quests import quests
+from core.quests.quests import Quest
+from core.secrets import redact
+from core.signals import Topic
+from core.store import Tx
+from core.tools.tool import Arguments
+from core.views import quests as views
+from gateway.http.routing import Caller, Missing, route
+from gateway.http.shapes import Page, Paging, Time, View, paged
+
+LOOK_SECONDS = 0.25  # A supervisor writes straight to disk, and tells nobody.
+
+NO_JOB = Phrase("You have no job {id}.", "你没有作业 {id}。")
+
+
+class JobView(View):
+    id: int
+    quest_id: int
+    command: str
+    origin: Origin
+    state: State
+    exit_code: int | None
+    started_at: Time
+    ended_at: Time | None
+    status: str = Field(description="How it stands, in words")
+    log: str = Field(description="The log's path in the quest's own folder")
+
+
+class JobPaging(Paging):
+    calls: bool = Field(False, description="Include the agent's short `bash` calls")
+
+
+class Extent(Arguments):
+    start: int | None = Field(None, ge=0, le=2**60, description="A byte. Left out: the log's end")
+    limit: int = Field(64 << 10, ge=1024, le=1 << 20, description="The most bytes to read")
+    wait: float = Field(0, ge=0, le=60, description="Seconds to wait for a running job to print")
+
+
+class Log(View):
+    text: str = Field(description="Whole lines, as a terminal would show them")
+    unfinished: str = Field(description="The line being written, which the next read has again")
+    start: int
+    end: int = Field(description="The `start` of the next read")
+    size: int
+    live: bool = Field(description="The job is still running")
+
+
+def job_view(caller: Caller, job: Job, now: float) -> JobView:
+    fields = job._asdict() | {"command": redact(job.command)}
+    return JobView(**fields, status=caller.say(reports.outcome(job, now)), log=job.log)
+
+
+def own_job(tx: Tx, caller: Caller, job_id: int) -> tuple[Job, Quest]:
+    job = jobs.get(tx, job_id)
+    if job is None or (quest := quests.get(tx, job.quest_id)).person_id != caller.id:
+        raise Missing(NO_JOB(id=job_id))
+    return job, quest
+
+
+@route("GET", "/quests/{quest}/jobs")
+async def every(caller: Caller, quest: Quest, query: JobPaging) -> Page[JobView]:
+    """List a quest's jobs, newest first."""
+    rows = await caller.store.run(
+        views.jobs_of, quest.id, query.before, query.limit + 1, with_calls=query.calls
+    )
+    shown, cursor = paged(rows, query.limit, lambda last: last.id)
+    return Page[JobView](items=[job_view(caller, job, time.time()) for job in shown], next=cursor)
+
+
+@route("GET", "/jobs/{job}")
+async def read(caller: Caller, job: int) -> JobView:
+    """Read a job."""
+    return job_view(caller, (await caller.store.run(own_job, caller, job))[0], time.time())
+
+
+@route("GET", "/jobs/{job}/log")
+async def log(caller: Caller, job: int, query: Extent) -> Log:
+    """Read part of a job's log.
+
+    To follow it, ask again with `end` as `start`, and with `wait`, until it is no longer `live`
+    and `end` has reached `size`.
+    """
+    with caller.store.signals.watch((Topic.JOB_ENDED, job)) as ended:
+        record, quest = await caller.store.run(own_job, caller, job)
+        boundary, deadline = quest.boundary(caller.services.home), time.monotonic() + query.wait
+        first = found = await asyncio.to_thread(_read, boundary, record, query)
+        while found.live and not found.text and found.size == first.size and not ended.is_set():
+            if time.monotonic() >= deadline:
+                break
+            await asyncio.sleep(LOOK_SECONDS)
+            found = await asyncio.to_thread(_read, boundary, record, query)
+    return found
+
+
+def _read(boundary: Boundary, job: Job, extent: Extent) -> Log:
+    try:
+        with boundary.open(boundary.folder / job.log) as file:
+            size = file.seek(0, 2)
+            is_tail = extent.start is None or extent.start > size
+            start = file.seek(max(0, size - extent.limit) if is_tail else extent.start or 0)
+            data = file.read(min(extent.limit, size - start))
+    except (Refusal, OSError):  # Not written yet, or removed by its owner.
+        return Log(text="", unfinished="", start=0, end=0, size=0, live=job.is_live)
+    if is_tail and start and (cut := data.find(b"\n", 0, -1) + 1):
+        start, data = start + cut, data[cut:]
+    whole = data.rfind(b"\n") + 1
+    is_at_end = start + len(data) == size
+    if (is_at_end and not job.is_live) or (not is_at_end and not whole):
+        whole = len(data)
+    return Log(
+        text=redact(logs.visible(data[:whole])),
+        unfinished=redact(logs.visible(data[whole:])) if is_at_end else "",
+        start=start,
+        end=start + whole,
+        size=size,
+        live=job.is_live,
+    )

@@ -1,0 +1,93 @@
+"""Memory cards: a quest's own, and its person's global ones."""
+
+import asyncio
+from typing import TYPE_CHECKING
+
+from pydantic import Field
+
+from core.errors import Refusal
+from core.memory import Kind, Scope
+from core.quests.quests import Quest
+from core.secrets import redact
+from core.tools.tool import Arguments
+from gateway.http.routing import Caller, Missing, route
+from gateway.http.shapes import Limit, Page, View, Words, as_html
+
+if TYPE_CHECKING:
+    from core.memory.memory import Memory
+
+
+class Recall(Arguments):
+    search: Words = Field("", max_length=500, description="Left out: the newest come first")
+    scope: Scope | None = None
+    kind: Kind | None = None
+    before: int = Field(0, ge=0, le=100_000, description="The `next` of the page before")
+    limit: Limit = 50
+
+
+class Which(Arguments):
+    name: Words = Field(description="A card's id, path or title")
+    scope: Scope | None = None
+
+
+class CardGist(View):
+    id: str
+    scope: Scope
+    kind: str
+    title: str
+    gist: str
+
+
+class CardView(View):
+    id: str
+    scope: Scope
+    kind: str
+    title: str
+    tags: list[str]
+    text: str
+    html: str
+
+
+@route("GET", "/quests/{quest}/memory")
+async def cards(caller: Caller, quest: Quest, query: Recall) -> Page[CardGist]:
+    """List or search the cards that a quest can remember."""
+
+    def look() -> Page[CardGist]:
+        memory, end = _memory(caller, quest), query.before + query.limit
+        wanted = query.scope, query.kind, end + 1
+        found = memory.search(query.search, *wanted) if query.search else memory.recent(*wanted)
+        items = [
+            CardGist(**each._asdict() | {"scope": each.box.scope, "gist": redact(each.gist)})
+            for each in found[query.before : end]
+        ]
+        return Page[CardGist](items=items, next=str(end) if len(found) > end else None)
+
+    return await asyncio.to_thread(look)
+
+
+@route("GET", "/quests/{quest}/memory/card")
+async def card(caller: Caller, quest: Quest, query: Which) -> CardView:
+    """Read a memory card."""
+
+    def read() -> CardView:
+        try:
+            found = _memory(caller, quest).read(query.name, query.scope)
+        except Refusal as refusal:
+            raise Missing(refusal.text) from None
+        return CardView(
+            id=found.id,
+            scope=found.box.scope,
+            kind=found.kind,
+            title=found.title,
+            tags=list(found.tags),
+            text=(text := redact(found.body)),
+            html=as_html(text),
+        )
+
+    return await asyncio.to_thread(read)
+
+
+def _memory(caller: Caller, quest: Quest) -> "Memory":
+    from core.memory.memory import Memory  # It brings YAML with it.
+
+    return Memory(caller.services.home, quest)

@@ -1,0 +1,187 @@
+"""Conversations: a quest's, the web chat's, and notifications from scripts."""
+
+import asyncio
+from collections.abc import Callable
+from typing import Annotated, Literal, Self
+
+from pydantic import Field, model_validator
+
+from core.errors import Refusal
+from core.language import Phrase
+from core.messaging import outbox
+from core.messaging.mailbox import Cause, Mail
+from core.messaging.messages import Kind
+from core.messaging.outbox import Push
+from core.people.tokens import Scope
+from core.quests import quests
+from core.quests.quests import Quest
+from core.store import Tx
+from core.tools.tool import Arguments
+from core.views import NEWEST, conversation
+from core.views.conversation import Place, Shown, Stretch
+from gateway.http.api.quests import Outcome, look, tell
+from gateway.http.routing import Caller, Who, route
+from gateway.http.shapes import Limit, Time, Upload, View, as_html
+from gateway.http.speaking import Once, chat_of, compose, speak
+
+Cursor = Annotated[str, Field(pattern=r"^[0-9]{1,10}_[0-9]{1,10}$")]
+
+NOTHING = Phrase(
+    "There is nothing to send: give some text or a file.", "没有可发送的内容：请给出文字或文件。"
+)
+QUEST_GONE = Phrase("This job's quest has been deleted.", "这个作业所属的任务已被删除。")
+
+
+class Attached(View):
+    name: str
+    url: str | None = Field(description="Null for what a person sent, which is in `userfiles`")
+
+
+class Shortcut(View):
+    label: str
+    command: str = Field(description="Send this as a message")
+
+
+class Entry(View):
+    key: str = Field(description="The same wherever this entry is listed")
+    kind: Literal["message", "command"] | Kind = Field(description="A person sent the first two")
+    at: Time
+    text: str
+    html: str | None = Field(None, description="Markdown, rendered with its own HTML as text")
+    quest: int | None
+    title: str | None = None
+    question: int | None = None
+    files: list[Attached]
+    buttons: list[Shortcut] = Field([])
+
+
+class Transcript(View):
+    items: list[Entry] = Field(description="Oldest first")
+    before: str = Field(description="Asks for what came before these")
+    after: str = Field(description="Asks for what comes after these")
+    more: bool = Field(description="There is more in the direction that was read")
+
+
+class Window(Arguments):
+    """With neither cursor, the latest entries."""
+
+    before: Cursor | None = None
+    after: Cursor | None = None
+    limit: Limit = 50
+
+
+class Said(Once):
+    text: str = Field("", max_length=200_000, description="Plain words, or any chat command")
+    files: tuple[Upload, ...] = Field((), max_length=10)
+
+    @model_validator(mode="after")
+    def _says_something(self) -> Self:
+        if not self.text.strip() and not self.files:
+            raise Refusal(NOTHING)
+        return self
+
+
+class Notification(Arguments):
+    text: str = ""
+    files: tuple[Upload, ...] = ()
+
+
+class Queued(View):
+    push: int
+
+
+async def transcript(
+    caller: Caller, window: Window, read: Callable[[Tx, Place, int, bool], Stretch]
+) -> Transcript:
+    cursor = window.after or window.before
+    place = Place(*(min(int(n), NEWEST) for n in cursor.split("_"))) if cursor else conversation.END
+    found = await caller.store.run(read, place, window.limit, window.after is not None)
+    items = await asyncio.to_thread(lambda: [entry(each) for each in found.entries])
+    return Transcript(
+        items=[item for item in items if item.text or item.files],  # Not what was erased.
+        before="{}_{}".format(*found.start),
+        after="{}_{}".format(*found.end),
+        more=found.more,
+    )
+
+
+def entry(said: Mail | Shown) -> Entry:
+    if isinstance(said, Mail):
+        return Entry(
+            key=f"in-{said.id}",
+            kind="command" if said.kind == Cause.COMMAND else "message",
+            at=said.created_at,
+            text=said.text,
+            quest=said.quest_id,
+            files=[Attached(name=file["name"], url=None) for file in said.attachments or ()],
+        )
+    return Entry(
+        key=f"out-{said.id}",
+        kind=Kind(said.kind),
+        at=said.created_at,
+        text=said.text,
+        html=as_html(said.text) if said.markdown else None,
+        quest=said.quest_id,
+        title=said.title,
+        question=said.question_id,
+        files=[
+            Attached(name=file.rpartition("/")[2], url=f"/api/pushes/{said.id}/files/{number}")
+            for number, file in enumerate(said.files or ())
+        ],
+        buttons=[Shortcut(label=label, command=command) for label, command in said.buttons or ()],
+    )
+
+
+@route("GET", "/quests/{quest}/messages")
+async def of_quest(caller: Caller, quest: Quest, query: Window) -> Transcript:
+    """Read a quest's conversation, from all of its chats."""
+    return await transcript(caller, query, lambda tx, *a: conversation.of_quest(tx, quest.id, *a))
+
+
+@route("POST", "/quests/{quest}/messages", status=202)
+async def post(caller: Caller, quest: Quest, body: Said) -> Outcome:
+    """Put a message in a quest's mailbox, or give the quest a command."""
+    return await tell(caller, quest, body.id, body.text, body.files)
+
+
+@route("GET", "/chat")
+async def of_chat(caller: Caller, query: Window) -> Transcript:
+    """Read your web chat."""
+    return await transcript(
+        caller, query, lambda tx, *a: conversation.of_chat(tx, chat_of(tx, caller.id).id, *a)
+    )
+
+
+@route("POST", "/chat", status=202)
+async def say(caller: Caller, body: Said) -> Outcome:
+    """Write in your web chat, as you would on a phone.
+
+    The quest that is returned is the chat's current one. A refusal is a reply like any other.
+    """
+    message = await compose(caller, body.id, body.text, body.files)
+
+    def act(tx: Tx) -> Outcome:
+        heard = speak(tx, caller, message, or_refuse=False)
+        quest = quests.current(tx, heard.chat.id, caller.id)
+        return Outcome(quest=look(tx, caller, quest.id) if quest else None, replies=heard.replies)
+
+    return await caller.store.run(act)
+
+
+@route("POST", "/notify", Who.ANYONE, status=202)
+async def notify(caller: Caller, body: Notification) -> Queued:
+    """Push a message to your chats, or with a job's token to its quest's."""
+    if not body.text.strip() and not body.files:
+        raise Refusal(NOTHING)
+    spool = caller.services.spool
+    files = [await asyncio.to_thread(file.keep, spool) for file in body.files]
+    push = Push(Kind.MILESTONE, body.text.strip(), files=files)
+
+    def queue(tx: Tx) -> int:
+        if caller.bearer.scope == Scope.PERSON:
+            return outbox.tell(tx, caller.id, push)
+        if quests.find(tx, caller.id) is None:
+            raise Refusal(QUEST_GONE)
+        return outbox.publish(tx, caller.id, push)
+
+    return Queued(push=await caller.store.run(queue))

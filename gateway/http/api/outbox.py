@@ -1,0 +1,107 @@
+"""The outbox: what became of each push, and why."""
+
+from typing import Literal
+
+from pydantic import Field
+
+from connectors.web import WebChat
+from core.errors import Refusal
+from core.language import Phrase
+from core.messaging import deliveries
+from core.messaging.deliveries import State
+from core.messaging.messages import Kind
+from core.people import chats
+from core.people.chats import Chat
+from core.store import Tx
+from core.views import outbox as views
+from core.views.outbox import Line
+from gateway.http.routing import Caller, Missing, route
+from gateway.http.shapes import Page, Paging, Time, View, paged
+
+UNSENT = (State.PENDING, State.HELD, State.UNCONFIRMED, State.FAILED)
+
+NO_DELIVERY = Phrase("You have no delivery {id}.", "你没有投递记录 {id}。")
+NO_NEED = Phrase(
+    "It was sent, or replaced by a later push, so there is nothing to retry.",
+    "这条消息已发出或已被后续推送取代，无需重试。",
+)
+
+
+class Filter(Paging):
+    state: Literal["unsent", "all"] | State = Field(
+        "unsent", description="`unsent` is pending, held, unconfirmed or failed"
+    )
+
+
+class DeliveryView(View):
+    id: int
+    connector: str
+    chat: str
+    quest_id: int | None
+    kind: Kind
+    text: str = Field(description="Its start")
+    files: list[str]
+    state: State
+    reason: str | None
+    attempts: int = Field(description="Failed tries at its next part")
+    due_at: Time | None = Field(description="When it will be tried by itself")
+    created_at: Time
+
+
+class TroubleView(View):
+    connector: str
+    state: State
+    reason: str
+    pushes: int
+
+
+class Troubles(View):
+    items: list[TroubleView]
+
+
+@route("GET", "/outbox")
+async def every(caller: Caller, query: Filter) -> Page[DeliveryView]:
+    """List the pushes to your chats on the platforms, newest first, each with its fate."""
+    named = {"unsent": UNSENT, "all": tuple(State)}
+    states = named.get(query.state) or (State(query.state),)
+
+    def read(tx: Tx) -> list[tuple[Line, Chat]]:
+        within = [each for each in views.chats_of(tx, caller.id) if each.connector != WebChat.name]
+        return views.page(tx, caller.id, within, states, query.before, query.limit + 1)
+
+    shown, cursor = paged(await caller.store.run(read), query.limit, lambda last: last[0].id)
+    return Page[DeliveryView](items=[_view(*each) for each in shown], next=cursor)
+
+
+@route("GET", "/outbox/troubles")
+async def troubles(caller: Caller) -> Troubles:
+    """Count, by reason, what is stuck for your chats and what went wrong in the last day."""
+
+    def count(tx: Tx) -> list[deliveries.Trouble]:
+        return [t for chat in chats.direct(tx, caller.id) for t in deliveries.troubles(tx, chat.id)]
+
+    return Troubles(items=[TroubleView.model_validate(t) for t in await caller.store.run(count)])
+
+
+@route("POST", "/outbox/{delivery}/retry", status=202)
+async def retry(caller: Caller, delivery: int) -> DeliveryView:
+    """Try a delivery again now. One that is unconfirmed may then arrive twice."""
+
+    def find(tx: Tx) -> tuple[Line, Chat]:
+        if (found := views.find(tx, caller.id, delivery)) is None:
+            raise Missing(NO_DELIVERY(id=delivery))
+        return found
+
+    def again(tx: Tx) -> tuple[Line, Chat]:
+        line, chat = find(tx)
+        if line.state not in UNSENT or not (row := deliveries.get(tx, chat.id, line.id)):
+            raise Refusal(NO_NEED)
+        deliveries.retry(tx, chat, row)
+        return find(tx)
+
+    return _view(*await caller.store.run(again))
+
+
+def _view(line: Line, chat: Chat) -> DeliveryView:
+    fields = line._asdict() | {"files": [file.rpartition("/")[2] for file in line.files or ()]}
+    return DeliveryView(**fields, connector=chat.connector, chat=chat.key)

@@ -1,0 +1,71 @@
+"""What a quest has spent, and on which turns."""
+
+import time
+
+from pydantic import Field
+
+from core.messaging.mailbox import Cause
+from core.quests import spending
+from core.quests.quests import Quest
+from core.views import quests as views
+from gateway.http.routing import Caller, route
+from gateway.http.shapes import Page, Paging, Time, View, paged
+
+
+class GaugeView(View):
+    name: str = Field(description="As in the `limits` settings")
+    label: str
+    used: float
+    cap: float | None
+
+
+class Spend(View):
+    gauges: list[GaugeView] = Field(description="Money is there only if it is counted")
+
+
+class CallView(View):
+    id: int
+    turn_id: int | None
+    model: str
+    input: int
+    cached: int
+    output: int
+    cost: float
+    created_at: Time
+
+
+class TurnView(View):
+    id: int
+    cause: Cause
+    model_calls: int
+    started_at: Time
+    ended_at: Time | None
+
+
+@route("GET", "/quests/{quest}/spend")
+async def total(caller: Caller, quest: Quest) -> Spend:
+    """Read what a quest has spent today and in all, beside its limits."""
+    settings = caller.services.settings
+    is_priced = bool(settings.model and settings.model.prices)
+    gauges = [
+        GaugeView(**gauge._asdict(), label=caller.say(spending.NAMES[gauge.name]))
+        for gauge in spending.gauges(quest, settings.limits, time.time())
+        if is_priced or gauge.used or gauge.name.startswith("tokens")
+    ]
+    return Spend(gauges=gauges)
+
+
+@route("GET", "/quests/{quest}/calls")
+async def calls(caller: Caller, quest: Quest, query: Paging) -> Page[CallView]:
+    """List a quest's model calls, newest first."""
+    rows = await caller.store.run(views.model_calls_of, quest.id, query.before, query.limit + 1)
+    shown, cursor = paged(rows, query.limit, lambda last: last.id)
+    return Page[CallView](items=[CallView.model_validate(row) for row in shown], next=cursor)
+
+
+@route("GET", "/quests/{quest}/turns")
+async def turns(caller: Caller, quest: Quest, query: Paging) -> Page[TurnView]:
+    """List a quest's turns, newest first."""
+    rows = await caller.store.run(views.turns_of, quest.id, query.before, query.limit + 1)
+    shown, cursor = paged(rows, query.limit, lambda last: last.id)
+    return Page[TurnView](items=[TurnView.model_validate(row) for row in shown], next=cursor)

@@ -1,0 +1,91 @@
+"""Turns the gateway's signals into each person's changes, for as long as anyone is watching."""
+
+import asyncio
+import contextlib
+from collections.abc import Iterator
+from dataclasses import dataclass, field
+from functools import partial
+
+from aiohttp import web
+from pydantic import BaseModel
+
+from core.signals import Topic
+from core.views import changes
+from core.views.changes import Change
+from gateway.http.routing import EVENTS
+from gateway.services import Services
+
+GATHER_SECONDS = 0.05  # A turn's burst of signals becomes one look.
+
+
+@dataclass(eq=False)
+class Watcher:
+    person_id: int
+    news: set[Change] = field(default_factory=set)
+    woken: asyncio.Event = field(default_factory=asyncio.Event)
+
+    async def wait(self, seconds: float) -> set[Change]:
+        """The changes since the last call, or none if the time passes without any."""
+        with contextlib.suppress(TimeoutError):
+            await asyncio.wait_for(self.woken.wait(), seconds)
+        self.woken.clear()
+        news, self.news = self.news, set()
+        return news
+
+
+class Feed:
+    def __init__(self, services: Services) -> None:
+        self._store = services.store
+        self._watchers: set[Watcher] = set()
+        self._signals: set[tuple[Topic, int]] = set()
+        self._task: asyncio.Task[None] | None = None
+        for topic in changes.TOPICS:
+            self._store.signals.on(topic, partial(self._note, topic))
+
+    @contextlib.contextmanager
+    def watch(self, person_id: int) -> Iterator[Watcher]:
+        self._watchers.add(watcher := Watcher(person_id))
+        try:
+            yield watcher
+        finally:
+            self._watchers.remove(watcher)
+
+    async def close(self) -> None:
+        if self._task:
+            self._task.cancel()
+            await asyncio.wait([self._task])
+
+    def _note(self, topic: Topic, key: int) -> None:
+        if self._watchers:
+            self._signals.add((topic, key))
+            if self._task is None or self._task.done():
+                self._task = asyncio.create_task(self._pass_on())
+
+    async def _pass_on(self) -> None:
+        while self._signals:
+            await asyncio.sleep(GATHER_SECONDS)
+            signals, self._signals = self._signals, set()
+            found = await self._store.run(changes.behind, signals)
+            for watcher in self._watchers:
+                watcher.news |= {c for c in found if c.person_id in (None, watcher.person_id)}
+                if watcher.news:
+                    watcher.woken.set()
+
+
+class Stream(web.StreamResponse):
+    """Server-sent events."""
+
+    @classmethod
+    async def open(cls, request: web.Request) -> "Stream":
+        stream = cls(headers={"Content-Type": EVENTS, "X-Accel-Buffering": "no"})
+        await stream.prepare(request)
+        await stream.write(b"retry: 1000\n\n")
+        return stream
+
+    async def send(self, event: str, data: BaseModel, id: str | None = None) -> None:
+        place = f"id: {id}\n" if id else ""
+        await self.write(f"event: {event}\n{place}data: {data.model_dump_json()}\n\n".encode())
+
+    async def beat(self) -> None:
+        """Keeps a proxy from closing a quiet stream."""
+        await self.write(b":\n\n")

@@ -1,0 +1,202 @@
+"""A route is declared once, as a typed function. Its plumbing and its description come from that.
+
+After the `Caller`, a handler's parameters are `body` and `query` (pydantic models) and those named
+in its path. One of type `Quest` is given only a quest of the caller's own. The handler's docstring
+is the route's summary, and its return type is the response.
+"""
+
+import asyncio
+import importlib
+import inspect
+from collections.abc import Awaitable, Callable
+from dataclasses import dataclass
+from enum import Enum
+from functools import cache, cached_property
+from typing import Any, Protocol, TypeVar, get_type_hints
+
+from aiohttp import web
+from pydantic import BaseModel
+
+from core.errors import Refusal
+from core.language import Language, Phrase, Text, say
+from core.people import OWNER
+from core.people.tokens import Bearer, Scope
+from core.quests import quests
+from core.quests.quests import Quest
+from core.store import Store
+from gateway.commands.call import NOT_YOURS
+from gateway.hosting import Connectors
+from gateway.http import api
+from gateway.http.access import bearer_of
+from gateway.services import Services
+
+JSON, EVENTS, BYTES = "application/json", "text/event-stream", "application/octet-stream"
+PARSED_ASIDE = 64 << 10  # A longer body would hold up the event loop.
+
+NOT_ALLOWED = Phrase("This token does not allow that.", "此令牌无权执行该操作。")
+
+
+class Who(Enum):
+    """Whose tokens a route takes."""
+
+    OWNER = "Only the gateway's owner."
+    PERSON = "Any admitted person, who gets only what is their own."
+    ANYONE = "A person, a job or an agent."
+
+    def admits(self, bearer: Bearer) -> bool:
+        is_person = bearer.scope == Scope.PERSON
+        return self == Who.ANYONE or (is_person and (self == Who.PERSON or bearer.subject == OWNER))
+
+
+class Missing(Refusal):
+    """A refusal with status 404. What is somebody else's is missing too."""
+
+
+class Kept(Protocol):
+    def __init__(self, services: Services) -> None: ...
+
+    async def close(self) -> None: ...
+
+
+K = TypeVar("K", bound=Kept)
+H = TypeVar("H", bound=Callable[..., Awaitable[Any]])
+
+
+@dataclass(frozen=True)
+class Caller:
+    request: web.Request
+    bearer: Bearer
+    services: Services
+    connectors: Connectors
+    _kept: dict[type[Any], Any]
+
+    @property
+    def id(self) -> int:
+        return self.bearer.subject
+
+    @property
+    def store(self) -> Store:
+        return self.services.store
+
+    @cached_property
+    def language(self) -> Language:
+        asked = self.request.headers.get("Accept-Language", "")
+        return "zh" if asked.lower().startswith("zh") else "en"
+
+    def say(self, text: Text) -> str:
+        return say(text, self.language)
+
+    def shared(self, kind: type[K]) -> K:
+        """The gateway's one object of this kind, which is made on first use."""
+        if kind not in self._kept:
+            self._kept[kind] = kind(self.services)
+        found: K = self._kept[kind]
+        return found
+
+
+@dataclass(frozen=True)
+class Route:
+    method: str
+    path: str
+    who: Who
+    status: int
+    media: str
+    events: dict[str, type[BaseModel]]
+    handler: Callable[..., Awaitable[Any]]
+
+    @cached_property
+    def hints(self) -> dict[str, Any]:
+        return get_type_hints(self.handler)
+
+    @property
+    def in_path(self) -> dict[str, bool]:
+        """Each parameter of the path, and whether it is a number."""
+        return {n: hint is not str for n, hint in self.hints.items() if f"{{{n}}}" in self.path}
+
+    @property
+    def pattern(self) -> str:
+        forms = {
+            n: rf"{{{n}:[0-9]{{1,9}}}}" if is_number else f"{{{n}}}"
+            for n, is_number in self.in_path.items()
+        }
+        return self.path.format_map(forms)
+
+    @property
+    def description(self) -> str:
+        return inspect.getdoc(self.handler) or ""
+
+    async def answer(self, caller: Caller, in_path: dict[str, str]) -> web.StreamResponse:
+        if not self.who.admits(caller.bearer):
+            raise web.HTTPForbidden(text=caller.say(NOT_ALLOWED))
+        given = {name: await self._resolve(caller, name, text) for name, text in in_path.items()}
+        if query := self.hints.get("query"):
+            given["query"] = query.model_validate(dict(caller.request.query))
+        if body := self.hints.get("body"):
+            data, parse = await caller.request.read() or b"{}", body.model_validate_json
+            is_long = len(data) > PARSED_ASIDE
+            given["body"] = await asyncio.to_thread(parse, data) if is_long else parse(data)
+        result = await self.handler(caller, **given)
+        if isinstance(result, web.StreamResponse):
+            return result
+        return web.Response(text=result.model_dump_json(), status=self.status, content_type=JSON)
+
+    async def _resolve(self, caller: Caller, name: str, text: str) -> object:
+        if self.hints[name] is not Quest:
+            return self.hints[name](text)
+        quest = await caller.store.run(quests.find, int(text))
+        if quest is None or quest.person_id != caller.id:
+            raise Missing(NOT_YOURS(which=text))
+        return quest
+
+
+_DECLARED: list[Route] = []
+
+
+def route(
+    method: str,
+    path: str,
+    who: Who = Who.PERSON,
+    *,
+    status: int = 200,
+    media: str = JSON,
+    events: dict[str, type[BaseModel]] | None = None,
+) -> Callable[[H], H]:
+    """`events` makes it a stream of server-sent events, and gives the model of each by name."""
+
+    def declare(handler: H) -> H:
+        kind = EVENTS if events else media
+        _DECLARED.append(Route(method, f"/api{path}", who, status, kind, events or {}, handler))
+        return handler
+
+    return declare
+
+
+@cache
+def every_route() -> list[Route]:
+    modules = [importlib.import_module(f"{api.__name__}.{name}") for name in api.SUBJECTS]
+    return [r for module in modules for r in _DECLARED if r.handler.__module__ == module.__name__]
+
+
+class Dispatcher:
+    def __init__(self, services: Services, connectors: Connectors) -> None:
+        self._services, self._connectors = services, connectors
+        self._kept: dict[type[Any], Any] = {}
+        self._router, self._routes = web.UrlDispatcher(), dict[object, Route]()
+        for each in every_route():
+            self._routes[self._router.add_route(each.method, each.pattern, each.handler)] = each
+
+    async def handle(self, request: web.Request) -> web.StreamResponse:
+        found = await self._router.resolve(request)
+        if found.http_exception:
+            found.http_exception.text = "There is no such route. /api/openapi.json lists them."
+            raise found.http_exception
+        caller = Caller(request, bearer_of(request), self._services, self._connectors, self._kept)
+        try:
+            return await self._routes[found.route].answer(caller, dict(found))
+        except Refusal as refusal:
+            status = 404 if isinstance(refusal, Missing) else 400
+            return web.Response(status=status, text=caller.say(refusal.text))
+
+    async def close(self) -> None:
+        for each in self._kept.values():
+            await each.close()
