@@ -104,7 +104,8 @@ async def test_the_owner_can_log_in_over_http(world, elsewhere):
             login = json.loads((await world.http("GET", f"{LOGIN}?seen={len(login['steps'])}"))[1])
 
     elsewhere.login += ["need_verifycode", "confirmed"]
-    scan = json.loads((await world.http("POST", f"{LOGIN}?lang=zh"))[1])["steps"][0]
+    chinese = {"Accept-Language": "zh"}
+    scan = json.loads((await world.http("POST", LOGIN, headers=chinese))[1])["steps"][0]
     assert scan["code"] == f"{elsewhere.url}/scan/1" and "扫码" in scan["text"]
     assert "<svg" in (await world.http("GET", f"{LOGIN}/code.svg"))[1]
     await reaches("asking")
