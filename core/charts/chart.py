@@ -34,6 +34,7 @@ class Lines:
     lines: Sequence[Line]
     x_label: Text = ""
     levels: Sequence[tuple[Text, float]] = ()  # Dashed and labelled, such as a baseline.
+    marks: Sequence[tuple[Text, float]] = ()  # Likewise, but upright and red, at an x.
 
 
 @dataclass(frozen=True)

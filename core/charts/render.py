@@ -77,7 +77,9 @@ class Painter:
         axes.grid()
         for label, value in panel["levels"]:
             axes.axhline(value, linestyle="--", color="grey", label=self._text(label))
-        if len(panel["lines"]) > 1 or panel["levels"]:
+        for label, x in panel["marks"]:
+            axes.axvline(x, linestyle="--", color="red", label=self._text(label))
+        if len(panel["lines"]) > 1 or panel["levels"] or panel["marks"]:
             axes.legend()
 
     def _bars(self, axes: Axes, panel: Panel) -> None:

@@ -79,6 +79,9 @@ class Divergence:
         return (
             is_placeholder
             or (sample.step == 0 and (in_bar or math.isinf(value)))
+            or bool(
+                re.search(r"warm.?up\b(?!\s*[:=])", line)
+            )  # No gradient step has been taken yet.
             or (warming_up and math.isinf(value))
             or (math.isinf(value) and sample.step is None and metrics.is_held_out(name))
             or ((warming_up or sample.step is None) and bool(_SCALING.search(line)))

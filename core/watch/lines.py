@@ -9,10 +9,12 @@ MARKER = "__DS_PROGRESS__"
 
 _COUNT = r"\d[\d,]{0,14}(?:\.\d+)?[kmgt]?"
 NUMBER = r"[-+]?(?:(?:\d+\.?\d*|\.\d+)(?:e[-+]?\d+)?|nan|inf(?:inity)?)"
-_QUALIFIER = r"train(?:ing)?|val(?:id(?:ation)?)?|test|eval|best|min|max|lowest|grad|learning|lm"
+_QUALIFIER = r"train(?:ing)?|val(?:id(?:ation)?)?|test|eval|grad|learning|lm"
+_QUALIFIER += r"|best|min|max|lowest|prev(?:ious)?|initial|target"
 _BARE = r"\w*loss|acc|accuracy|lr|grad_norm|ppl"  # These are often written with no colon.
 _PAIR = re.compile(
-    rf"(?<![\w/@.-])(?<!=')((?:(?:{_QUALIFIER}) )?(?:[^\W\d][\w/@.-]{{0,47}}[\"']?\s{{0,3}}[:=：]"
+    r"(?<![\w/@.-])(?<!=')"
+    rf"((?:(?:{_QUALIFIER}) ){{0,2}}(?:[^\W\d][\w/@.-]{{0,47}}[\"']?\s{{0,3}}[:=：]"
     rf"|(?:{_BARE})(?= )))\s*[\"']?(?:tensor\(\[?|np\.float\d+\()?({NUMBER})"
     r"(?:(?<=[nf])\.0)?(?![a-z\d_:/]|[.-]\d)"  # Lightning writes "nan.0".
 )

@@ -10,7 +10,10 @@ MOST_NAMES = 40
 
 _WORDS = re.compile(r"[^\W_]+")
 _LOSS = re.compile(r"[a-z]*loss(?:es)?\d*")
-_SCORE = re.compile(r"acc.*|map.*|m?iou|f1|auc|bleu|rouge.*|wer|cer|ppl|perplexity|reward|score")
+_SCORE = re.compile(
+    r"acc|acc\d|accuracy|map\d*|m?iou|f1|auc|bleu|rouge.*|wer|cer|ppl|perplexity|"
+    r"reward|score|mae|r?mse"
+)
 _HELD_OUT = {"val", "valid", "validation", "eval", "test", "dev"}
 # With one of these, a name is a setting, a counter or a record, and not the loss of this step.
 _NOT_MEASURED = re.compile(
@@ -60,7 +63,10 @@ def record(curves: dict[str, Curve], name: str, x: float, y: float, *, redrawn: 
 
 def notable(curves: dict[str, Curve]) -> list[str]:
     """The names worth showing, best first. An unknown one earns its place by changing."""
-    names = (n for n, c in curves.items() if rank(n) < 3 or (rank(n) < 5 and len(set(c.ys)) > 1))
+    names = [name for name in curves if rank(name) < 3]
+    least = 4 if names else 2  # "Total params" and "Trainable params" make no curve.
+    others = (name for name, c in curves.items() if c.count >= least and len(set(c.ys)) > 1)
+    names += [name for name in others if rank(name) in (3, 4)]
     return sorted(names, key=lambda name: (rank(name), len(name)))
 
 

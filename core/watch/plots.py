@@ -1,5 +1,6 @@
 """The chart of a job's metrics."""
 
+import math
 from collections import defaultdict
 from collections.abc import Sequence
 
@@ -63,4 +64,9 @@ def _chosen(job: Job, curves: dict[str, Curve], wanted: Sequence[str]) -> list[s
 def _panel(title: str, curves: dict[str, Curve], axis: Phrase) -> Lines:
     has_steps = all(curve.has_steps for curve in curves.values())
     lines = [Line(name, c.xs if has_steps else c.places, c.ys) for name, c in curves.items()]
-    return Lines(title if len(lines) > 1 else lines[0].label, lines, axis if has_steps else PLACE)
+    bad = [
+        x for line in lines for x, y in zip(line.xs, line.ys, strict=True) if not math.isfinite(y)
+    ]
+    marks = [("NaN / inf", min(bad))] if bad else []
+    named = title if len(lines) > 1 else lines[0].label
+    return Lines(named, lines, axis if has_steps else PLACE, marks=marks)

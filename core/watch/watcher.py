@@ -18,6 +18,7 @@ from core.watch.watched import SLICE_SECONDS, Disks, Update, Watched
 log = logging.getLogger(__name__)
 
 SHORTEST_SWEEP, LONGEST_SWEEP = 0.5, 2
+MOST_PAUSES = 8
 
 
 class Watcher:
@@ -72,7 +73,7 @@ class Watcher:
             next_sweep = time.monotonic() + pause
             behind = await self._sweep(self._watched.values())
             while behind and time.monotonic() < next_sweep:
-                await asyncio.sleep(SLICE_SECONDS)
+                await _give_way()
                 behind = await self._sweep(each for each in behind if each.job.id in self._watched)
             await asyncio.sleep(next_sweep - time.monotonic())
 
@@ -98,6 +99,15 @@ class Watcher:
             except Exception:  # One log must not blind us to the others.
                 log.exception("The log of job %d could not be read", each.job.id)
         return updates
+
+
+async def _give_way() -> None:
+    """Between slices of a backlog, wait a little longer for as long as the gateway is busy."""
+    for _ in range(MOST_PAUSES):
+        before = time.process_time()
+        await asyncio.sleep(SLICE_SECONDS)
+        if time.process_time() - before < SLICE_SECONDS / 5:
+            return
 
 
 def _store(tx: Tx, updates: list[Update]) -> None:

@@ -72,10 +72,10 @@ async def _flood(world, phone):
             log.writelines(block for _ in range(FLOOD_BYTES // len(block) + 1))
             log.write(b"step=1 loss=nan\n")
 
-    began, cpu, busy = time.perf_counter(), _cpu(gateway), []
+    began, cpu, busy, contended = time.perf_counter(), _cpu(gateway), [], []
     writing = asyncio.create_task(asyncio.to_thread(write))
     while "diverged" not in phone.screen:
-        busy.append(await round_trip())
+        (busy if writing.done() else contended).append(await round_trip())
         peak = max(peak, gateway.memory_info().rss)
         await asyncio.sleep(0.2)
     await writing
@@ -83,8 +83,11 @@ async def _flood(world, phone):
         "1 GB log: written and followed to its last line": f"{time.perf_counter() - began:.1f} s",
         "1 GB log: gateway CPU": f"{_cpu(gateway) - cpu:.1f} s",
         "1 GB log: memory growth": f"{(peak - memory) / 2**20:.1f} MB",
-        "1 GB log: chat round trip before, median": _ms(statistics.median(quiet[10:])),
-        "1 GB log: chat round trip meanwhile, median": _ms(statistics.median(busy)),
+        "1 GB log: chat round trip before": _ms(statistics.median(quiet[10:])),
+        "1 GB log: chat round trip while it is written": _ms(statistics.median(contended)),
+        "1 GB log: chat round trip while it is only read": _ms(
+            statistics.median(busy or contended)
+        ),
     }
 
 

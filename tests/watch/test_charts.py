@@ -25,6 +25,6 @@ async def test_a_chart_is_a_png_wide_enough_to_read():
 
 @pytest.mark.parametrize(("has_font", "title"), [(True, "作业 3"), (False, "Job 3")])
 def test_chinese_is_used_only_where_a_font_has_it(has_font, title):
-    panel = {"title": "", "lines": [], "x_label": "", "levels": []}
+    panel = {"title": "", "lines": [], "x_label": "", "levels": [], "marks": []}
     chart = {"title": {"en": "Job 3", "zh": "作业 3"}, "panels": [panel]}
     assert render.Painter("zh", has_font).figure(chart).get_suptitle() == title

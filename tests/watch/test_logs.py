@@ -55,7 +55,7 @@ def test_healthy_runs_of_real_tools(log, name, step, epoch, latest):
     pace = log.reading.pace
     assert ((pace.step, pace.total), (pace.epoch, pace.epochs)) == (step, epoch)
     assert latest.items() <= log.reading.latest().items()
-    assert "v_num" not in log.reading.latest()
+    assert not {"v_num", "params", "eval_runtime"} & log.reading.latest().keys()
     assert log.found == []
     assert all(log.reading.curves[name].has_steps for name in latest)
 
@@ -135,6 +135,8 @@ TRACEBACK = 'Traceback (most recent call last):\n  File "a.py", line 1\n    f()\
         "iteration 30/ 600 | lm loss: 8.5E-01 | loss scale: 1.0 | number of nan iterations:   0 |",
         "Namespace(max_grad_norm=inf, loss_threshold=inf, min_loss=inf, loss_scale=inf, clip=inf)",
         "best loss: inf\nbest_val_loss = inf\nval_loss: inf",
+        "epoch 1 val loss: 0.4\nstep 900 best val loss: inf, previous loss: inf",
+        "step 400 (warm-up) loss=nan",
         "Epoch 1: val_loss improved from inf to 0.41, saving model",
         "{'loss': 2.31, 'grad_norm': nan, 'epoch': 0.01}\n{'loss': 2.2, 'grad_norm': inf}",
         "Epoch [1][100/900] loss: 1.9, grad_norm: nan\n" * 40,
