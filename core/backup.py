@@ -1,0 +1,198 @@
+"""Packs a home into one archive, while a gateway and its jobs may be at work in it."""
+
+import contextlib
+import io
+import json
+import os
+import sqlite3
+import stat
+import tarfile
+import tempfile
+import time
+from collections.abc import Callable, Iterator
+from dataclasses import dataclass, field
+from importlib.metadata import version
+from pathlib import Path, PurePosixPath
+from typing import BinaryIO
+
+from core.errors import Refusal
+from core.home import Home
+
+MANIFEST, FORMAT = "questgate-backup.json", 1
+SHELF = "backups"  # In the home, where confined commands cannot read the secrets in a backup.
+
+Progress = Callable[[int, int], None]  # Bytes done, and bytes in all.
+
+
+@dataclass
+class Report:
+    files: int = 0
+    notes: list[str] = field(default_factory=list)  # What is missing or not whole, and why.
+
+
+def belongs(name: PurePosixPath) -> bool:
+    """Whether a backup holds this path of the home."""
+    match name.parts:
+        case ("run", *rest):
+            return rest[:1] in ([], ["jobs"])  # The ends of jobs that are yet to be collected.
+        case ("people", _, "tmp" | "cache", *_):
+            return False
+        case (top, *_):
+            return top not in (SHELF, MANIFEST, "lost+found") and not top.startswith(
+                "questgate.db-"
+            )
+    return False
+
+
+def may_link(name: PurePosixPath) -> bool:
+    """A link may lead anywhere, so none is allowed where the gateway would follow it on trust."""
+    match name.parts:
+        case ("quests", _, _, *_) | ("people", _, _, _, *_) | ("people", _, "skills"):
+            return True
+    return name.parts[0] in ("skills", "prompts")
+
+
+def create(home: Home, target: Path, largest: float | None, progress: Progress) -> Report:
+    """Write `target`, whole or not at all. Quests' files over `largest` bytes are left out."""
+    if not home.database.exists():
+        raise Refusal(f"{home.path} holds no gateway's data. Set QUESTGATE_HOME to one that does.")
+    try:
+        with tempfile.TemporaryDirectory(prefix=".backup-", dir=target.parent) as scratch:
+            database, draft = Path(scratch, home.database.name), Path(scratch, "archive")
+            _snapshot(home, database)  # First, so that every file that it names is there.
+            draft.touch(0o600)
+            with draft.open("wb") as file:
+                with tarfile.open(fileobj=file, mode="w:gz", compresslevel=1) as archive:
+                    report = _Packer(home, archive, largest, progress).pack(database)
+                file.flush()
+                os.fsync(file.fileno())
+            draft.replace(target)
+    except (OSError, sqlite3.Error) as error:
+        raise Refusal(f"The backup could not be written to {target}: {error}") from None
+    return report
+
+
+def _snapshot(home: Home, copy: Path) -> None:
+    """The database at one moment. It only reads, so a running gateway never waits for it."""
+    with contextlib.closing(sqlite3.connect(home.database, timeout=60)) as database:
+        database.execute("VACUUM INTO ?", (str(copy),))
+
+
+class _Packer:
+    def __init__(
+        self, home: Home, archive: tarfile.TarFile, largest: float | None, progress: Progress
+    ) -> None:
+        self._home, self._archive, self._largest, self._progress = home, archive, largest, progress
+        self._report = Report()
+        self._done = self._total = 0
+
+    def pack(self, database: Path) -> Report:
+        # The settings are followed if they are a link, as into someone's dotfiles.
+        first = [path for path in (database, self._home.config) if path.exists()]
+        passed = {self._home.database, self._home.config, database.parent}
+        self._total = sum(path.stat().st_size for path in first)
+        self._total += sum(status.st_size for _, status, _ in self._walk(passed, []))
+        facts = {"format": FORMAT, "version": version("questgate"), "created_at": time.time()}
+        manifest, text = tarfile.TarInfo(MANIFEST), json.dumps(facts).encode()
+        manifest.size, manifest.mtime = len(text), time.time()
+        self._archive.addfile(manifest, io.BytesIO(text))
+        for path in first:
+            with path.open("rb") as file:
+                self._add_file(path.name, file)
+        for name, status, parent in self._walk(passed, self._report.notes):
+            self._add(name, status, parent)
+        self._progress(self._total, self._total)
+        return self._report
+
+    def _walk(
+        self, passed: set[Path], notes: list[str]
+    ) -> Iterator[tuple[PurePosixPath, os.stat_result, int]]:
+        """Each entry, with its folder's descriptor, so that no link made meanwhile leads out."""
+
+        def unreadable(error: OSError) -> None:
+            if not isinstance(error, FileNotFoundError):
+                notes.append(f"{error.filename} is left out: {error.strerror}")
+
+        for folder, inner, files, parent in os.fwalk(self._home.path, onerror=unreadable):
+            names, inner[:] = sorted(inner + files), []
+            for path in (Path(folder, each) for each in names):
+                name = PurePosixPath(path.relative_to(self._home.path))
+                if path in passed or not belongs(name):
+                    continue
+                try:
+                    status = os.lstat(name.name, dir_fd=parent)
+                except OSError as error:
+                    unreadable(error)
+                    continue
+                if why := self._objection(name, status):
+                    notes.append(f"{name} is left out: {why}")
+                    continue
+                inner += [name.name] if stat.S_ISDIR(status.st_mode) else []
+                yield name, status, parent
+
+    def _objection(self, name: PurePosixPath, status: os.stat_result) -> str | None:
+        if stat.S_ISLNK(status.st_mode):
+            return None if may_link(name) else "it is a link, so copy what it leads to yourself"
+        if stat.S_ISDIR(status.st_mode):
+            return None
+        if not stat.S_ISREG(status.st_mode):
+            return "it is a pipe, socket or device"
+        is_optional = name.parts[0] == "quests" and ".git" not in name.parts
+        if is_optional and self._largest is not None and status.st_size > self._largest:
+            return "it is over the size limit"
+        return None
+
+    def _add(self, name: PurePosixPath, status: os.stat_result, parent: int) -> None:
+        entry, file = _entry(str(name), status), None
+        try:
+            if stat.S_ISDIR(status.st_mode):
+                entry.type = tarfile.DIRTYPE
+            elif stat.S_ISLNK(status.st_mode):
+                entry.type, entry.linkname = tarfile.SYMTYPE, os.readlink(name.name, dir_fd=parent)
+            else:
+                flags = os.O_RDONLY | os.O_NOFOLLOW | os.O_NONBLOCK
+                file = os.fdopen(os.open(name.name, flags, dir_fd=parent), "rb")
+        except FileNotFoundError:  # A job has just removed it.
+            return
+        except OSError as error:
+            self._report.notes.append(f"{name} is left out: {error.strerror}")
+            return
+        if file is None:
+            self._archive.addfile(entry)
+            return
+        with file:
+            self._add_file(str(name), file)
+
+    def _add_file(self, name: str, file: BinaryIO) -> None:
+        status = os.fstat(file.fileno())
+        entry, source = _entry(name, status), _Steady(file, self._advance)
+        entry.size = status.st_size  # Of a log that is growing, as much as there is now.
+        self._archive.addfile(entry, source)
+        self._report.files += 1
+        if source.shrank:
+            self._report.notes.append(f"{name} is not whole: it was rewritten while being read")
+
+    def _advance(self, count: int) -> None:
+        self._done += count
+        self._progress(min(self._done, self._total), self._total)
+
+
+@dataclass
+class _Steady:
+    """Gives as many bytes as its header promised, since one short file would spoil the archive."""
+
+    file: BinaryIO
+    advance: Callable[[int], None]
+    shrank: bool = False
+
+    def read(self, count: int = 0, /) -> bytes:
+        data = self.file.read(count)
+        self.shrank |= len(data) < count
+        self.advance(count)
+        return data.ljust(count, b"\0")
+
+
+def _entry(name: str, status: os.stat_result) -> tarfile.TarInfo:
+    entry = tarfile.TarInfo(name)
+    entry.mode, entry.mtime = status.st_mode & 0o777, int(status.st_mtime)
+    return entry

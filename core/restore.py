@@ -1,0 +1,154 @@
+"""Makes a home from a backup. Nothing in the home changes until the whole archive has passed."""
+
+import contextlib
+import gzip
+import json
+import os
+import random
+import shutil
+import sqlite3
+import tarfile
+import tempfile
+import time
+import zlib
+from collections.abc import Callable
+from pathlib import Path, PurePosixPath
+from typing import IO
+
+from sqlalchemy.exc import SQLAlchemyError
+
+from core.backup import FORMAT, MANIFEST, SHELF, Progress, belongs, may_link
+from core.errors import Refusal
+from core.home import Home
+from core.store import migrations
+from core.store.store import open_engine
+
+_CHUNK = 1 << 20
+_NOT_A_BACKUP = "it was not made by `questgate backup`"
+_DAMAGE = (tarfile.TarError, gzip.BadGzipFile, zlib.error, EOFError, ValueError, OverflowError)
+
+
+def is_occupied(home: Home) -> bool:
+    return bool(_contents(home))
+
+
+def restore(home: Home, source: Path, progress: Progress, *, replace: bool) -> Path | None:
+    """Returns the folder that holds what was in the home before, if anything was."""
+    try:
+        with source.open("rb") as file, home.sole_use():
+            if is_occupied(home) and not replace:
+                raise Refusal(
+                    f"{home.path} already holds data. Add --replace to set that aside, or point "
+                    "QUESTGATE_HOME at an empty folder."
+                )
+            (shelf := home.path / SHELF).mkdir(mode=0o700, exist_ok=True)
+            with tempfile.TemporaryDirectory(prefix=".restoring-", dir=shelf) as scratch:
+                draft, size = Home(Path(scratch)), source.stat().st_size
+                try:
+                    _unpack(file, draft.path, lambda: progress(file.tell(), size))
+                    _take_up_database(draft)
+                except (*_DAMAGE, sqlite3.Error, SQLAlchemyError) as error:
+                    raise _refused(source, f"it is damaged or no backup ({error})") from None
+                except Refusal as refusal:
+                    raise _refused(source, str(refusal).rstrip(".")) from None
+                return _swap(home, draft)
+    except OSError as error:
+        raise Refusal(f"{source} could not be restored: {error}") from None
+
+
+def _refused(source: Path, why: str) -> Refusal:
+    return Refusal(f"{source} is refused, and nothing was changed: {why}.")
+
+
+def _unpack(file: IO[bytes], folder: Path, moved: Callable[[], None]) -> None:
+    """Only into folders made here, and never over anything, so no entry can lead out."""
+    made = {PurePosixPath()}
+    with gzip.open(file) as stream, tarfile.open(fileobj=stream, mode="r|") as archive:
+        entries = iter(archive)
+        _check_manifest(archive, next(entries, None))
+        for entry in entries:
+            name = PurePosixPath(entry.name)
+            path = folder / name
+            if name.parent not in made or name.name in ("", "..") or not belongs(name):
+                raise Refusal(f"{entry.name!r} has no place in a home")
+            if os.path.lexists(path):
+                raise Refusal(f"it holds {entry.name!r} twice")
+            if entry.isdir():
+                path.mkdir(entry.mode & 0o777 | 0o700)
+                made.add(name)
+            elif entry.issym() and may_link(name):
+                path.symlink_to(entry.linkname)
+            elif entry.isreg() and (content := archive.extractfile(entry)):
+                _write(path, entry, content, moved)
+            else:
+                raise Refusal(f"{entry.name!r} is a link or a device, where none may be")
+        while stream.read(_CHUNK):  # The checksum comes last.
+            pass
+    moved()
+
+
+def _check_manifest(archive: tarfile.TarFile, entry: tarfile.TarInfo | None) -> None:
+    if not (entry and entry.name == MANIFEST and entry.isreg()):
+        raise Refusal(_NOT_A_BACKUP)
+    content = archive.extractfile(entry)
+    facts = json.loads(content.read(4096)) if content else None
+    if not isinstance(facts, dict) or facts.get("format") != FORMAT:
+        raise Refusal("its format is from a newer questgate. Upgrade this one")
+
+
+def _write(
+    path: Path, entry: tarfile.TarInfo, content: IO[bytes], moved: Callable[[], None]
+) -> None:
+    if entry.size > shutil.disk_usage(path.parent).free:
+        raise Refusal(f"the disk has no room for {entry.name!r}")
+    with path.open("xb") as file:
+        while chunk := content.read(_CHUNK):
+            file.write(chunk)
+            moved()
+    path.chmod(0o600 if path.name == entry.name else entry.mode & 0o777)  # Secrets are at the top.
+    os.utime(path, (entry.mtime, entry.mtime))
+
+
+def _take_up_database(draft: Home) -> None:
+    """Check the database, and keep it from repeating what its gateway did after the backup."""
+    if not draft.database.is_file():
+        raise Refusal("it has no database")
+    with contextlib.closing(sqlite3.connect(draft.database)) as database, database:
+        if (verdict := database.execute("PRAGMA quick_check").fetchone()[0]) != "ok":
+            raise sqlite3.DatabaseError(verdict)
+        database.execute("UPDATE jobs SET kill_asked = 1 WHERE state = 'starting'")
+        # Platforms drop a push whose number they have seen, and old buttons name their question.
+        for table in ("pushes", "questions"):
+            forget = "DELETE FROM sqlite_sequence WHERE name = ? RETURNING seq"
+            last = max((seq for (seq,) in database.execute(forget, (table,))), default=0)
+            skipped = last + random.randrange(100_000, 1_000_000)
+            database.execute("INSERT INTO sqlite_sequence VALUES (?, ?)", (table, skipped))
+    engine = open_engine(f"sqlite:///{draft.database}")
+    try:
+        migrations.upgrade(engine)
+    finally:
+        engine.dispose()
+
+
+def _swap(home: Home, draft: Home) -> Path | None:
+    """Entry by entry, because the home may be a mounted volume. It is undone if it fails."""
+    aside, moves = None, []
+    (draft.run / "jobs").mkdir(parents=True, exist_ok=True)
+    if is_occupied(home):
+        prefix = time.strftime("replaced-%Y%m%d-%H%M%S-")
+        aside = Path(tempfile.mkdtemp(prefix=prefix, dir=home.path / SHELF))
+        Home(aside).run.mkdir()
+        moves += [(path, aside / path.relative_to(home.path)) for path in _contents(home)]
+    moves += [(path, home.path / path.relative_to(draft.path)) for path in _contents(draft)]
+    with contextlib.ExitStack() as undo:
+        for old, new in moves:
+            undo.callback(old.rename(new).rename, old)
+        undo.pop_all()
+    home.path.chmod(0o700)
+    return aside
+
+
+def _contents(home: Home) -> list[Path]:
+    """What a restore replaces. The lock stays where it is, and so do the backups."""
+    staying = (home.run.name, SHELF, "lost+found")
+    return [*(p for p in home.path.glob("*") if p.name not in staying), *home.run.glob("jobs")]

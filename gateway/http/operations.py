@@ -1,0 +1,54 @@
+"""What monitors call: `/healthz` and `/metrics`."""
+
+import asyncio
+import contextlib
+import time
+from typing import TYPE_CHECKING
+
+from aiohttp import web
+
+from connectors.base import Condition, Health
+from gateway.http.access import SERVICES, person_of
+from gateway.services import Services
+
+if TYPE_CHECKING:
+    from gateway.metrics import Metrics
+
+PATIENCE = 120  # Seconds that a connector may spend connecting, or connecting again.
+
+
+def is_dead(health: Health, now: float) -> bool:
+    if health.condition in (Condition.CONNECTING, Condition.RETRYING):
+        return now - health.lost_at > PATIENCE
+    return health.condition != Condition.CONNECTED
+
+
+class Monitoring:
+    def __init__(self) -> None:
+        self._metrics: Metrics | None = None
+        self._loading = asyncio.Lock()
+
+    def routes(self) -> list[web.RouteDef]:
+        return [web.get("/healthz", _health), web.get("/metrics", self._scrape)]
+
+    async def _scrape(self, request: web.Request) -> web.Response:
+        person_of(request, only_owner=True)
+        async with self._loading:
+            self._metrics = self._metrics or await asyncio.to_thread(_load, request.app[SERVICES])
+        return web.Response(text=await self._metrics.scrape())
+
+
+async def _health(request: web.Request) -> web.Response:
+    healths = {name: each.health for name, each in request.app[SERVICES].connectors.items()}
+    dead = [name for name, health in healths.items() if is_dead(health, time.time())]
+    answer: dict[str, object] = {"ok": not dead}
+    with contextlib.suppress(web.HTTPClientError):  # Only the owner learns which platforms.
+        person_of(request, only_owner=True)
+        answer |= {"dead": dead, "connectors": {n: each.condition for n, each in healths.items()}}
+    return web.json_response(answer, status=503 if dead else 200)
+
+
+def _load(services: Services) -> "Metrics":
+    from gateway.metrics import Metrics
+
+    return Metrics(services)

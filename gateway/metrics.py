@@ -1,0 +1,63 @@
+"""The gateway's figures in Prometheus's format. Nothing is counted until someone asks."""
+
+import asyncio
+from collections.abc import Iterator
+from dataclasses import dataclass
+from importlib.metadata import version
+
+from prometheus_client import CollectorRegistry, ProcessCollector, exposition
+from prometheus_client.core import CounterMetricFamily, GaugeMetricFamily, Metric
+from prometheus_client.registry import Collector
+
+from connectors.base import Condition
+from core import figures
+from core.figures import Figure
+from gateway.services import Services
+
+
+@dataclass(eq=False)
+class _Reading(Collector):
+    levels: list[Figure]
+    counts: list[Figure]
+
+    def collect(self) -> Iterator[Metric]:
+        for kind, found in ((GaugeMetricFamily, self.levels), (CounterMetricFamily, self.counts)):
+            for figure in found:
+                family = kind(f"questgate_{figure.name}", figure.meaning, labels=figure.labels)
+                for *labels, number in figure.samples:
+                    family.add_metric([str(label) for label in labels], number)
+                yield family
+
+
+class Metrics:
+    def __init__(self, services: Services) -> None:
+        self._services, self._counts = services, figures.counts()
+        self._version = version("questgate")
+
+    async def scrape(self) -> str:
+        store = self._services.store
+        levels = await store.run(figures.levels)
+        counts = await store.run(lambda tx: [count.read(tx) for count in self._counts])
+        reading = _Reading([*levels, *self._connectors()], counts)
+        return await asyncio.to_thread(self._render, reading)
+
+    def _connectors(self) -> list[Figure]:
+        healths = [each.health for each in self._services.connectors.values()]
+        up = [(each.connector, each.condition == Condition.CONNECTED) for each in healths]
+        states = [(h.connector, each, each == h.condition) for h in healths for each in Condition]
+        return [
+            Figure("connector_up", "1 while it is connected.", ["connector"], up),
+            Figure("connector_state", "1 for the state it is in.", ["connector", "state"], states),
+        ]
+
+    def _render(self, reading: _Reading) -> str:
+        home = self._services.home
+        stored = sum(path.stat().st_size for path in home.path.glob(f"{home.database.name}*"))
+        reading.levels += [
+            Figure("database_bytes", "The database's files in the home.", [], [(stored,)]),
+            Figure("build_info", "The version that is running.", ["version"], [(self._version, 1)]),
+        ]
+        registry = CollectorRegistry()
+        registry.register(reading)
+        ProcessCollector(registry=registry)
+        return exposition.generate_latest(registry).decode()

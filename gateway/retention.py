@@ -1,0 +1,48 @@
+"""Runs retention soon after the start, and then once a day."""
+
+import logging
+import time
+
+from pydantic import Field
+
+from core.home import Home
+from core.settings import Section
+from core.signals import Lanes, Topic
+from core.store import Store
+
+log = logging.getLogger(__name__)
+
+FIRST_AFTER = 300  # Seconds. What waited for the restart matters more.
+EVERY = 86400
+
+
+class RetentionSettings(Section):
+    enabled: bool = True
+    days: float = Field(90, ge=7)  # No platform repeats a message after a week.
+    media_days: float = Field(14, ge=1)
+
+
+class Retention:
+    def __init__(self, store: Store, home: Home, settings: RetentionSettings) -> None:
+        self._store, self._home, self._settings = store, home, settings
+        self._lanes = Lanes(store.signals, Topic.RETENTION, self._sweep)
+
+    async def start(self) -> None:
+        if self._settings.enabled:
+            self._store.signals.send(Topic.RETENTION, 0, time.time() + FIRST_AFTER)
+
+    async def close(self) -> None:
+        await self._lanes.close()
+
+    async def _sweep(self, key: int) -> None:
+        from core.retention import sweep
+
+        self._store.signals.send(Topic.RETENTION, key, time.time() + EVERY)
+        days, media_days = self._settings.days, self._settings.media_days
+        try:
+            removed = await sweep(self._store, self._home, days, media_days)
+        except OSError as error:  # Trying again at once would only fill the log.
+            log.warning("Retention stopped short, and will try again tomorrow: %s", error)
+            return
+        if removed:
+            log.info("Retention removed %s", ", ".join(f"{n} of {k}" for k, n in removed.items()))
