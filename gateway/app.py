@@ -24,6 +24,7 @@ from gateway.inbound.errands import Errands
 from gateway.inbound.router import Router
 from gateway.patrol import Patrols
 from gateway.reminders import Reminders
+from gateway.retention import Retention
 from gateway.services import Services
 from gateway.settings import Settings
 from gateway.turns.runner import TurnRunner
@@ -76,6 +77,7 @@ async def running(home: Home, settings: Settings) -> AsyncIterator[Services]:
             JobManager(store, home, services.shell, services.tokens, services.url, settings.patrol),
             Patrols(store, home, settings.patrol),
             Reminders(store),
+            Retention(store, home, settings.retention),
             TurnRunner(services),
             Councils(services),
             Errands(services, router),

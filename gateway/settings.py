@@ -24,7 +24,9 @@ from core.research.settings import ResearchSettings
 from core.settings import Names, Section
 from core.speech import SpeechSettings
 from gateway import config_syntax
+from gateway.logs import LogSettings
 from gateway.patrol import PatrolSettings
+from gateway.retention import RetentionSettings
 from prompts.settings import PromptSettings
 
 M = TypeVar("M", bound=BaseModel)
@@ -53,6 +55,8 @@ class Settings(BaseSettings):
     agents: AgentSettings = Field(default_factory=AgentSettings)
     prompts: PromptSettings = Field(default_factory=PromptSettings)
     research: ResearchSettings = Field(default_factory=ResearchSettings)
+    retention: RetentionSettings = Field(default_factory=RetentionSettings)
+    log: LogSettings = Field(default_factory=LogSettings)
     connectors: dict[str, dict[str, Any]] = Field(default_factory=dict)  # Each checks its own.
 
     @classmethod

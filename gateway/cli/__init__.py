@@ -20,6 +20,8 @@ MODULES = (
     "research",
     "councils",
     "mcp",
+    "service",
+    "backup",
 )
 
 

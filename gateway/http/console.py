@@ -8,7 +8,8 @@ from typing import TYPE_CHECKING
 from aiohttp import web
 
 from gateway.hosting import Connectors
-from gateway.http import access, councils, health, jobs, listeners, mcp, prompt
+from gateway.http import access, councils, jobs, listeners, mcp, prompt
+from gateway.http.operations import Monitoring
 from gateway.services import Services
 
 if TYPE_CHECKING:
@@ -30,8 +31,9 @@ class Console:
         app.on_response_prepare.append(access.add_headers)
         app.add_routes([web.get("/", _page), web.get("/signin", access.sign_in)])
         app.router.add_static("/static", STATIC)
-        for module in (councils, health, jobs, mcp, prompt):
+        for module in (councils, jobs, mcp, prompt):
             app.add_routes(module.routes)
+        app.add_routes(Monitoring().routes())
         app.cleanup_ctx.append(mcp.lifetime)
         app.router.add_route("*", "/api/{rest:.*}", self._call)
         self._runner = await listeners.serve(app, self._port)
