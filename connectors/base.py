@@ -1,14 +1,16 @@
 """What a connector is, and what the gateway gives it."""
 
 import asyncio
+import importlib.util
 import logging
 import random
+import sys
 import time
 from abc import ABC, abstractmethod
 from collections.abc import AsyncIterator, Mapping, Sequence
 from dataclasses import dataclass, field
 from enum import StrEnum, auto
-from typing import Any, ClassVar, Generic, NamedTuple, Protocol, TypeVar
+from typing import TYPE_CHECKING, Any, ClassVar, Generic, NamedTuple, Protocol, TypeVar
 
 from aiohttp import web
 
@@ -25,6 +27,9 @@ from core.messaging.messages import (
 from core.messaging.splitting import split_text
 from core.secrets import redact
 from core.settings import Names, Section
+
+if TYPE_CHECKING:
+    from connectors.setup import Setup
 
 log = logging.getLogger(__name__)
 
@@ -120,6 +125,15 @@ class Connector(ABC, Generic[S]):
     def __init__(self, settings: S, host: Host) -> None:
         self.settings, self.host = settings, host
         self.health = Health(self.name)
+
+    @classmethod
+    def setup(cls) -> "Setup[S] | None":
+        """How to set it up and check it: `SETUP` in its package's `setup.py`, if there is one."""
+        package = sys.modules[cls.__module__].__package__
+        if not package or importlib.util.find_spec(name := f"{package}.setup") is None:
+            return None
+        found: Setup[S] = importlib.import_module(name).SETUP
+        return found
 
     @abstractmethod
     async def listen(self) -> None:

@@ -1,0 +1,44 @@
+"""Setting Telegram up, and checking it."""
+
+from telegram import Bot, error
+
+from connectors.setup import Problem, Question, Setup, Unreachable
+from connectors.telegram.settings import TelegramSettings
+from connectors.telegram.transport import Transport
+from core.language import Phrase, Text
+
+REFUSED = Phrase("Telegram refuses the token.", "Telegram 拒绝了这个令牌。")
+COPY_AGAIN = Phrase(
+    "Copy it again from @BotFather (send /token) into connectors.telegram.token.",
+    "请向 @BotFather 发送 /token，把令牌重新复制到 connectors.telegram.token。",
+)
+NO_ANSWER = Phrase("Telegram cannot be reached: {reason}", "无法连接 Telegram：{reason}")
+FOUND = Phrase("The bot is https://t.me/{name}", "机器人是 https://t.me/{name}")
+
+
+class TelegramSetup(Setup[TelegramSettings]):
+    title = "Telegram"
+    preparation = Phrase(
+        "Send /newbot to https://t.me/BotFather, and copy the token that it gives you.",
+        "向 https://t.me/BotFather 发送 /newbot，然后复制它给出的令牌。",
+    )
+    questions = (Question("token", Phrase("Bot token", "机器人令牌"), secret=True),)
+    first_words = Phrase(
+        "Open the bot in Telegram and press Start.", "在 Telegram 中打开机器人，点击“开始”。"
+    )
+
+    async def check(self, settings: TelegramSettings) -> Text:
+        transport = Transport(settings.base_url, settings.proxy)
+        token, address = settings.token.get_secret_value(), f"{settings.base_url}/bot"
+        bot = Bot(token, address, request=transport, get_updates_request=transport)
+        try:
+            return FOUND(name=(await bot.get_me()).username)
+        except error.InvalidToken:
+            raise Problem(REFUSED, COPY_AGAIN) from None
+        except error.TelegramError as failure:
+            raise Unreachable(NO_ANSWER(reason=failure.message), "connectors.telegram") from None
+        finally:
+            await transport.shutdown()
+
+
+SETUP = TelegramSetup()

@@ -1,0 +1,86 @@
+"""Looks at a database from outside the gateway, which may be using it, and changes nothing."""
+
+import contextlib
+from collections.abc import Iterator
+from typing import NamedTuple
+
+from sqlalchemy import bindparam, create_engine, func, or_, select, text
+from sqlalchemy.exc import DBAPIError
+
+from core.errors import Refusal
+from core.messaging import connector_state
+from core.messaging.deliveries import State
+from core.store import Tx, migrations
+from core.store.schema import chats, deliveries, pushes
+
+
+class Stuck(NamedTuple):
+    connector: str
+    state: State
+    reason: str
+    pushes: int
+    since: float
+
+
+class Fate(NamedTuple):
+    connector: str
+    state: State
+    reason: str | None
+
+
+class Behind(Exception):
+    """The database is from an older questgate, and the gateway's next start upgrades it."""
+
+
+_STATE = deliveries.c.state
+_CAUSE = (chats.c.connector, _STATE, deliveries.c.reason)
+_STUCK = (
+    select(*_CAUSE, func.count(), func.min(pushes.c.created_at))
+    .select_from(deliveries.join(chats).join(pushes))
+    .where(bindparam("state") == _STATE, pushes.c.created_at > bindparam("since"))
+    .where(
+        deliveries.c.reason.is_not(None), or_(_STATE != State.PENDING, deliveries.c.attempts > 0)
+    )
+    .group_by(*_CAUSE)
+)
+_FATES = (
+    select(*_CAUSE)
+    .select_from(deliveries.join(chats))
+    .where(deliveries.c.push_id == bindparam("push"))
+)
+_HEARD = select(chats.c.connector, func.max(chats.c.heard_at)).group_by(chats.c.connector)
+
+
+@contextlib.contextmanager
+def reading(url: str, *, verify: bool = False) -> Iterator[Tx]:
+    """Raises `Refusal` if the database cannot be read. `verify` reads all of an SQLite file."""
+    engine = create_engine(url, paramstyle="named")
+    try:
+        with engine.connect() as connection:
+            is_checked = verify and engine.dialect.name == "sqlite"
+            if is_checked and (verdict := connection.scalar(text("PRAGMA quick_check(1)"))) != "ok":
+                raise Refusal(verdict)
+            if not migrations.is_current(connection):
+                raise Behind
+            yield Tx(connection.connection.cursor(), engine.dialect, [])
+    except DBAPIError as error:
+        raise Refusal(str(error.orig)) from None
+    finally:
+        engine.dispose()
+
+
+def stuck(tx: Tx) -> list[Stuck]:
+    """What waits for a reason, and what went wrong in the last day."""
+    yesterday = tx.now - 86400
+    spans = {State.PENDING: 0, State.HELD: 0, State.FAILED: yesterday, State.UNCONFIRMED: yesterday}
+    return [row for k, v in spans.items() for row in tx.all(Stuck, _STUCK, state=k, since=v)]
+
+
+def fates(tx: Tx, push_id: int) -> list[Fate]:
+    return tx.all(Fate, _FATES, push=push_id)
+
+
+def contacts(tx: Tx) -> dict[str, float]:
+    """When each connector last worked. After a crash, its last message is the best evidence."""
+    found: dict[str, float] = connector_state.load(tx, connector_state.CONTACTS)
+    return found | {name: at for name, at in tx.rows(_HEARD) if at > found.get(name, 0)}
