@@ -13,6 +13,8 @@ from core.agents.conversation import Usage, estimate
 Json = dict[str, Any]
 Ask = Callable[[Permission], Awaitable[str | None]]
 
+SETTLE_SECONDS = 0.5  # Codex forgets a call's result if it is cancelled just as the call ends.
+
 
 class Exchange:
     def __init__(self, program: Program, ask: Ask, on_life: Callable[[], None]) -> None:
@@ -81,8 +83,11 @@ class Exchange:
 
     async def good_moment(self) -> None:
         """Wait until an interruption would cut no work short."""
-        if not self._questions:
+        while not self._questions:
             await self.next_step()
+            await asyncio.sleep(SETTLE_SECONDS)
+            if not self._calls:
+                return
 
     async def silence(self, seconds: float) -> None:
         """Wait until it has said nothing for so long, not counting waits for a person."""

@@ -4,6 +4,7 @@ import asyncio
 import json
 from collections.abc import Awaitable, Callable, Mapping
 from functools import cache, partial
+from typing import NamedTuple
 from weakref import WeakValueDictionary
 
 import mcp_types as mcp
@@ -22,7 +23,11 @@ from gateway.services import Services
 LONGEST_WAIT = 45  # Clients give up on a call after a minute, and many ignore progress.
 PROGRESS_SECONDS = 10.0
 
-Report = Callable[[float], Awaitable[object]]
+
+class Request(NamedTuple):
+    caller: Caller
+    id: object
+    report: Callable[[float], Awaitable[object]]  # Progress, if the client asked for it.
 
 
 class AwaitReply(Tool):
@@ -45,19 +50,29 @@ class Tools:
     def __init__(self, services: Services) -> None:
         self._services = services
         self._locks: WeakValueDictionary[int, asyncio.Lock] = WeakValueDictionary()
+        self._waits = WeakValueDictionary[tuple[Caller, object], asyncio.Event]()
 
     def list(self, caller: Caller) -> mcp.ListToolsResult:
         return mcp.ListToolsResult(tools=[*map(_described, _offered(caller.is_runner).values())])
 
+    def cancel(self, caller: Caller, request_id: object) -> None:
+        """End a wait that an older client has given up, before it swallows the next reply.
+
+        Only a wait, because two clients with one token may give their requests the same id.
+        """
+        if cancelled := self._waits.get((caller, request_id)):
+            cancelled.set()
+
     async def call(
-        self, caller: Caller, name: str, arguments: Mapping[str, object], report: Report
+        self, request: Request, name: str, arguments: Mapping[str, object]
     ) -> mcp.CallToolResult:
+        caller = request.caller
         if name not in (offered := _offered(caller.is_runner)):
             raise MCPError(mcp.INVALID_PARAMS, f"Unknown tool: {name}")
         try:
             tool = toolbox.parse(offered, name, json.dumps(arguments))
             desk = await self._services.store.run(caller.desk, self._services)
-            result = await self._attend(caller, desk, self._run(tool, desk), report)
+            result = await self._attend(request, tool, desk)
         except (Refusal, Superseded) as error:
             said = mcp.TextContent(text=f"Error: {str(error) or STOPPED}")
             return mcp.CallToolResult(content=[said], is_error=True)
@@ -85,24 +100,24 @@ class Tools:
             return result._replace(text=text, images=[*result.images, *mail.images])
         return result
 
-    async def _attend(
-        self, caller: Caller, desk: Desk, call: Awaitable[Result], report: Report
-    ) -> Result:
-        """Wait for a call, report progress, and end a runner's call when its turn is stopped."""
-        subjects = [(Topic.INTERRUPT, desk.quest.id)] if caller.is_runner else []
-        with self._services.store.signals.watch(*subjects) as interrupted:
-            running, stop = asyncio.ensure_future(call), asyncio.create_task(interrupted.wait())
+    async def _attend(self, request: Request, tool: Tool, desk: CallerDesk) -> Result:
+        """Wait for a call and report progress, until it is cancelled or its turn is stopped."""
+        subjects = [(Topic.INTERRUPT, desk.quest.id)] if request.caller.is_runner else []
+        with self._services.store.signals.watch(*subjects) as cancelled:
+            if hasattr(tool, "wait_seconds"):
+                self._waits[request.caller, request.id] = cancelled
+            running = asyncio.create_task(self._run(tool, desk))
+            stop, waited = asyncio.create_task(cancelled.wait()), 0.0
             try:
-                waited = 0.0
-                while not (running.done() or stop.done()):
-                    if waited:
-                        await report(waited)
+                while True:
                     first = asyncio.FIRST_COMPLETED
                     await asyncio.wait([running, stop], timeout=PROGRESS_SECONDS, return_when=first)
+                    if running.done():
+                        return running.result()
+                    if stop.done():
+                        raise Refusal("This call was cancelled.")
                     waited += PROGRESS_SECONDS
-                if not running.done():
-                    raise Superseded
-                return running.result()
+                    await request.report(waited)
             finally:
                 running.cancel()
                 stop.cancel()

@@ -13,7 +13,7 @@ from core.people.tokens import Bearer
 from gateway.mcp import identity
 from gateway.mcp.callers import Caller
 from gateway.mcp.prompts import Prompts
-from gateway.mcp.tools import Tools
+from gateway.mcp.tools import Request, Tools
 from gateway.services import Services
 
 Context = ServerRequestContext[Any]
@@ -30,6 +30,9 @@ class Endpoint:
             on_call_tool=self._call_tool,
             on_list_prompts=self._list_prompts,
             on_get_prompt=self._get_prompt,
+        )
+        server.add_notification_handler(
+            "notifications/cancelled", mcp.CancelledNotificationParams, self._cancel
         )
         self._manager = StreamableHTTPSessionManager(server, stateless=True)
         self._ready, self._closing = asyncio.Event(), asyncio.Event()
@@ -80,8 +83,11 @@ class Endpoint:
     async def _call_tool(
         self, context: Context, call: mcp.CallToolRequestParams
     ) -> mcp.CallToolResult:
-        report = context.session.report_progress
-        return await self._tools.call(_caller(context), call.name, call.arguments or {}, report)
+        request = Request(_caller(context), context.request_id, context.session.report_progress)
+        return await self._tools.call(request, call.name, call.arguments or {})
+
+    async def _cancel(self, context: Context, notice: mcp.CancelledNotificationParams) -> None:
+        self._tools.cancel(_caller(context), notice.request_id)
 
     async def _list_prompts(self, context: Context, _: object) -> mcp.ListPromptsResult:
         return await self._prompts.list(_caller(context))

@@ -242,8 +242,10 @@ async def test_a_failure_is_explained_and_loses_no_mail(world, owner, order, not
     assert "Your message is kept" in (await owner.asks(f"Seed 7\ndo: {order}", notice)).text
     await has_ended(received(world, "session/prompt")[-1]["pid"])
     (world.home.quest(1) / "mended").touch()
-    await owner.asks("/resume", "Agent heard")
-    assert "Seed 7" in prompts(world)[-1] and "was interrupted" in prompts(world)[-1]
+    await world.restart(agents=agents())
+    owner.says("/resume")
+    await until(lambda: world.sql("SELECT 1 FROM mail WHERE text LIKE 'Seed%' AND state = 'done'"))
+    assert any("Seed 7" in text and "was interrupted" in text for text in prompts(world))
 
 
 async def test_a_message_waits_for_the_agent_to_be_installed_and_logged_in(world, owner):

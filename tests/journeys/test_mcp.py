@@ -6,6 +6,7 @@ import pytest
 from mcp import MCPError
 
 from core.people.tokens import Scope
+from core.signals import Topic
 from core.tools import catalogue
 from core.tools.tool import spec
 from tests.agents.clients import over_http, over_stdio, use
@@ -187,6 +188,26 @@ async def test_a_long_call_reports_progress_and_returns_its_job(
         (world.home.quest(1) / "go").touch()
         while "Job 1 finished" not in (said := await use(client, "artifact_await_reply")):
             assert said == "No reply yet."
+
+
+@both
+@pytest.mark.parametrize("mode", ["auto", "legacy"])
+async def test_a_wait_that_was_given_up_swallows_no_reply(world, ann, connect, mode, monkeypatch):
+    monkeypatch.setattr("gateway.mcp.tools.PROGRESS_SECONDS", 0.02)
+    await ann.asks("/help")
+    is_waiting, watchers = asyncio.Event(), world.services.store.signals._watchers
+
+    async def on_progress(*_):
+        is_waiting.set()
+
+    async with connect(world, mode=mode) as client:
+        wait = client.call_tool("artifact_await_reply", progress_callback=on_progress)
+        waiting = asyncio.create_task(wait)
+        await is_waiting.wait()
+        waiting.cancel()
+        await until(lambda: (Topic.QUEST, 1) not in watchers)
+        await ann.asks("Sorry, I was away", "Queued")
+        assert await use(client, "artifact_await_reply") == "Sorry, I was away"
 
 
 async def test_who_is_let_in(world, ann):

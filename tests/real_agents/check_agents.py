@@ -84,7 +84,8 @@ async def test_the_main_job(world, owner, model, name):
         "Next: the ablation.",
         "It shows one pixel.",
     )
-    owner.says("Reproduce the baseline")
+    (project := world.folder / "project").mkdir()
+    owner.says(f"/new Reproduce the baseline --dir {project}")
     await owner.sees("The baseline is trained.", SLOW)
     report = await owner.sees("It reached 0.91.", SLOW)
     assert "# Telegram" in model.requests[0] and "acc=0.91" in model.requests[1]

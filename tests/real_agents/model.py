@@ -36,9 +36,8 @@ class AgentsModel(model.Model):
         ]
         if http.path.endswith("responses"):
             return _responses(reply, calls, offered)
-        return (model._messages if http.path.endswith("messages") else model._chat)(
-            reply, calls, 1000, 10
-        )
+        answer = model._messages if http.path.endswith("messages") else model.chat_stream
+        return answer(reply, calls, 1000, 10)
 
 
 def _names(tools, namespace=None):

@@ -16,7 +16,7 @@ if ! cmp -s tests/real_agents/package.json .agents/installed; then
 fi
 
 set -- env -i PATH="$PWD/.agents/node_modules/.bin:$PATH" LANG=C.UTF-8 CI=1 \
-    .venv/bin/pytest -q --timeout 600 -o 'python_files=check_*.py' tests/real_agents "$@"
+    .venv/bin/pytest -q -x --timeout 600 -o 'python_files=check_*.py' tests/real_agents "$@"
 
 # Where the system allows it, they get a network that has nothing but loopback.
 if unshare -rn ip link set lo up 2>/dev/null; then
