@@ -45,6 +45,7 @@ class Job(NamedTuple):
     progress: dict[str, Any] | None  # The fields of a `Progress`.
     watches: dict[str, bool] | None  # Each rule as it was written, and whether the agent asked.
     silent_since: float | None  # The start of the last silence that was reported.
+    council_run: int | None = None  # A member's command, which may change only its own folder.
 
     @property
     def is_live(self) -> bool:

@@ -45,6 +45,7 @@ def command(
     boundary: Boundary,
     readable: Sequence[Path],
     opened: Sequence[Path] = (),
+    read_only: bool = False,
 ) -> list[str]:
     """The words to put before a command. `own` holds the person's temp and cache.
 
@@ -66,17 +67,19 @@ def command(
     needed = (Path("/etc/resolv.conf").resolve(), Path(sys.prefix), Path(__file__).parents[2])
     mount("--ro-bind-try", *(path for path in needed if path.parts[1:2] in (("run",), ("tmp",))))
     mount("--bind-try", *shared)
+    bind = "--ro-bind" if read_only else "--bind"  # For the quest's own folders.
     workdir = [boundary.workdir] if boundary.workdir else []
     private = [*hidden, *((Path.home() / name).resolve() for name in CREDENTIALS)]
     # Outer folders first, whether they are to be covered or opened.
     for path in sorted({*private, *workdir}, key=lambda path: len(path.parts)):
         if path in workdir:
-            mount("--bind", path)
+            mount(bind, path)
         elif os.path.isdir(path):  # noqa: PTH112 (Path.is_dir raises where access is denied)
             words += ["--tmpfs", str(path)]
         elif os.path.isfile(path):  # noqa: PTH113
             words += ["--ro-bind", "/dev/null", str(path)]
-    mount("--bind", boundary.folder, cache)
+    mount(bind, boundary.folder)
+    mount("--bind", cache)
     mount("--bind-try", *opened)
     mount("--ro-bind", *readable)
     words += ["--setenv", "TMPDIR", "/tmp", "--setenv", "XDG_CACHE_HOME", str(cache)]

@@ -63,10 +63,20 @@ class Shell:
         # People end a long command with "&" out of habit. The job is then that command.
         waited = f"{job.command}\nwait $!" if job.command.rstrip().endswith("&") else job.command
         argv = [self.program, "-c", waited]
-        return [*self.jail(quest, cwd, hidden), *argv] if job.confined else argv
+        if not job.confined:
+            return argv
+        if job.council_run:
+            return [*self.jail(quest, cwd, hidden, [cwd], read_only=True), *argv]
+        return [*self.jail(quest, cwd, hidden), *argv]
 
     def jail(
-        self, quest: Quest, cwd: Path, hidden: Sequence[Path], opened: Sequence[Path] = ()
+        self,
+        quest: Quest,
+        cwd: Path,
+        hidden: Sequence[Path],
+        opened: Sequence[Path] = (),
+        *,
+        read_only: bool = False,
     ) -> list[str]:
         """The words that confine a command. `opened` can be written even if it is private."""
         boundary = quest.boundary(self._home)
@@ -78,6 +88,7 @@ class Shell:
             boundary=boundary,
             readable=[boundary.folder / LOGS, self._bin],
             opened=opened,
+            read_only=read_only,
         )
 
     def environment(self, base: Mapping[str, str]) -> dict[str, str]:

@@ -260,6 +260,7 @@ jobs = numbered(
     Column("progress", Json),
     Column("watches", Json),
     Column("silent_since", Double),
+    Column("council_run", Integer),
     required("started_at", Double),
     Column("ended_at", Double),
     Index(None, "state", "quest_id"),

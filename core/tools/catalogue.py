@@ -3,7 +3,7 @@
 from collections.abc import Iterable
 from functools import cache
 
-from core.quests.quests import Mode, Quest
+from core.quests.quests import Quest
 from core.tools import memory
 from core.tools.files import Edit, Read, Write
 from core.tools.interact import CompleteQuest, Interact
@@ -30,11 +30,9 @@ def by_name() -> dict[str, type[Tool]]:
 
 def offered(quest: Quest, unlocked: Iterable[str] = ()) -> Tools:
     """What the built-in agent gets: the basics, its stage's tools, and what skills unlock."""
-    tools = WORKBENCH + SHARED
-    if quest.stage or quest.mode == Mode.AUTONOMOUS:
-        from core.tools import council
+    from core.tools import council
 
-        tools += council.TOOLS
+    tools = WORKBENCH + SHARED + council.TOOLS
     if quest.stage:
         from core.tools import research
 

@@ -181,6 +181,7 @@ async def _start(
                 questions.ask(tx, quest.id, About.SHELL, MAY_I, [ALLOW, DENY])
             return None
         fields = {"workdir": cwd, "timeout": timeout, "step_id": desk.step_id, "watches": watches}
+        fields["council_run"] = desk.council_run
         return jobs.start(tx, quest.id, command, origin, confined=confined, **fields)
 
     if (job_id := await desk.run(start)) is None:

@@ -50,6 +50,7 @@ class Desk:
     """One quest as a tool sees it. A turn's desk also commits a call's effects with its result."""
 
     step_id: int | None = None  # Identifies this call across a restart.
+    council_run: int | None = None  # Set for a member of a council.
 
     def __init__(self, workshop: Workshop, quest: Quest, boundary: Boundary | None = None) -> None:
         self.workshop, self.quest = workshop, quest

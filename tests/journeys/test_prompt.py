@@ -69,8 +69,10 @@ async def test_an_attachment_is_named_by_its_whole_path(world, ann):
     assert f"[Files that came with this message]\n{path}\n" in world.model.requests[0].last
 
 
-async def test_an_autonomous_quest_has_a_council_and_is_warned_of_standing_still(world, ann):
-    assert "artifact_council" not in (await turn(world, ann)).tools
+async def test_any_quest_has_a_council_and_an_autonomous_one_is_warned_of_standing_still(
+    world, ann
+):
+    assert "artifact_council" in (await turn(world, ann)).tools
     await ann.asks("/auto Tune it", "Parked")
     first, second = world.model.requests[1:3]
     assert "artifact_council" in first.tools

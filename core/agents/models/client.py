@@ -94,7 +94,7 @@ class Model:
         elif not self._warned_of_truncation and (seen := usage.input + usage.cached) >= 2000:
             self._check_for_truncation(seen, request)
         cost = 0.0
-        if prices := self.settings.prices:
+        if prices := self.settings.prices_of.get(body["model"], self.settings.prices):
             cached = prices.input / 10 if prices.cached is None else prices.cached
             cost = usage.input * prices.input + usage.cached * cached + usage.output * prices.output
         return usage._replace(model=body["model"], cost=cost / 1e6)

@@ -32,6 +32,7 @@ class ModelSettings(Section):
     silence_seconds: PositiveFloat = 300
     extra_body: dict[str, Any] = Field(default_factory=dict)
     prices: Prices | None = None
+    prices_of: dict[str, Prices] = Field(default_factory=dict)  # Other models, by name.
 
     @property
     def address(self) -> str:

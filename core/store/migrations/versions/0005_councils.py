@@ -12,6 +12,7 @@ JSON = sa.JSON(none_as_null=True)
 
 
 def upgrade() -> None:
+    op.add_column("jobs", sa.Column("council_run", sa.Integer()))
     _create(
         "council_runs",
         parents={"quest_id": "quests", "person_id": "people"},
