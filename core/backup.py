@@ -17,9 +17,27 @@ from typing import BinaryIO
 
 from core.errors import Refusal
 from core.home import Home
+from core.language import Phrase
 
 MANIFEST, FORMAT = "questgate-backup.json", 1
 SHELF = "backups"  # In the home, where confined commands cannot read the secrets in a backup.
+
+NO_DATA = Phrase(
+    "{home} holds no gateway's data. Set QUESTGATE_HOME to one that does.",
+    "{home} 中没有网关的数据。请把 QUESTGATE_HOME 指向有数据的目录。",
+)
+UNWRITTEN = Phrase(
+    "The backup could not be written to {path}: {cause}", "备份未能写入 {path}：{cause}"
+)
+LEFT_OUT = Phrase("{name} is left out: {why}", "{name} 未备份：{why}")
+A_LINK = Phrase(
+    "it is a link, so copy what it leads to yourself", "它是链接，请自行复制它指向的内容"
+)
+NOT_A_FILE = Phrase("it is a pipe, socket or device", "它是管道、套接字或设备")
+TOO_LARGE = Phrase("it is over the size limit", "超过了大小上限")
+TORN = Phrase(
+    "{name} is not whole: it was rewritten while being read", "{name} 不完整：读取期间被改写"
+)
 
 Progress = Callable[[int, int], None]  # Bytes done, and bytes in all.
 
@@ -27,7 +45,7 @@ Progress = Callable[[int, int], None]  # Bytes done, and bytes in all.
 @dataclass
 class Report:
     files: int = 0
-    notes: list[str] = field(default_factory=list)  # What is missing or not whole, and why.
+    notes: list[Phrase] = field(default_factory=list)  # What is missing or not whole, and why.
 
 
 def belongs(name: PurePosixPath) -> bool:
@@ -55,7 +73,7 @@ def may_link(name: PurePosixPath) -> bool:
 def create(home: Home, target: Path, largest: float | None, progress: Progress) -> Report:
     """Write `target`, whole or not at all. Quests' files over `largest` bytes are left out."""
     if not home.database.exists():
-        raise Refusal(f"{home.path} holds no gateway's data. Set QUESTGATE_HOME to one that does.")
+        raise Refusal(NO_DATA(home=home.path))
     try:
         with tempfile.TemporaryDirectory(prefix=".backup-", dir=target.parent) as scratch:
             database, draft = Path(scratch, home.database.name), Path(scratch, "archive")
@@ -68,7 +86,7 @@ def create(home: Home, target: Path, largest: float | None, progress: Progress) 
                 os.fsync(file.fileno())
             draft.replace(target)
     except (OSError, sqlite3.Error) as error:
-        raise Refusal(f"The backup could not be written to {target}: {error}") from None
+        raise Refusal(UNWRITTEN(path=target, cause=error)) from None
     return report
 
 
@@ -105,13 +123,13 @@ class _Packer:
         return self._report
 
     def _walk(
-        self, passed: set[Path], notes: list[str]
+        self, passed: set[Path], notes: list[Phrase]
     ) -> Iterator[tuple[PurePosixPath, os.stat_result, int]]:
         """Each entry, with its folder's descriptor, so that no link made meanwhile leads out."""
 
         def unreadable(error: OSError) -> None:
             if not isinstance(error, FileNotFoundError):
-                notes.append(f"{error.filename} is left out: {error.strerror}")
+                notes.append(LEFT_OUT(name=error.filename, why=error.strerror))
 
         for folder, inner, files, parent in os.fwalk(self._home.path, onerror=unreadable):
             names, inner[:] = sorted(inner + files), []
@@ -125,21 +143,21 @@ class _Packer:
                     unreadable(error)
                     continue
                 if why := self._objection(name, status):
-                    notes.append(f"{name} is left out: {why}")
+                    notes.append(LEFT_OUT(name=name, why=why))
                     continue
                 inner += [name.name] if stat.S_ISDIR(status.st_mode) else []
                 yield name, status, parent
 
-    def _objection(self, name: PurePosixPath, status: os.stat_result) -> str | None:
+    def _objection(self, name: PurePosixPath, status: os.stat_result) -> Phrase | None:
         if stat.S_ISLNK(status.st_mode):
-            return None if may_link(name) else "it is a link, so copy what it leads to yourself"
+            return None if may_link(name) else A_LINK
         if stat.S_ISDIR(status.st_mode):
             return None
         if not stat.S_ISREG(status.st_mode):
-            return "it is a pipe, socket or device"
+            return NOT_A_FILE
         is_optional = name.parts[0] == "quests" and ".git" not in name.parts
         if is_optional and self._largest is not None and status.st_size > self._largest:
-            return "it is over the size limit"
+            return TOO_LARGE
         return None
 
     def _add(self, name: PurePosixPath, status: os.stat_result, parent: int) -> None:
@@ -155,7 +173,7 @@ class _Packer:
         except FileNotFoundError:  # A job has just removed it.
             return
         except OSError as error:
-            self._report.notes.append(f"{name} is left out: {error.strerror}")
+            self._report.notes.append(LEFT_OUT(name=name, why=error.strerror))
             return
         if file is None:
             self._archive.addfile(entry)
@@ -170,7 +188,7 @@ class _Packer:
         self._archive.addfile(entry, source)
         self._report.files += 1
         if source.shrank:
-            self._report.notes.append(f"{name} is not whole: it was rewritten while being read")
+            self._report.notes.append(TORN(name=name))
 
     def _advance(self, count: int) -> None:
         self._done += count

@@ -20,12 +20,35 @@ from sqlalchemy.exc import SQLAlchemyError
 from core.backup import FORMAT, MANIFEST, SHELF, Progress, belongs, may_link
 from core.errors import Refusal
 from core.home import Home
+from core.language import Phrase
 from core.store import migrations
 from core.store.store import open_engine
 
 _CHUNK = 1 << 20
-_NOT_A_BACKUP = "it was not made by `questgate backup`"
 _DAMAGE = (tarfile.TarError, gzip.BadGzipFile, zlib.error, EOFError, ValueError, OverflowError)
+
+OCCUPIED = Phrase(
+    "{home} already holds data. Add --replace to set that aside, or point QUESTGATE_HOME at "
+    "an empty folder.",
+    "{home} 中已有数据。加上 --replace 可将其移到一旁，或把 QUESTGATE_HOME 指向空目录。",
+)
+UNRESTORED = Phrase("{path} could not be restored: {cause}", "{path} 未能恢复：{cause}")
+REFUSED = Phrase(
+    "{path} is refused, and nothing was changed. {why}", "已拒绝 {path}，未做任何改动。{why}"
+)
+DAMAGED = Phrase("It is damaged, or no backup ({cause}).", "文件已损坏，或不是备份（{cause}）。")
+FOREIGN = Phrase("It was not made by `questgate backup`.", "它不是由 `questgate backup` 生成的。")
+NEWER = Phrase(
+    "It is from a newer questgate. Upgrade this one.", "它来自更新版本的 questgate，请先升级。"
+)
+MISPLACED = Phrase("{name!r} has no place in a home.", "{name!r} 不属于网关目录。")
+TWICE = Phrase("It holds {name!r} twice.", "{name!r} 出现了两次。")
+NOT_A_FILE = Phrase(
+    "{name!r} is a link or a device, where none may be.",
+    "{name!r} 是链接或设备，不允许出现在该位置。",
+)
+NO_ROOM = Phrase("The disk has no room for {name!r}.", "磁盘放不下 {name!r}。")
+NO_DATABASE = Phrase("It has no database.", "其中没有数据库。")
 
 
 def is_occupied(home: Home) -> bool:
@@ -37,10 +60,7 @@ def restore(home: Home, source: Path, progress: Progress, *, replace: bool) -> P
     try:
         with source.open("rb") as file, home.sole_use():
             if is_occupied(home) and not replace:
-                raise Refusal(
-                    f"{home.path} already holds data. Add --replace to set that aside, or point "
-                    "QUESTGATE_HOME at an empty folder."
-                )
+                raise Refusal(OCCUPIED(home=home.path))
             (shelf := home.path / SHELF).mkdir(mode=0o700, exist_ok=True)
             with tempfile.TemporaryDirectory(prefix=".restoring-", dir=shelf) as scratch:
                 draft, size = Home(Path(scratch)), source.stat().st_size
@@ -48,16 +68,12 @@ def restore(home: Home, source: Path, progress: Progress, *, replace: bool) -> P
                     _unpack(file, draft.path, lambda: progress(file.tell(), size))
                     _take_up_database(draft)
                 except (*_DAMAGE, sqlite3.Error, SQLAlchemyError) as error:
-                    raise _refused(source, f"it is damaged or no backup ({error})") from None
+                    raise Refusal(REFUSED(path=source, why=DAMAGED(cause=error))) from None
                 except Refusal as refusal:
-                    raise _refused(source, str(refusal).rstrip(".")) from None
+                    raise Refusal(REFUSED(path=source, why=refusal.text)) from None
                 return _swap(home, draft)
     except OSError as error:
-        raise Refusal(f"{source} could not be restored: {error}") from None
-
-
-def _refused(source: Path, why: str) -> Refusal:
-    return Refusal(f"{source} is refused, and nothing was changed: {why}.")
+        raise Refusal(UNRESTORED(path=source, cause=error)) from None
 
 
 def _unpack(file: IO[bytes], folder: Path, moved: Callable[[], None]) -> None:
@@ -70,9 +86,9 @@ def _unpack(file: IO[bytes], folder: Path, moved: Callable[[], None]) -> None:
             name = PurePosixPath(entry.name)
             path = folder / name
             if name.parent not in made or name.name in ("", "..") or not belongs(name):
-                raise Refusal(f"{entry.name!r} has no place in a home")
+                raise Refusal(MISPLACED(name=entry.name))
             if os.path.lexists(path):
-                raise Refusal(f"it holds {entry.name!r} twice")
+                raise Refusal(TWICE(name=entry.name))
             if entry.isdir():
                 path.mkdir(entry.mode & 0o777 | 0o700)
                 made.add(name)
@@ -81,7 +97,7 @@ def _unpack(file: IO[bytes], folder: Path, moved: Callable[[], None]) -> None:
             elif entry.isreg() and (content := archive.extractfile(entry)):
                 _write(path, entry, content, moved)
             else:
-                raise Refusal(f"{entry.name!r} is a link or a device, where none may be")
+                raise Refusal(NOT_A_FILE(name=entry.name))
         while stream.read(_CHUNK):  # The checksum comes last.
             pass
     moved()
@@ -89,18 +105,18 @@ def _unpack(file: IO[bytes], folder: Path, moved: Callable[[], None]) -> None:
 
 def _check_manifest(archive: tarfile.TarFile, entry: tarfile.TarInfo | None) -> None:
     if not (entry and entry.name == MANIFEST and entry.isreg()):
-        raise Refusal(_NOT_A_BACKUP)
+        raise Refusal(FOREIGN)
     content = archive.extractfile(entry)
     facts = json.loads(content.read(4096)) if content else None
     if not isinstance(facts, dict) or facts.get("format") != FORMAT:
-        raise Refusal("its format is from a newer questgate. Upgrade this one")
+        raise Refusal(NEWER)
 
 
 def _write(
     path: Path, entry: tarfile.TarInfo, content: IO[bytes], moved: Callable[[], None]
 ) -> None:
     if entry.size > shutil.disk_usage(path.parent).free:
-        raise Refusal(f"the disk has no room for {entry.name!r}")
+        raise Refusal(NO_ROOM(name=entry.name))
     with path.open("xb") as file:
         while chunk := content.read(_CHUNK):
             file.write(chunk)
@@ -112,7 +128,7 @@ def _write(
 def _take_up_database(draft: Home) -> None:
     """Check the database, and keep it from repeating what its gateway did after the backup."""
     if not draft.database.is_file():
-        raise Refusal("it has no database")
+        raise Refusal(NO_DATABASE)
     with contextlib.closing(sqlite3.connect(draft.database)) as database, database:
         if (verdict := database.execute("PRAGMA quick_check").fetchone()[0]) != "ok":
             raise sqlite3.DatabaseError(verdict)

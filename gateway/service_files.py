@@ -9,11 +9,21 @@ from xml.sax.saxutils import escape
 
 from core.errors import Refusal
 from core.home import Home
+from core.language import Phrase
 
 # A service starts with almost no environment, and jobs inherit the gateway's.
 _CARRIED = re.compile(
     r"PATH|LANG|LC_\w+|TZ|LD_LIBRARY_PATH|CUDA_\w+|CONDA_\w+|HF_(HOME|ENDPOINT)|SSL_CERT_\w+"
     r"|(?i:(https?|all|no)_proxy)|QUESTGATE_\w+__\w+"
+)
+
+NOT_SET = Phrase(
+    "--env takes the name of a variable that is set here, and not {name}.",
+    "--env 需要一个已设置的环境变量名，而不是 {name}。",
+)
+UNNAMEABLE = Phrase(
+    "systemd cannot name a path that has control characters in it.",
+    "systemd 无法使用含控制字符的路径。",
 )
 
 _UNIT = """\
@@ -45,7 +55,7 @@ def carried(environment: Mapping[str, str], also: Iterable[str]) -> dict[str, st
     names = [name for name in environment if _CARRIED.fullmatch(name)]
     for name in also:
         if name not in environment or not (name.isascii() and name.isidentifier()):
-            raise Refusal(f"--env takes the name of a variable that is set here, and not {name}.")
+            raise Refusal(NOT_SET(name=name))
         names.append(name)
     return {name: environment[name] for name in names} | {"QUESTGATE_LOG__SIGN_IN_LINK": "false"}
 
@@ -80,7 +90,7 @@ class Service:
 
     def unit(self) -> str:
         if not f"{self.python}{self.home.path}".isprintable():
-            raise Refusal("systemd cannot name a path that has control characters in it.")
+            raise Refusal(UNNAMEABLE)
         return _UNIT.format(
             command=" ".join(map(_word, self.command)),
             home=self._setting,

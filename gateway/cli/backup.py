@@ -10,11 +10,35 @@ from typing import Annotated
 import typer
 
 from core.errors import Refusal
+from core.files import MISSING
 from core.home import Home
-from core.language import size
-from core.text import storable
+from core.language import Phrase, size
+from gateway.cli.terminal import said, show
 
 MOST_NOTES = 20
+
+EXISTS = Phrase(
+    "{path} exists. Choose another name, or add --force if it is a file.",
+    "{path} 已存在。请换个名字；如果它是文件，也可加上 --force。",
+)
+BACKING_UP = Phrase("Backing up", "正在备份")
+MORE = Phrase("…and {count} more.", "……另有 {count} 项。")
+SAVED = Phrase(
+    "Saved {count} files ({size}) to {path}\nIt holds your keys and tokens. Keep it private, "
+    "with a copy on another disk.",
+    "已将 {count} 个文件（{size}）保存到 "
+    "{path}\n其中含有密钥和令牌。请妥善保管，并在另一块磁盘上留一份。",
+)
+SURE = Phrase("{home} already holds data. Set that aside?", "{home} 中已有数据。要将其移到一旁吗？")
+RESTORING = Phrase("Restoring", "正在恢复")
+RESTORED = Phrase(
+    "Restored to {home}. Start the gateway with `questgate serve`.",
+    "已恢复到 {home}。请用 `questgate serve` 启动网关。",
+)
+SET_ASIDE = Phrase(
+    "What was there is in {path}. Delete that once you are satisfied.",
+    "原有内容在 {path}，确认无误后可删除。",
+)
 
 verbs = typer.Typer()
 
@@ -41,15 +65,14 @@ def backup(
     if target.is_dir():
         target /= time.strftime("questgate-%Y%m%d-%H%M%S.tar.gz")
     if target.exists() and not (force and target.is_file()):
-        raise Refusal(f"{target} exists. Choose another name, or add --force if it is a file.")
-    with _bar("Backing up") as progress:
+        raise Refusal(EXISTS(path=target))
+    with _bar(BACKING_UP) as progress:
         report = create(home, target, largest_mb and largest_mb * 2**20, progress)
     for note in report.notes[:MOST_NOTES]:
-        print(storable(note), file=sys.stderr)
+        print(said(note), file=sys.stderr)
     if (more := len(report.notes) - MOST_NOTES) > 0:
-        print(f"…and {more} more.", file=sys.stderr)
-    print(f"Saved {report.files} files ({size(target.stat().st_size)}) to {target}")
-    print("It holds your keys and tokens. Keep it private, with a copy on another disk.")
+        print(said(MORE(count=more)), file=sys.stderr)
+    show(SAVED(count=report.files, size=size(target.stat().st_size), path=target))
 
 
 @verbs.command()
@@ -64,23 +87,24 @@ def restore(
 
     home, source = Home.locate(), source.expanduser()
     if not source.is_file():
-        raise Refusal(f"There is no file {source}.")
+        raise Refusal(MISSING(path=source))
     if not replace and sys.stdin.isatty() and is_occupied(home):
-        replace = typer.confirm(f"{home.path} already holds data. Set that aside?", abort=True)
-    with _bar("Restoring") as progress:
+        replace = typer.confirm(said(SURE(home=home.path)), abort=True)
+    with _bar(RESTORING) as progress:
         aside = restore(home, source, progress, replace=replace)
-    print(f"Restored to {home.path}. Start the gateway with `questgate serve`.")
+    show(RESTORED(home=home.path))
     if aside:
-        print(f"What was there is in {aside}. Delete that once you are satisfied.")
+        show(SET_ASIDE(path=aside))
 
 
 @contextlib.contextmanager
-def _bar(title: str) -> Iterator[Callable[[int, int], None]]:
+def _bar(title: Phrase) -> Iterator[Callable[[int, int], None]]:
     from rich.console import Console
     from rich.progress import DownloadColumn, Progress
 
     console = Console(stderr=True)
     columns = (*Progress.get_default_columns(), DownloadColumn(binary_units=True))
-    with Progress(*columns, console=console, disable=not console.is_terminal) as bar:
-        task = bar.add_task(title, total=None)
+    bar = Progress(*columns, console=console, disable=not console.is_terminal)
+    task = bar.add_task(said(title), total=None)
+    with bar:
         yield lambda done, total: bar.update(task, completed=done, total=total)

@@ -10,9 +10,43 @@ import typer
 
 from core.errors import Refusal
 from core.home import Home
+from core.language import Phrase
 from core.secrets import redact
+from gateway.cli.terminal import said, show
 
 Name = Annotated[str, typer.Option(help="The service's name. Each home needs its own.")]
+
+TAKEN = Phrase(
+    "{path} is for another home. Choose a --name, or uninstall that one first.",
+    "{path} 属于另一个网关目录。请用 --name 另起名字，或先卸载它。",
+)
+WROTE = Phrase("Wrote {path}", "已写入 {path}")
+UNDER_LAUNCHD = Phrase("Started. Its log is {path}", "已启动。日志在 {path}")
+UNDER_SYSTEMD = Phrase(
+    "Started. To follow its log: journalctl --user -fu {name}\nSo that it and its jobs go on "
+    "after you log out, run once: loginctl enable-linger",
+    "已启动。查看日志：journalctl --user -fu "
+    "{name}\n要在退出登录后继续运行网关和作业，请执行一次：loginctl enable-linger",
+)
+SIGN_IN = Phrase("To sign in: questgate token --link", "登录控制台：questgate token --link")
+NOT_INSTALLED = Phrase(
+    "There is no service {name}: {path} does not exist.", "没有服务 {name}：{path} 不存在。"
+)
+REMOVED = Phrase("Removed {path}", "已删除 {path}")
+BAD_NAME = Phrase(
+    "A service's name takes only letters, digits, dots, dashes and underscores.",
+    "服务名只能包含字母、数字、点、连字符和下划线。",
+)
+UNWRITABLE = Phrase("{path} cannot be written: {cause}.", "无法写入 {path}：{cause}。")
+NO_MANAGER = Phrase(
+    "This machine has no {program}. Run `questgate serve` under tmux, or in a container.",
+    "本机没有 {program}。请在 tmux 或容器中运行 `questgate serve`。",
+)
+FAILED = Phrase(
+    "`{command}` failed: {cause}\nIt needs your own login session, and not one from su, sudo "
+    "or a container.",
+    "`{command}` 失败：{cause}\n需要在你自己的登录会话中运行，不能通过 su、sudo 或容器。",
+)
 
 verbs = typer.Typer()
 service = typer.Typer(
@@ -26,7 +60,7 @@ def install(
     name: Name = "questgate",
     env: Annotated[list[str] | None, typer.Option(help="Also pass on this variable.")] = None,
     start: Annotated[bool, typer.Option(help="Whether to enable and start it.")] = True,
-    show: Annotated[bool, typer.Option("--print", help="Only print the file.")] = False,
+    only_print: Annotated[bool, typer.Option("--print", help="Only print the file.")] = False,
 ) -> None:
     """Run the gateway as your user's service, with this shell's PATH. Rerun it to update that."""
     from gateway import hosting, settings
@@ -37,43 +71,42 @@ def install(
         hosting.checked_connector(connector, table)
     wanted = Service(name, sys.executable, home, carried(os.environ, env or ()))
     text = wanted.property_list() if _is_mac() else wanted.unit()
-    if show:
+    if only_print:
         print(redact(text), end="")
         return
     if path.exists() and not wanted.is_same_home(path.read_text(errors="replace")):
-        raise Refusal(f"{path} is for another home. Choose a --name, or uninstall that one first.")
+        raise Refusal(TAKEN(path=path))
     home.create()
     _write(path, text)
     _write(wanted.variables_file, wanted.environment_file())
-    print(f"Wrote {path}", flush=True)
+    show(WROTE(path=path))
     if not start:
         return
     if _is_mac():
         _run("launchctl", "bootout", f"gui/{os.getuid()}/{name}", may_fail=True)
         _run("launchctl", "bootstrap", f"gui/{os.getuid()}", str(path))
-        print(f"Started. Its log is {wanted.log}")
+        show(UNDER_LAUNCHD(path=wanted.log))
     else:
         for words in (["daemon-reload"], ["enable", path.name], ["restart", path.name]):
             _run("systemctl", "--user", *words)
-        print(f"Started. To follow its log: journalctl --user -fu {name}")
-        print("So that it and its jobs go on after you log out, run once: loginctl enable-linger")
-    print("To sign in: questgate token --link")
+        show(UNDER_SYSTEMD(name=name))
+    show(SIGN_IN)
 
 
 @service.command()
 def uninstall(name: Name = "questgate") -> None:
     """Stop the service and remove it. Jobs go on, and the home stays."""
     if not (path := _file_of(name)).exists():
-        raise Refusal(f"There is no service {name}: {path} does not exist.")
+        raise Refusal(NOT_INSTALLED(name=name, path=path))
     try:
         if _is_mac():
             _run("launchctl", "bootout", f"gui/{os.getuid()}/{name}")
         else:
             _run("systemctl", "--user", "disable", "--now", path.name)
     except Refusal as refusal:  # As when it was never started.
-        print(refusal, file=sys.stderr)
+        print(said(refusal.text), file=sys.stderr)
     path.unlink()
-    print(f"Removed {path}")
+    show(REMOVED(path=path))
 
 
 def _is_mac() -> bool:
@@ -82,7 +115,7 @@ def _is_mac() -> bool:
 
 def _file_of(name: str) -> Path:
     if not re.fullmatch(r"\w[\w.-]{0,99}", name, re.ASCII):
-        raise Refusal("A service's name takes only letters, digits, dots, dashes and underscores.")
+        raise Refusal(BAD_NAME)
     if _is_mac():
         return Path.home() / "Library/LaunchAgents" / f"{name}.plist"
     config = Path(os.getenv("XDG_CONFIG_HOME") or Path.home() / ".config")
@@ -96,7 +129,7 @@ def _write(path: Path, text: str) -> None:
         path.chmod(0o600)
         path.write_bytes(os.fsencode(text))
     except OSError as error:
-        raise Refusal(f"{path} cannot be written: {error.strerror}.") from None
+        raise Refusal(UNWRITABLE(path=path, cause=error.strerror)) from None
 
 
 def _run(*words: str, may_fail: bool = False) -> None:
@@ -105,11 +138,6 @@ def _run(*words: str, may_fail: bool = False) -> None:
     try:
         done = subprocess.run(words, capture_output=True, text=True, check=False)
     except FileNotFoundError:
-        raise Refusal(
-            f"This machine has no {words[0]}. Run `questgate serve` under tmux, or in a container."
-        ) from None
+        raise Refusal(NO_MANAGER(program=words[0])) from None
     if done.returncode and not may_fail:
-        raise Refusal(
-            f"`{' '.join(words)}` failed: {done.stderr.strip()}\n"
-            "It needs your own login session, and not one from su, sudo or a container."
-        )
+        raise Refusal(FAILED(command=" ".join(words), cause=done.stderr.strip()))
