@@ -1,5 +1,6 @@
 """Fetching an address that came inside a message, and so must not lead into this network."""
 
+import contextlib
 import ipaddress
 import socket
 from collections.abc import AsyncGenerator, AsyncIterator, Collection
@@ -10,12 +11,13 @@ from aiohttp.abc import ResolveResult
 from yarl import URL
 
 from core.errors import Refusal
-from core.language import Phrase
+from core.language import Phrase, size
 
 MOST_REDIRECTS = 5
 _NAT64 = ipaddress.ip_network("64:ff9b::/96")
 
 NOT_PUBLIC = Phrase("its address is not a public web address", "它的地址不是公网地址")
+TOO_BIG = Phrase("it is over the limit of {limit}", "超过了 {limit} 的上限")
 ENDLESS = Phrase("its address redirects too often", "它的地址重定向次数过多")
 REFUSED = Phrase("the platform's server answered {status}", "平台服务器返回了 {status}")
 
@@ -85,6 +87,16 @@ def body_of(response: aiohttp.ClientResponse) -> AsyncIterator[bytes]:
     if not response.ok:  # aiohttp's own error would quote the URL, with its signature or token.
         raise aiohttp.ClientError(REFUSED(status=response.status).en)
     return response.content.iter_any()
+
+
+async def capped(chunks: AsyncGenerator[bytes, None], limit: int) -> AsyncIterator[bytes]:
+    """Raises `Refusal` as soon as there are more than `limit` bytes."""
+    total = 0
+    async with contextlib.aclosing(chunks):
+        async for chunk in chunks:
+            if (total := total + len(chunk)) > limit:
+                raise Refusal(TOO_BIG(limit=size(limit)))
+            yield chunk
 
 
 def _web_address(base: URL, address: str) -> URL:

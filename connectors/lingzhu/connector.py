@@ -108,7 +108,7 @@ class Lingzhu(Connector[LingzhuSettings]):
         return Sent(message.key)
 
     def format(self, label: str, text: str, markdown: bool) -> Part:
-        # A digest of mixed pushes does not say that it has Markdown in it.
+        # Plain text may quote a document, whose marks would be read aloud too.
         return super().format(label, speech.speakable(text) or text.strip(), markdown=False)
 
     def split(self, part: Part, limit: int) -> list[Part]:

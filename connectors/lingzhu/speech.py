@@ -4,6 +4,7 @@ import re
 from enum import Enum, auto
 from typing import NamedTuple
 
+from core.messaging.markdown import plain
 from core.numerals import parse_number
 
 
@@ -31,6 +32,7 @@ _ALONE = {
     "日志": "log",
     "批准": "approve",
 }
+_OF_A_QUEST = ("status", "summary", "graph", "metrics", "jobs")  # These may name one.
 _WITH_NUMBER = {
     "绑定": "use",
     "切换到": "use",
@@ -60,19 +62,13 @@ _TASK = re.compile(
 )
 _LEADING_PAUSE = re.compile(r"^(?:[\s,!?:;，。！？：；、…]|\.+(?:\s|$))+")
 _OPENS_TEXT = re.compile(rf"{_PAUSE}({'|'.join(_WITH_TEXT)})(?:(?:一个)?任务)?(.*)", re.DOTALL)
+_OPENS_LOOK = re.compile(rf"(?:查?看(?:一下|看)?)?({'|'.join(_ALONE)})(?:一下)?(.*?)吧?")
 _OPENS_NUMBER = re.compile(rf"({'|'.join(_WITH_NUMBER)})(?:一下)?(.*?)吧?(确认)?")
 _OPENS_CODE = re.compile(rf"({'|'.join(_WITH_CODE)})([a-z]{{8}})")
 _NUMBERED = re.compile(r"(?:任务)?第?(.*?)[号个项的]?(?:任务)?")
 _IN_ENGLISH = re.compile(
     rf"({'|'.join(_ALONE.values())})|({'|'.join(_WITH_NUMBER.values())})(\d*|latest)(confirm|yes)?"
 )
-
-_MARKUP = [
-    (re.compile(r"^ *(?:```|~~~).*\n?|^ *\|[-:| ]+\| *\n|^#{1,6} +", re.MULTILINE), ""),
-    (re.compile(r"!?\[([^\[\]\n]+)\]\([^()\s]+\)"), r"\1"),
-    (re.compile(r"(?<![\w*])(\*{1,3}|~~)(?=\S)([^*\n]+?)(?<=\S)\1", re.ASCII), r"\2"),
-    (re.compile(r"`([^`\n]+)`"), r"\1"),
-]
 
 
 def understand(words: str, *, with_photo: bool = False) -> Meaning:
@@ -91,14 +87,14 @@ def understand(words: str, *, with_photo: bool = False) -> Meaning:
 
 def speakable(text: str) -> str:
     """Without the Markdown marks that would be read aloud."""
-    for pattern, replacement in _MARKUP:
-        text = pattern.sub(replacement, text)
-    return re.sub(r"\n{2,}", "\n", text).strip()
+    return re.sub(r"\n{2,}", "\n", plain(text, spoken=True)).strip()
 
 
 def _command(words: str, bare: str) -> str | None:
-    if bare in _ALONE:
-        return f"/{_ALONE[bare]}"
+    if match := _OPENS_LOOK.fullmatch(bare):
+        name, which = _ALONE[match[1]], _which(match[2])
+        if not which or (name in _OF_A_QUEST and which.isdecimal()):
+            return f"/{name} {which}"
     if match := _OPENS_TEXT.fullmatch(words):
         name, text = _WITH_TEXT[match[1]], _LEADING_PAUSE.sub("", match[2])
         option = name == "answer" and parse_number(_which(text.rstrip("。.")))

@@ -7,7 +7,7 @@ from collections.abc import AsyncIterator, Sequence
 from aiohttp import web
 
 from connectors.base import Connector, Host
-from connectors.qq import formatting, uploads
+from connectors.qq import uploads
 from connectors.qq.alarms import Alarms
 from connectors.qq.inbox import Inbox
 from connectors.qq.ledger import Ledger
@@ -16,6 +16,7 @@ from connectors.qq.settings import QQSettings
 from connectors.qq.transport import Transport
 from connectors.qq.websocket import Socket
 from core.downloads import fetch
+from core.messaging.markdown import escaped, plain
 from core.messaging.messages import Address, Attachment, Capabilities, Outbound, Outcome, Part
 
 WEBHOOK_PATH = "/qq"
@@ -50,8 +51,8 @@ class QQ(Connector[QQSettings]):
 
     def format(self, label: str, text: str, markdown: bool) -> Part:
         if markdown and not self.capabilities.markdown:
-            text, markdown = formatting.plain(text), False
-        return super().format(formatting.escaped(label) if markdown else label, text, markdown)
+            text, markdown = plain(text), False
+        return super().format(escaped(label) if markdown else label, text, markdown)
 
     def sends_left(self, chat: Address) -> int | None:
         budget = self._ledger[chat]

@@ -5,29 +5,15 @@ from collections.abc import Sequence
 
 from connectors.qq.errors import Fault
 from connectors.qq.transport import Json
+from core.messaging.markdown import is_literal, plain
 from core.messaging.messages import Button, Part
 from core.text import headline
 
 PLAIN, MARKDOWN, TYPING, MEDIA = 0, 2, 6, 7
 MOST_ROWS, LONGEST_LABEL = 5, 10
 
-_INLINE_MARK = r"[*`~\\<\[]|(?<![^\W_])_|_(?![^\W_])"
-_MAY_BE_MARKUP = re.compile(rf"{_INLINE_MARK}|^\s*(#+ |>|[-=]+$)", re.MULTILINE)
-_CODE_OR_MARKUP = re.compile(
-    r"(```.*?```|`[^`\n]+`)|\\([*`~\\<\[_])|(?<![0-9A-Za-z])\*\*(\S[^*\n]*)\*\*|^#{1,6} ",
-    re.MULTILINE | re.DOTALL,
-)
 _DOMAIN_DOT = re.compile(r"(?<=[A-Za-z0-9])\.(?=[A-Za-z])")
 _IP_ADDRESS = re.compile(r"\d+(\.\d+){3}")
-
-
-def escaped(label: str) -> str:
-    return re.sub(_INLINE_MARK, r"\\\g<0>", label)
-
-
-def plain(markdown: str) -> str:
-    """Drop the marks that only get in the way when they are not rendered."""
-    return _CODE_OR_MARKUP.sub(lambda found: "".join(found.groups("")), markdown)
 
 
 def defused(text: str) -> str:
@@ -38,7 +24,7 @@ def defused(text: str) -> str:
 
 def richest(part: Part, buttons: Sequence[Button]) -> Json:
     """Buttons need Markdown, so a plain text that Markdown would alter goes without them."""
-    if not part.markdown and (not buttons or _MAY_BE_MARKUP.search(part.text)):
+    if not part.markdown and not (buttons and is_literal(part.text)):
         return {"msg_type": PLAIN, "content": part.text}
     body: Json = {"msg_type": MARKDOWN, "markdown": {"content": part.text}}
     return body | {"keyboard": _keyboard(buttons)} if buttons else body

@@ -16,7 +16,7 @@ from telegram.warnings import PTBDeprecationWarning, PTBUserWarning
 
 from connectors.base import Condition, Connector, Host
 from connectors.telegram import formatting, media
-from connectors.telegram.pacing import Pacer
+from connectors.telegram.pacing import Rates
 from connectors.telegram.settings import TelegramSettings
 from connectors.telegram.transport import Transport
 from connectors.telegram.updates import ALLOWED, Json, Reader
@@ -70,7 +70,7 @@ class Telegram(Connector[TelegramSettings]):
             request=self._transport,
             get_updates_request=self._transport,
         )
-        self._pacer = Pacer() if settings.rate_limit else None
+        self._rates = Rates() if settings.rate_limit else None
         self._paused_until: dict[str, float] = {}
         self._errands: set[asyncio.Task[None]] = set()
         url = settings.webhook_url
@@ -91,8 +91,8 @@ class Telegram(Connector[TelegramSettings]):
                 await self._recover_from(failure)
 
     async def send(self, message: Outbound) -> Outcome:
-        if self._pacer:
-            await self._pacer.wait(message.chat)
+        if self._rates:
+            await self._rates.wait(message.chat)
         try:
             return Sent(str((await self._post(message))["message_id"]))
         except error.RetryAfter as flood:

@@ -1,30 +1,13 @@
-"""Keeps sends within Telegram's rates, so that its long penalties are never earned."""
+"""Telegram's rates: for a direct chat, for a group, and for the whole bot."""
 
-import asyncio
-import time
-from typing import NamedTuple
-
+from connectors.pacing import Pacer
 from core.messaging.messages import Address
 
 
-class Rate(NamedTuple):
-    gap: float
-    burst: int
-
-
-_OVERALL, _DIRECT, _GROUP = Rate(1 / 25, 20), Rate(1.05, 2), Rate(3.1, 2)
-
-
-class Pacer:
+class Rates:
     def __init__(self) -> None:
-        self._clear_at: dict[str, float] = {}  # When each allowance is whole again.
+        self._direct, self._group, self._overall = Pacer(1.05, 2), Pacer(3.1, 2), Pacer(1 / 25, 20)
 
     async def wait(self, chat: Address) -> None:
-        await self._take(chat.key, _GROUP if chat.is_group else _DIRECT)
-        await self._take("", _OVERALL)
-
-    async def _take(self, key: str, rate: Rate) -> None:
-        now = time.monotonic()
-        self._clear_at[key] = clear_at = max(now, self._clear_at.get(key, 0)) + rate.gap
-        if (wait := clear_at - rate.burst * rate.gap - now) > 0:
-            await asyncio.sleep(wait)
+        await (self._group if chat.is_group else self._direct).wait(chat.key)
+        await self._overall.wait()

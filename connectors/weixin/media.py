@@ -7,7 +7,7 @@ import hashlib
 import io
 import secrets
 import ssl
-from collections.abc import AsyncIterator
+from collections.abc import AsyncGenerator, AsyncIterator
 from functools import cache
 from pathlib import Path
 from urllib.parse import quote
@@ -21,14 +21,13 @@ from connectors.weixin.api import INVALID, Api, Declined, Json, Unreachable, rea
 from connectors.weixin.settings import WeixinSettings
 from core import downloads
 from core.errors import Refusal
-from core.language import Phrase, size
+from core.language import Phrase
 from core.messaging.messages import Attachment
 
 LARGEST_DOWNLOAD = 100 << 20
 UPLOAD_ATTEMPTS = 3
 IMAGE, VIDEO, FILE = 1, 2, 3  # As uploads number them, which is not as items do.
 
-TOO_BIG = Phrase("it is over the limit of {limit}", "它超过了 {limit} 的上限")
 UNREADABLE = Phrase(
     "it cannot be decrypted, which happens when Weixin is given the same file twice; "
     "zip it and send it again",
@@ -46,7 +45,7 @@ class Cdn:
     async def download(self, attachment: Attachment) -> AsyncIterator[bytes]:
         source, key = attachment.source, _key_of(attachment)
         address = source.get("full_url") or self._address("download", source["encrypt_query_param"])
-        chunks = _capped(self._get(address))
+        chunks = downloads.capped(self._get(address), LARGEST_DOWNLOAD)
         async for chunk in _decrypted(chunks, key, source.get("md5")) if key else chunks:
             yield chunk
 
@@ -86,7 +85,7 @@ class Cdn:
     def _address(self, verb: str, parameter: str) -> str:
         return f"{self._settings.cdn_url}/{verb}?encrypted_query_param={quote(parameter, safe='')}"
 
-    async def _get(self, address: str) -> AsyncIterator[bytes]:
+    async def _get(self, address: str) -> AsyncGenerator[bytes, None]:
         tls, cdn = await _tls_for(address), self._settings.cdn_url
         if self._settings.proxy and address.startswith(f"{cdn}/"):
             async with self._api.session.get(address, ssl=tls, allow_redirects=False) as response:
@@ -139,14 +138,6 @@ def _key_of(attachment: Attachment) -> bytes | None:
     if len(key) != 16 and (key or attachment.kind != "image"):
         raise Refusal(UNREADABLE)
     return key or None
-
-
-async def _capped(chunks: AsyncIterator[bytes]) -> AsyncIterator[bytes]:
-    total = 0
-    async for chunk in chunks:
-        if (total := total + len(chunk)) > LARGEST_DOWNLOAD + 16:
-            raise Refusal(TOO_BIG(limit=size(LARGEST_DOWNLOAD)))
-        yield chunk
 
 
 async def _decrypted(

@@ -1,12 +1,12 @@
 """One attempt at one message, and what each of Weixin's answers means for it."""
 
-import asyncio
 import logging
 import time
 from functools import cached_property
 from typing import TYPE_CHECKING
 
 from connectors.base import Host
+from connectors.pacing import Pacer
 from connectors.weixin import notices
 from connectors.weixin.api import HOUR, INVALID, REFUSED, Api, Declined, Json, Unreachable
 from connectors.weixin.settings import WeixinSettings
@@ -28,7 +28,7 @@ FINISHED = 2
 class Sender:
     def __init__(self, settings: WeixinSettings, host: Host, api: Api, windows: Windows) -> None:
         self._settings, self._host, self._api, self._windows = settings, host, api, windows
-        self._sent_at: dict[str, float] = {}
+        self._pacer = Pacer(GAP_SECONDS, 1)
         self._strikes: dict[str, int] = {}  # Undocumented refusals in a row.
 
     @cached_property
@@ -58,8 +58,10 @@ class Sender:
 
     async def _post(self, message: Outbound, file: Json | None, window: Window) -> Outcome:
         user = message.chat.key
-        if self._settings.rate_limit and window.used:
-            await asyncio.sleep(self._sent_at.get(user, 0) + GAP_SECONDS - time.monotonic())
+        if not window.used:  # The first answer to a message goes at once.
+            self._pacer.forget(user)
+        if self._settings.rate_limit:
+            await self._pacer.wait(user)
         token = window.token  # If they write meanwhile, this send is not the new window's.
         body = {
             "from_user_id": "",
@@ -79,7 +81,6 @@ class Sender:
             await self._host.commit(state=self._windows.stored(user))
             # It may be only a throttle, which deserves one probe.
             return Held(notices.CLOSED, HOUR if window.refusals == 1 else None)
-        self._sent_at[user] = time.monotonic()
         if window.token == token:
             window.used, window.refusals = window.used + 1, 0
             await self._host.commit(state=self._windows.stored(user))

@@ -7,16 +7,14 @@ from typing import Any, NamedTuple
 
 from sqlalchemy import bindparam, func, or_, select
 
-from core.messaging import outbox
-from core.messaging.messages import Kind, Part
+from core.messaging import digest, outbox
+from core.messaging.messages import URGENT, Kind, Part
 from core.people import chats
 from core.people.chats import Chat
 from core.signals import Topic
 from core.store import Tx
 from core.store.schema import chats as chat_table
 from core.store.schema import deliveries, follows, parts, pushes, quests
-
-URGENT = frozenset({Kind.ALERT, Kind.QUESTION})
 
 
 class State(StrEnum):
@@ -45,6 +43,7 @@ class Delivery(NamedTuple):
     buttons: list[list[str]] | None
     action: str | None
     supersedes: str | None
+    question_id: int | None
     created_at: float
     title: str | None
     current_quest: int | None  # The chat's.
@@ -99,6 +98,10 @@ _RECENT = (
 )
 _RELEASE = deliveries.update().where(_IS_HELD, _OF_CHAT).returning(deliveries.c.id)
 _UNFINISHED = select(deliveries.c.chat_id).where(or_(_IS_PENDING, _IS_HELD)).distinct()
+_HEADS = select(func.min(deliveries.c.id)).where(_IS_PENDING).group_by(deliveries.c.chat_id)
+_PRESUME = deliveries.update().where(
+    deliveries.c.id.in_(_HEADS.correlate(None)), deliveries.c.attempts == 0
+)
 _OF_PUSH = select(deliveries.c.chat_id, deliveries.c.state, deliveries.c.reason).where(
     deliveries.c.push_id == bindparam("push")
 )
@@ -139,6 +142,11 @@ def recent(tx: Tx, chat_id: int, since: float, most: int) -> list[Delivery]:
 
 def unfinished_chats(tx: Tx) -> list[int]:
     return tx.all(int, _UNFINISHED)
+
+
+def presume_tried(tx: Tx) -> None:
+    """The last run may have ended in mid-send, so each chat's next push keeps its words and key."""
+    tx.rows(_PRESUME, attempts=1)
 
 
 def fate(tx: Tx, push_id: int) -> list[tuple[State, str | None]]:
@@ -209,20 +217,8 @@ def retry(tx: Tx, chat: Chat, delivery: Delivery) -> None:
 
 def merge(tx: Tx, chat: Chat, batch: list[Delivery]) -> None:
     """Replace several deliveries by one digest, which takes the place of the first."""
-    one_quest = len({delivery.quest_id for delivery in batch}) == 1
-    texts = (d.text if one_quest or not d.quest_id else f"{d.name}\n{d.text}" for d in batch)
-    asking = [delivery for delivery in batch if delivery.kind == Kind.QUESTION]
-    # What was never held has not been diverted, and must still be if the digest is refused.
-    is_urgent = any(delivery.kind in URGENT and delivery.reason is None for delivery in batch)
-    digest = outbox.Push(
-        Kind.ALERT if is_urgent else Kind.DIGEST,
-        "\n\n".join(filter(None, texts)),
-        markdown=one_quest and all(delivery.markdown for delivery in batch),
-        files=[file for delivery in batch for file in delivery.files or ()],
-        buttons=[(label, command) for label, command in (asking or batch)[-1].buttons or ()],
-        action=next((delivery.action for delivery in batch if delivery.action), None),
-    )
-    push_id = outbox.send(tx, [], digest, "en", batch[0].quest_id if one_quest else None)
+    push, quest_id = digest.of(batch)
+    push_id = outbox.send(tx, [], push, "en", quest_id)
     tx.update(pushes, push_id, created_at=batch[0].created_at)  # A backlog stays one.
     tx.update(deliveries, batch[0].id, push_id=push_id)
     first = tx.insert(deliveries, push_id=batch[0].push_id, chat_id=chat.id)  # Its own record.
@@ -236,9 +232,9 @@ def fold(tx: Tx, batch: list[Delivery], reason: str) -> None:
 
 def _divert(tx: Tx, chat: Chat, delivery: Delivery) -> None:
     """Send an urgent push to its person's other chats too."""
-    if (person := chats.person_of(tx, chat)) is None:
+    if (person_id := chats.served(tx, chat, delivery.quest_id)) is None:
         return
     addressed = {chat_id for chat_id, *_ in tx.rows(_OF_PUSH, push=delivery.push_id)}
-    for other in chats.direct(tx, person.id):
+    for other in chats.direct(tx, person_id):
         if other.id not in addressed and not other.closed:
             outbox.address(tx, delivery.push_id, other.id)

@@ -5,7 +5,7 @@ from enum import StrEnum, auto
 from pathlib import Path
 from typing import Any, Literal, NamedTuple
 
-from core.language import Language
+from core.language import Language, is_chinese
 
 MediaKind = Literal["image", "voice", "video", "file"]
 
@@ -57,6 +57,10 @@ class Inbound:
     in_album: bool = False  # More files of the same message may follow at once.
     quest: int | None = None  # Written on this quest's own page, whichever is the current one.
 
+    @property
+    def apparent_language(self) -> Language | None:
+        return "zh" if is_chinese(self.text) else self.language
+
 
 class Kind(StrEnum):
     """Why a push is sent, which decides what may wait, fold or give way."""
@@ -69,6 +73,9 @@ class Kind(StrEnum):
     ALERT = auto()
     QUESTION = auto()
     DIGEST = auto()  # Several pushes that waited, as one.
+
+
+URGENT = frozenset({Kind.ALERT, Kind.QUESTION})
 
 
 class Button(NamedTuple):

@@ -53,7 +53,8 @@ _ANSWERED = (
 _LAST_IN = (
     _SAID.select_from(deliveries.join(pushes))
     .where(deliveries.c.chat_id == bindparam("chat"), deliveries.c.parts_sent > 0)
-    .where(pushes.c.kind != Kind.RECEIPT, pushes.c.quest_id.is_not(None))
+    .where(pushes.c.kind != Kind.RECEIPT)
+    .where(pushes.c.quest_id.is_not(None) | pushes.c.question_id.is_not(None))
     .order_by(deliveries.c.id.desc())
     .limit(1)
 )

@@ -9,7 +9,7 @@ from core.people import accounts
 from core.people.accounts import Person
 from core.store import Tx
 from core.store.schema import accounts as account_table
-from core.store.schema import chats, deliveries, follows, records
+from core.store.schema import chats, deliveries, follows, quests, records
 
 
 class Chat(NamedTuple):
@@ -43,6 +43,7 @@ _OF_QUEST = follows.c.quest_id == bindparam("quest")
 _OF_CHAT = follows.c.chat_id == bindparam("chat")
 _FOLLOWING = select(follows.c.chat_id).where(_OF_QUEST)
 _FOLLOW = select(follows.c.id).where(_OF_QUEST, _OF_CHAT)
+_STEERING = select(quests.c.person_id).join(follows).where(_OF_QUEST, _OF_CHAT, follows.c.steers)
 _UNSHARE = follows.delete().where(_OF_QUEST, ~follows.c.steers)
 _UNFOLLOW = follows.delete().where(_OF_QUEST, _OF_CHAT)
 _CUT_OFF = [
@@ -73,6 +74,14 @@ def direct(tx: Tx, person_id: int) -> list[Chat]:
 
 def person_of(tx: Tx, chat: Chat) -> Person | None:
     return None if chat.is_group else accounts.identify(tx, chat.connector, chat.key)
+
+
+def served(tx: Tx, chat: Chat, quest_id: int | None) -> int | None:
+    """The person whom a push here is for. In a group, that is whoever steers its quest there."""
+    if chat.is_group:
+        return tx.one(int, _STEERING, quest=quest_id, chat=chat.id)
+    person = person_of(tx, chat)
+    return person.id if person else None
 
 
 def change(tx: Tx, chat_id: int, /, **fields: object) -> None:

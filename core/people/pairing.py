@@ -7,6 +7,7 @@ from core.messaging.messages import Address, Inbound, Kind
 from core.messaging.outbox import Push
 from core.people import OWNER, accounts, chats, codes
 from core.people.accounts import Source
+from core.people.chats import Chat
 from core.people.codes import Purpose
 from core.store import Tx
 from core.text import headline, storable
@@ -23,16 +24,19 @@ WELCOME = Phrase(
 )
 
 
-def greet(tx: Tx, connector: str, message: Inbound) -> None:
+def greet(tx: Tx, connector: str, message: Inbound) -> Chat | None:
+    """Returns the stranger's chat, if they were given a code."""
     subject = f"{connector}:{message.sender}"
     if codes.issued(tx, Purpose.PAIR, subject):
-        return
+        return None
     if codes.outstanding(tx, Purpose.PAIR) >= MOST_WAITING:
-        return
+        return None
     name = headline(storable(message.sender_name), 40)
-    code = codes.issue(tx, Purpose.PAIR, subject, f"{message.language or 'en'} {name}")
+    language = message.apparent_language or "en"
+    code = codes.issue(tx, Purpose.PAIR, subject, f"{language} {name}")
     chat = chats.ensure(tx, connector, message.chat)
-    outbox.send(tx, [chat.id], Push(Kind.NOTICE, YOUR_CODE(code=code)), message.language or "en")
+    outbox.send(tx, [chat.id], Push(Kind.NOTICE, YOUR_CODE(code=code)), language)
+    return chat
 
 
 def pair(tx: Tx, typed: str, name: str | None, as_owner: bool) -> str:

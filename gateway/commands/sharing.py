@@ -19,6 +19,10 @@ LINKED = Phrase(
     "已关联。/list 可查看你的任务，/use 可选择任务。",
 )
 ONLY_DIRECT = Phrase("Use /link in a one-to-one chat.", "请在私聊中使用 /link。")
+SPENT_HERE = Phrase(
+    "I already know you here. The group has seen that code, so it no longer works.",
+    "我在这里已经认得你。这个码已被群里的人看到，现已作废。",
+)
 FROM_THE_OWNER = Phrase(
     "This account is the owner's, so take the code here and send it from the other one.",
     "这是主人的账号，请在这里获取关联码，再用另一个账号发送。",
@@ -43,7 +47,8 @@ _CODE = r"\s*[A-Za-z]{8}"
 def link(call: Call) -> Reply:
     # Some platforms give a person another id in each group, which can be linked only from there.
     if call.chat.is_group and not call.person.is_guest:
-        raise Refusal(ONLY_DIRECT)
+        # The room has seen the code, so it is spent. Raising a refusal would undo that.
+        return SPENT_HERE if codes.redeem(call.tx, Purpose.LINK, call.argument) else ONLY_DIRECT
     if not call.argument and not call.person.is_guest:
         return LINK_CODE(code=codes.issue(call.tx, Purpose.LINK, str(call.person.id)))
     person_id = _redeem(call, Purpose.LINK)

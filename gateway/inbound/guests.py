@@ -1,11 +1,13 @@
 """What someone who is not admitted can do: redeem a code, and look at what is shared with them."""
 
 from core.errors import Refusal
-from core.language import Phrase, is_chinese
-from core.messaging import deliveries
+from core.language import Phrase
+from core.messaging import deliveries, mailbox, outbox
+from core.messaging.mailbox import Cause, MailState
 from core.messaging.messages import Inbound
 from core.people import chats, codes, pairing
 from core.people.accounts import GUEST, Person
+from core.people.chats import Chat
 from core.people.codes import Purpose
 from core.quests import quests
 from core.store import Tx
@@ -27,18 +29,29 @@ def receive(tx: Tx, services: Services, connector: str, message: Inbound) -> Non
     has_code = name in _CODES and codes.find(tx, _CODES[name], argument) is not None
     chat = (chats.ensure if has_code else chats.find)(tx, connector, message.chat)
     if chat:
+        if mailbox.has_seen(tx, chat.id, message.id):
+            return
         deliveries.reopen(tx, chat, heard=True)
     if not message.text and not message.attachments:
         return
-    if chat is None or not (has_code or quests.followed(tx, chat.id, 1)):
-        if not message.chat.is_group:
-            pairing.greet(tx, connector, message)
+    watched = quests.followed(tx, chat.id, 1) if chat else []
+    if not (has_code or watched or message.chat.is_group):
+        chat = pairing.greet(tx, connector, message) or chat
+    offers_code = name in _CODES and codes.looks_like_one(argument)
+    if chat is None or not (watched or offers_code) or (_is_flooded(tx, chat) and not has_code):
         return
+    # Only what is answered is remembered, and without its words.
+    mailbox.add(tx, Cause.COMMAND, MailState.DONE, "", key=message.id, chat_id=chat.id)
+    language = message.apparent_language
+    if watched and not language:
+        language = outbox.language_of(tx, watched[0].id)
+    call = Call(tx, services, Person(GUEST, "", language, False, None), chat, message)
+    call.reply(_answer(call) if offers_code or name in ("status", "list") else ONLY_WATCHING)
+
+
+def _is_flooded(tx: Tx, chat: Chat) -> bool:
     recent = deliveries.recent(tx, chat.id, tx.now - 60, MOST_ANSWERS_A_MINUTE)
-    if len(recent) < MOST_ANSWERS_A_MINUTE or has_code:
-        language = "zh" if is_chinese(message.text) else message.language
-        call = Call(tx, services, Person(GUEST, "", language, False, None), chat, message)
-        call.reply(_answer(call) if has_code or name in ("status", "list") else ONLY_WATCHING)
+    return len(recent) == MOST_ANSWERS_A_MINUTE
 
 
 def _answer(call: Call) -> Reply:

@@ -89,19 +89,6 @@ def test_the_ledger_does_not_grow_with_history():
 
 
 @pytest.mark.parametrize(
-    ("markdown", "plain"),
-    [
-        ("## Result\n准确率**0.91**。", "Result\n准确率0.91。"),
-        ("#1 is 2**3**4", "#1 is 2**3**4"),
-        ("```\n# note\n**kw**\n``` `**a**`", "```\n# note\n**kw**\n``` `**a**`"),
-        (formatting.escaped("#2 Fix *.py and __init__"), "#2 Fix *.py and __init__"),
-    ],
-)
-def test_plain(markdown, plain):
-    assert formatting.plain(markdown) == plain
-
-
-@pytest.mark.parametrize(
     ("text", "has_buttons"),
     [
         ("#1 Tune\n1. val_loss\n2. 准确率", True),

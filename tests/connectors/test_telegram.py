@@ -245,7 +245,7 @@ async def test_the_pace_for_a_chat_a_group_and_the_whole_bot(chats, least_second
     async def sleep(seconds):
         waits.append(seconds)
 
-    pacer = pacing.Pacer()
+    pacer = pacing.Rates()
     with monkeypatch.context() as patch:
         patch.setattr("time.monotonic", lambda: 1000)
         patch.setattr("asyncio.sleep", sleep)

@@ -1,0 +1,32 @@
+"""Several pushes that waited, written as one."""
+
+from typing import TYPE_CHECKING
+
+from core.messaging import markdown
+from core.messaging.messages import URGENT, Kind
+from core.messaging.outbox import Push
+
+if TYPE_CHECKING:
+    from core.messaging.deliveries import Delivery
+
+
+def of(batch: list["Delivery"]) -> tuple[Push, int | None]:
+    """The digest, and its quest if it has only one. Its buttons answer its last question."""
+    one_quest = len({row.quest_id for row in batch}) == 1
+    names = ["" if one_quest or not row.quest_id else row.name for row in batch]
+    pieces = [(row.text, row.markdown) for row in batch] + [(name, False) for name in names]
+    texts, is_markdown = markdown.blend(pieces)
+    sections = (f"{name}\n{text}".strip("\n") for name, text in zip(names, texts, strict=False))
+    asking = next((row for row in reversed(batch) if row.question_id), batch[-1])
+    # What was never held has not been diverted, and must still be if the digest is refused.
+    is_urgent = any(row.kind in URGENT and row.reason is None for row in batch)
+    push = Push(
+        Kind.ALERT if is_urgent else Kind.DIGEST,
+        "\n\n".join(filter(None, sections)),
+        markdown=is_markdown,
+        files=[file for row in batch for file in row.files or ()],
+        buttons=[(label, command) for label, command in asking.buttons or ()],
+        action=next((row.action for row in batch if row.action), None),
+        question_id=asking.question_id,
+    )
+    return push, batch[0].quest_id if one_quest else None
