@@ -50,6 +50,7 @@ class Glance(NamedTuple):
     language: Language | None
     status: Text | None  # One line on its current quest.
     working: bool
+    preparing: bool = False  # Its last message is a slow command, or has files on their way.
 
 
 class Host(Protocol):

@@ -7,7 +7,7 @@ from dataclasses import dataclass
 from typing import Any
 
 from connectors.base import Connector
-from core.language import Language, Phrase, say, size
+from core.language import Language, Phrase, Text, is_chinese, join, say, size
 from core.messaging import deliveries, outbox, triage
 from core.messaging.deliveries import Delivery, State
 from core.messaging.messages import (
@@ -46,6 +46,11 @@ TOO_BIG = Phrase(
     "it has {size}, and the limit here is {limit}", "大小为 {size}，这里的上限是 {limit}"
 )
 NO_FILES = Phrase("files cannot be sent here", "这里无法发送文件")
+NOT_SET_UP = Phrase("connectors.{name} is not set up", "connectors.{name} 尚未配置")
+EMPTY = Phrase("it is empty", "内容为空")
+NEVER_SHORT_ENOUGH = Phrase(
+    "the platform finds even a short piece too long", "即使拆得很短，平台仍认为过长"
+)
 
 
 @dataclass(frozen=True)
@@ -64,6 +69,7 @@ class Courier:
         self._lanes = Lanes(self._store.signals, Topic.CHAT, self._drain)
 
     async def start(self) -> None:
+        await self._store.run(deliveries.presume_tried)
         for chat_id in await self._store.run(deliveries.unfinished_chats):
             self._store.signals.send(Topic.CHAT, chat_id)
 
@@ -74,7 +80,7 @@ class Courier:
         due = await self._store.run(lambda tx: self._choose(tx, chats.get(tx, chat_id)))
         while due:
             parts = await self._parts(due)
-            outcome = await self._send(due, parts) if parts else Failed("it is empty")
+            outcome = await self._send(due, parts) if parts else Failed(EMPTY)
             due = await self._store.run(self._record, due, parts, outcome)
 
     def _choose(self, tx: Tx, chat: Chat) -> _Next | None:
@@ -83,8 +89,9 @@ class Courier:
             return None
         connector = self._services.connectors.get(chat.connector)
         if connector is None:
-            pending = [row for row in queue if row.state == State.PENDING]
-            deliveries.hold(tx, chat, pending, f"connectors.{chat.connector} is not set up", 0)
+            for row in queue:
+                if row.state == State.PENDING:
+                    _hold(tx, chat, row, NOT_SET_UP(name=chat.connector), 0)
             return None
         if any(
             r.state == State.HELD and r.due_at is not None and r.due_at <= tx.now for r in queue
@@ -95,7 +102,7 @@ class Courier:
         plan = triage.triage(queue, now)
         deliveries.fold(tx, plan.fold, "superseded")
         for row, reason, until in plan.hold:
-            deliveries.hold(tx, chat, [row], reason, until)
+            _hold(tx, chat, row, reason, until)
         if len(plan.send) > 1:
             deliveries.merge(tx, chat, plan.send)
         if plan.fold or plan.hold or len(plan.send) > 1:
@@ -111,13 +118,18 @@ class Courier:
         row, connector, limits = due.row, due.connector, due.connector.capabilities
         if row.rest is not None:
             return [Part(**part) for part in row.rest]
-        whole = connector.format(row.label, row.text, row.markdown)
+        words, files = row.text, row.files or []
+        if files and row.kind == Kind.NOTICE and not limits.max_file_bytes:
+            # A command's answer names what it cannot show in the same breath, and has not failed.
+            notes = [FILE_NOT_DELIVERED(name=_name(file), reason=NO_FILES) for file in files]
+            words, files = await self._store.run(_said, due.chat, row, join([words, *notes])), []
+        whole = connector.format(row.label, words, row.markdown)
         parts = connector.split(whole, limits.max_chars)
         if len(parts) > due.most_parts and limits.max_file_bytes:
             name, text = "message.md" if row.markdown else "message.txt", row.text.encode()
             file = await asyncio.to_thread(self._services.spool.add, name, io.BytesIO(text))
             parts = [parts[0], Part(file=file)]
-        parts += [Part(file=file) for file in row.files or ()]
+        parts += [Part(file=file) for file in files]
         if len(parts) > 1:
             await self._store.run(deliveries.fix_parts, row, parts)
         return parts
@@ -140,8 +152,7 @@ class Courier:
         try:
             if message.file and (length := message.file.stat().st_size) > limits.max_file_bytes:
                 too_big = TOO_BIG(size=size(length), limit=size(limits.max_file_bytes))
-                language = await self._store.run(_language, due.chat)
-                return Failed(say(too_big if limits.max_file_bytes else NO_FILES, language))
+                return Failed(too_big if limits.max_file_bytes else NO_FILES)
             return await due.connector.send(message)
         except Exception as error:
             log.exception("Sending to chat %d failed", due.chat.id)
@@ -154,26 +165,26 @@ class Courier:
                 case Sent(message_id):
                     deliveries.advance(tx, row, parts[1:], State.SENT, message_id)
                 case Unconfirmed(reason):
-                    deliveries.advance(tx, row, parts[1:], State.UNCONFIRMED, redact(reason))
+                    why = _said(tx, chat, row, reason)
+                    deliveries.advance(tx, row, parts[1:], State.UNCONFIRMED, why)
                 case Retry(reason, after):
                     wait = triage.backoff(row.attempts) if after is None else after
                     again = {"attempts": row.attempts + 1, "due_at": tx.now + wait}
-                    deliveries.mark(tx, row, State.PENDING, redact(reason), **again)
+                    deliveries.mark(tx, row, State.PENDING, _said(tx, chat, row, reason), **again)
                 case Held() if chats.get(tx, chat.id).heard_at > due.chosen_at:
                     pass  # The person wrote while it was in flight, so the refusal is stale.
                 case Held(reason, probe_after):
-                    chats.change(tx, chat.id, closed=redact(reason))
+                    chats.change(tx, chat.id, closed=_said(tx, chat, row, reason))
                     if not row.parts_sent and not row.attempts:  # It may still join a digest.
                         deliveries.fix_parts(tx, row, None)
-                    probe_at = probe_after and tx.now + probe_after
-                    deliveries.hold(tx, chat, [row], redact(reason), probe_at)
+                    _hold(tx, chat, row, reason, probe_after and tx.now + probe_after)
                 case TooLong() if len(parts[0].text) > SHORTEST_PART:
                     halves = due.connector.split(parts[0], len(parts[0].text) // 2 + 1)
                     deliveries.fix_parts(tx, row, [*halves, *parts[1:]])
                 case TooLong():
-                    _fail(tx, due, parts, "the platform finds even a short piece too long")
+                    _fail(tx, due, parts, NEVER_SHORT_ENOUGH)
                 case Failed(reason):
-                    _fail(tx, due, parts, redact(reason))
+                    _fail(tx, due, parts, reason)
         return self._choose(tx, chats.get(tx, chat.id))
 
 
@@ -188,16 +199,33 @@ def _circumstances(
     return triage.Circumstances(chat.closed, left, limits.send_budget, morning, chat.heard_at)
 
 
-def _fail(tx: Tx, due: _Next, parts: list[Part], reason: str) -> None:
-    deliveries.advance(tx, due.row, parts[1:], State.FAILED, reason)
-    log.warning("Delivery %d to %s failed: %s", due.row.id, due.chat.connector, reason)
-    if parts and due.row.supersedes != FAILURE_NOTICE:
-        name = (parts[0].file or "").rpartition("/")[2]
+def _hold(tx: Tx, chat: Chat, row: Delivery, reason: Text, until: float | None) -> None:
+    deliveries.hold(tx, chat, [row], _said(tx, chat, row, reason), until)
+
+
+def _fail(tx: Tx, due: _Next, parts: list[Part], reason: Text) -> None:
+    chat, row = due.chat, due.row
+    deliveries.advance(tx, row, parts[1:], State.FAILED, _said(tx, chat, row, reason))
+    log.warning("Delivery %d to %s failed: %s", row.id, chat.connector, redact(say(reason, "en")))
+    if parts and row.supersedes != FAILURE_NOTICE:
+        name = _name(parts[0].file or "")
         text = (FILE_NOT_DELIVERED if name else NOT_DELIVERED)(name=name, reason=reason)
         notice = Push(Kind.NOTICE, text, supersedes=FAILURE_NOTICE)
-        outbox.send(tx, [due.chat.id], notice, _language(tx, due.chat))
+        outbox.send(tx, [chat.id], notice, _language(tx, chat, row))
 
 
-def _language(tx: Tx, chat: Chat) -> Language:
-    person = chats.person_of(tx, chat)
-    return (person and person.language) or "en"
+def _name(spooled: str) -> str:
+    return spooled.rpartition("/")[2]
+
+
+def _said(tx: Tx, chat: Chat, row: Delivery, text: Text) -> str:
+    return redact(say(text, _language(tx, chat, row)))
+
+
+def _language(tx: Tx, chat: Chat, row: Delivery) -> Language:
+    """A group, a guest and a newcomer have none of their own, so the push's stands in."""
+    if (person := chats.person_of(tx, chat)) and person.language:
+        return person.language
+    if row.quest_id:
+        return outbox.language_of(tx, row.quest_id)
+    return "zh" if is_chinese(row.text) else "en"

@@ -183,7 +183,10 @@ def _glance(tx: Tx, name: str, address: Address) -> tuple[list[int], Glance | No
         return pending, None
     quest = quests.current(tx, chat.id, person.id)
     working = quest is not None and quest.state == quests.State.WORKING
-    return pending, Glance(person.language, heading(quest, tx.now) if quest else None, working)
+    status = heading(quest, tx.now) if quest else None
+    last = mailbox.of_chat(tx, chat.id, 0, 1)
+    preparing = any(mail.state == mailbox.MailState.PREPARING for mail in last)
+    return pending, Glance(person.language, status, working, preparing)
 
 
 async def _listen(connector: Connector[Any]) -> None:

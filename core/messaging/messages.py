@@ -5,7 +5,7 @@ from enum import StrEnum, auto
 from pathlib import Path
 from typing import Any, Literal, NamedTuple
 
-from core.language import Language, is_chinese
+from core.language import Language, Text, is_chinese
 
 MediaKind = Literal["image", "voice", "video", "file"]
 
@@ -116,14 +116,14 @@ class Sent:
 class Unconfirmed:
     """Accepted without proof that it arrived. It is not sent again."""
 
-    reason: str
+    reason: Text
 
 
 @dataclass(frozen=True)
 class Retry:
     """Not sent, or not known to be. It is tried again, and the chat's later pushes wait."""
 
-    reason: str
+    reason: Text
     after: float | None = None
 
 
@@ -131,7 +131,7 @@ class Retry:
 class Held:
     """The chat is closed to us until the person writes, or until a probe gets through."""
 
-    reason: str
+    reason: Text
     probe_after: float | None = None
 
 
@@ -144,7 +144,7 @@ class TooLong:
 class Failed:
     """This part will never be accepted. The parts and pushes behind it go on."""
 
-    reason: str
+    reason: Text
 
 
 Outcome = Sent | Unconfirmed | Retry | Held | TooLong | Failed

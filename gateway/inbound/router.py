@@ -68,8 +68,10 @@ class Router:
     def _route(self, call: Call) -> None:
         tx, message = call.tx, call.message
         answered = message.reply_to and outbox.behind(tx, call.chat.id, message.reply_to)
+        if answered and (answered.quest_id or answered.question_id):
+            call.answered = answered
         if answered and answered.quest_id:
-            call.answered, call.addressee = answered, quests.find(tx, answered.quest_id)
+            call.addressee = quests.find(tx, answered.quest_id)
         elif message.quest:
             call.addressee = call.quest(str(message.quest))
         else:
