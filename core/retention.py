@@ -79,6 +79,11 @@ def _of_an_old_turn(table: Table) -> Condition:
     return ~_any(turns, turns.c.id == table.c.turn_id, turns.c.started_at >= _CUTOFF)
 
 
+def _state(table: Table) -> ColumnElement[Any]:
+    """Hidden from its index, which would lead each batch through every row in that state."""
+    return table.c.state + ""
+
+
 def _unsent(state: ColumnElement[Any]) -> Condition:
     return or_(state == State.PENDING, state == State.HELD, state == State.FAILED)
 
@@ -98,15 +103,14 @@ RULES = (
     Rule(
         mail,
         mail.c.created_at < _CUTOFF,
-        or_(mail.c.state == MailState.DONE, mail.c.state == MailState.FAILED),
+        or_(_state(mail) == MailState.DONE, _state(mail) == MailState.FAILED),
         _outlived(mail, "quest_id", "kind"),
         _outlived(mail, "chat_id", by=MAIL_PER_CHAT),
     ),
     Rule(
         pushes,
         pushes.c.created_at < _CUTOFF,
-        # Joining "" to the state keeps the search to the push's own index.
-        ~_any(deliveries, deliveries.c.push_id == pushes.c.id, _unsent(deliveries.c.state + "")),
+        ~_any(deliveries, deliveries.c.push_id == pushes.c.id, _unsent(_state(deliveries))),
         ~_any(questions, questions.c.id == pushes.c.question_id, _IS_OPEN),
         _outlived(pushes, "quest_id", "kind"),
     ),

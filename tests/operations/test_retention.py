@@ -134,9 +134,9 @@ async def test_an_upload_that_is_under_way_stays(world, monkeypatch):
 
     monkeypatch.setattr(WebChat, "download", stalled)
     await world.start()
-    spool = world.services.spool
-    upload, _ = (spool.path(spool.add(name, io.BytesIO(b"1"))) for name in ("up.csv", "stray.csv"))
-    await world.services.connectors["web"].say(1, "key", "Look", [upload], None, None)
+    world.services.spool.add("stray.csv", io.BytesIO(b"1"))
+    said = {"id": "1", "text": "Look", "files": [{"name": "up.csv", "content": "MQ=="}]}
+    assert (await world.http("POST", "/api/chat", json=said))[0] < 300
     await sweep_after(world, 15)
     assert spooled(world) == {"up.csv"}
 
