@@ -71,10 +71,10 @@ class Chart:
     language: Language = "en"  # Phrases fall back to English where no font has Chinese.
 
 
-async def draw(chart: Chart) -> bytes:
-    """The chart as a PNG."""
+async def draw(chart: Chart, form: str = "png") -> bytes:
+    """The chart as a PNG or an SVG."""
     child = await asyncio.create_subprocess_exec(
-        *(sys.executable, "-I", _SCRIPT),
+        *(sys.executable, "-I", _SCRIPT, form),
         stdin=asyncio.subprocess.PIPE,
         stdout=asyncio.subprocess.PIPE,
         stderr=asyncio.subprocess.PIPE,

@@ -143,7 +143,8 @@ def _finite(value: float | None) -> float:
 def main() -> None:
     chart, font = json.load(sys.stdin), chinese_font()
     matplotlib.rcParams.update({**STYLE, "font.family": ["DejaVu Sans", *filter(None, [font])]})
-    Painter(chart["language"], bool(font)).figure(chart).savefig(sys.stdout.buffer, format="png")
+    figure = Painter(chart["language"], bool(font)).figure(chart)
+    figure.savefig(sys.stdout.buffer, format=sys.argv[1])
 
 
 if __name__ == "__main__":
