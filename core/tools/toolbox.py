@@ -18,9 +18,17 @@ log = logging.getLogger(__name__)
 
 
 class Toolbox:
-    def __init__(self, desk: Desk, offer: Callable[[], Sequence[type[Tool]]]) -> None:
-        """`offer` is asked at every step, because one call may unlock further tools."""
-        self._desk, self._offer = desk, offer
+    def __init__(
+        self,
+        desk: Desk,
+        offer: Callable[[], Sequence[type[Tool]]],
+        footnote: Callable[[str], str] | None = None,
+    ) -> None:
+        """`offer` is asked at every step, because one call may unlock further tools.
+
+        `footnote` is told the name of each tool that has run, and may add to its result.
+        """
+        self._desk, self._offer, self._footnote = desk, offer, footnote
 
     def specs(self) -> Sequence[ToolSpec]:
         return [spec(tool) for tool in self._offer()]
@@ -53,6 +61,7 @@ class Toolbox:
                 await desk.save(result)
             outcome = await attempt(tool, desk, recovering=was_cut_short)
         result.text, result.failure, result.images = outcome
+        result.text += self._footnote(call.name) if self._footnote else ""
         result.phase = ""
         await desk.save(result)
 
