@@ -114,13 +114,15 @@ class OutsideAgents:
 
     def _setup(self, link: Link, quest: Quest, system: str) -> Json:
         boundary = quest.boundary(self._services.home)
-        setup: Json = {"cwd": str(boundary.workdir or boundary.folder)}
+        # Research works on a copy, so a stray relative path must not land in the project.
+        folders = boundary.roots if quest.stage else boundary.roots[::-1]
+        setup: Json = {"cwd": str(folders[0])}
         setup |= {"mcpServers": [self._server(link, quest)], "_meta": {**link.program.session_meta}}
         if link.can("session", "systemPrompt"):  # There it outlasts the agent's own compaction.
             content = [{"type": "text", "text": system}]
             setup["systemPrompt"] = {"mode": "append", "content": content}
         if boundary.workdir and link.can("session", "additionalDirectories"):
-            setup["additionalDirectories"] = [str(boundary.folder)]
+            setup["additionalDirectories"] = [str(folders[1])]
         return setup
 
     def _server(self, link: Link, quest: Quest) -> Json:
