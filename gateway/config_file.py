@@ -6,6 +6,7 @@ from typing import Any
 
 import tomlkit
 from tomlkit.exceptions import TOMLKitError
+from tomlkit.items import Item
 
 from core.errors import Refusal
 from core.files import Boundary
@@ -15,7 +16,7 @@ from core.home import Home
 def update(home: Home, table: str, values: Mapping[str, object]) -> None:
     """Set keys in a table such as "connectors.telegram", making what is missing. This blocks.
 
-    The file changes whole or not at all, and ends up readable only by its owner.
+    None removes a key. The file changes whole or not at all, and ends up readable only by its owner.
     """
     try:
         home.create()
@@ -39,14 +40,31 @@ def _edited(text: str, names: list[str], values: Mapping[str, object]) -> str:
         section = section[name]
         if not isinstance(section, MutableMapping):
             raise ValueError(f"{'.'.join(names[: depth + 1])} is not a table")
-    section.update(values)
+    for key, value in values.items():
+        if value is None:
+            section.pop(key, None)
+        else:
+            section[key] = value
     return _checked(tomlkit.dumps(document))
 
 
 def _appended(text: str, names: list[str], values: Mapping[str, object]) -> str:
     """At the end, where it cannot come between another table and the comment above that."""
-    table = f"[{'.'.join(names)}]\n{tomlkit.dumps(values)}"
+    kept = {key: value for key, value in values.items() if value is not None}
+    lines = (
+        f"{tomlkit.key(key).as_string()} = {_inline(value).as_string()}\n"
+        for key, value in kept.items()
+    )
+    table = f"[{'.'.join(names)}]\n{''.join(lines)}"
     return _checked(f"{text.rstrip()}\n\n{table}".lstrip("\n"))
+
+
+def _inline(value: object) -> Item:
+    """A table under a header of its own would land outside the one that is being written."""
+    if isinstance(value, dict):
+        (table := tomlkit.inline_table()).update(value)
+        return table
+    return tomlkit.item(value)
 
 
 def _checked(text: str) -> str:

@@ -11,7 +11,10 @@ from gateway.cli.terminal import said
 
 # In the order of the help. Each has `verbs`, and imports anything heavy inside them.
 MODULES = (
+    "setup",
     "serve",
+    "doctor",
+    "quests",
     "access",
     "login",
     "notify",

@@ -1,18 +1,34 @@
 """Calls the running gateway, with the standard library because aiohttp is slow to import."""
 
+import contextlib
 import http.client
 import json
 import os
-from collections.abc import Mapping
+from collections.abc import Iterator, Mapping
 from typing import Any
 from urllib.parse import urlsplit
 
 from core.errors import Refusal
 from core.home import Home
+from core.language import Phrase
 from core.people import OWNER
 from core.people.tokens import Scope, Tokens
+from gateway.cli.terminal import language
 
-NOT_RUNNING = "The gateway is not running. Start it with `questgate serve`."
+NOT_RUNNING = Phrase(
+    "The gateway is not running. Start it with `questgate serve`.",
+    "网关没有运行。请用 `questgate serve` 启动。",
+)
+NO_ANSWER = Phrase("The gateway did not answer: {reason}", "网关没有响应：{reason}")
+
+
+class Unanswered(Refusal):
+    """The request may or may not have been carried out."""
+
+
+class NotRunning(Unanswered):
+    def __init__(self) -> None:
+        super().__init__(NOT_RUNNING)
 
 
 def address() -> str:
@@ -21,7 +37,7 @@ def address() -> str:
     try:
         return Home.locate().address.read_text()
     except OSError:
-        raise Refusal(NOT_RUNNING) from None
+        raise NotRunning from None
 
 
 def credential() -> str:
@@ -29,19 +45,42 @@ def credential() -> str:
     return os.getenv("QUESTGATE_TOKEN") or Tokens(Home.locate()).issue(Scope.PERSON, OWNER)
 
 
-def call(method: str, path: str, body: Mapping[str, object] | None = None) -> Any:
-    connection = http.client.HTTPConnection(urlsplit(address()).netloc, timeout=120)
+def call(
+    method: str, path: str, body: Mapping[str, object] | None = None, seconds: float = 120
+) -> Any:
+    with _exchange(method, path, body, seconds) as response:
+        return json.load(response)
+
+
+def events(path: str) -> Iterator[tuple[str, str, Any]]:
+    """Each server-sent event's name, id and data, until the gateway ends the stream."""
+    fields: dict[str, str] = {}
+    with _exchange("GET", path, None, 120) as response:
+        for line in response:
+            name, _, value = line.decode().rstrip("\n").partition(": ")
+            if name:
+                fields[name] = value
+            elif "data" in fields:
+                yield fields["event"], fields.pop("id", ""), json.loads(fields.pop("data"))
+
+
+@contextlib.contextmanager
+def _exchange(
+    method: str, path: str, body: Mapping[str, object] | None, seconds: float
+) -> Iterator[http.client.HTTPResponse]:
+    url = urlsplit(address())
+    kind = http.client.HTTPSConnection if url.scheme == "https" else http.client.HTTPConnection
     headers = {"Authorization": f"Bearer {credential()}", "Content-Type": "application/json"}
+    if language() == "zh":  # An English terminal says little about its user.
+        headers["Accept-Language"] = "zh"
     try:
-        connection.request(method, path, json.dumps(body) if body else None, headers)
-        response = connection.getresponse()
-        answer = response.read().decode(errors="replace")
+        with contextlib.closing(kind(url.netloc or url.path, timeout=seconds)) as connection:
+            connection.request(method, path, json.dumps(body) if body else None, headers)
+            response = connection.getresponse()
+            if response.status >= 400:
+                raise Refusal(response.read().decode(errors="replace"))
+            yield response
     except ConnectionRefusedError:
-        raise Refusal(NOT_RUNNING) from None
-    except (OSError, http.client.HTTPException) as error:
-        raise Refusal(f"The gateway did not answer: {error}") from None
-    finally:
-        connection.close()
-    if response.status >= 400:
-        raise Refusal(answer)
-    return json.loads(answer)
+        raise NotRunning from None
+    except (OSError, http.client.HTTPException, json.JSONDecodeError) as error:
+        raise Unanswered(NO_ANSWER(reason=error)) from None

@@ -23,6 +23,9 @@ NOT_RUNNING = Phrase(
     "Start the gateway with `questgate serve`, then send the bot a message.",
     "请用 `questgate serve` 启动网关，然后给机器人发一条消息。",
 )
+NEEDS_RESTART = Phrase(
+    "The login is saved, but needs a restart. {reason}", "登录已保存，但需要重启网关。{reason}"
+)
 OR_OPEN = Phrase("If it will not scan, open {code}", "如果扫不出来，请打开 {code}")
 NO_ANSWER = Phrase(
     "The login needs an answer, and the input has ended. Run it in a terminal.",
@@ -32,8 +35,18 @@ NO_ANSWER = Phrase(
 verbs = typer.Typer()
 
 
+def connector_names() -> list[str]:
+    from importlib.metadata import entry_points
+
+    return sorted(entry_points(group="questgate.connectors").names)
+
+
 @verbs.command()
-def login(connector: Annotated[str, typer.Argument(help="Such as weixin.")]) -> None:
+def login(
+    connector: Annotated[
+        str, typer.Argument(help="Such as weixin.", autocompletion=connector_names)
+    ],
+) -> None:
     """Log a connector in by scanning a QR code. A running gateway needs no restart."""
     import asyncio
 
@@ -44,10 +57,10 @@ def login(connector: Annotated[str, typer.Argument(help="Such as weixin.")]) -> 
     asyncio.run(log_in(Home.locate(), name, in_terminal))
     try:
         client.call("POST", f"/api/login/{name}/reload")
-    except Refusal as refusal:
-        if str(refusal) != client.NOT_RUNNING:
-            raise Refusal(f"The login is saved, but needs a restart. {refusal}") from None
+    except client.NotRunning:
         print(said(NOT_RUNNING))
+    except Refusal as refusal:
+        raise Refusal(NEEDS_RESTART(reason=refusal.text)) from None
     else:
         print(said(IN_USE))
 

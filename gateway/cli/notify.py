@@ -7,11 +7,17 @@ from typing import Annotated
 import typer
 
 from core.errors import Refusal
-from core.language import size
+from core.language import Phrase, size
 from core.text import storable
 from gateway.cli import client
+from gateway.cli.terminal import AsJson, show_json
 
 LARGEST = 50 << 20
+
+TOO_LARGE = Phrase(
+    "The files have {total}, and one notification takes {most}.",
+    "文件共 {total}，而一条通知最多 {most}。",
+)
 
 verbs = typer.Typer()
 
@@ -22,13 +28,16 @@ def notify(
     file: Annotated[
         list[Path] | None, typer.Option(exists=True, dir_okay=False, help="A file to attach.")
     ] = None,
+    as_json: AsJson = False,
 ) -> None:
     """Push a message to your chats. From a job, it goes to the chats of the job's quest."""
     if (total := sum(path.stat().st_size for path in file or ())) > LARGEST:
-        raise Refusal(f"The files have {size(total)}, and one notification takes {size(LARGEST)}.")
+        raise Refusal(TOO_LARGE(total=size(total), most=size(LARGEST)))
     said = typer.get_text_stream("stdin").read() if text == ["-"] else " ".join(text or ())
     files = [
         {"name": storable(path.name), "content": base64.b64encode(path.read_bytes()).decode()}
         for path in file or ()
     ]
-    client.call("POST", "/api/notify", {"text": storable(said), "files": files})
+    queued = client.call("POST", "/api/notify", {"text": storable(said), "files": files})
+    if as_json:
+        show_json(queued)

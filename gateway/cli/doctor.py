@@ -1,0 +1,47 @@
+"""`questgate doctor`."""
+
+import textwrap
+
+import typer
+
+from core.home import Home
+from core.language import Phrase, Text
+from core.secrets import redact
+from gateway.cli.terminal import AsJson, progress, said, show, show_json
+
+CHECKING = Phrase("Checking…", "正在检查…")
+SUMMARY = Phrase("Failures: {failed}. Warnings: {warned}.", "{failed} 项失败，{warned} 项警告。")
+ALL_WELL = Phrase("All is well.", "一切正常。")
+_MARKS = {"ok": ("✓", "green"), "warning": ("!", "yellow"), "failed": ("✗", "red")}
+_INDENT = 17
+
+verbs = typer.Typer()
+
+
+@verbs.command()
+def doctor(as_json: AsJson = False) -> None:
+    """Check the settings, model, connectors and machine, and say how to fix what is wrong."""
+    with progress(CHECKING):
+        import asyncio
+
+        from gateway.doctor.examination import examine
+
+        findings = asyncio.run(examine(Home.locate()))
+    levels = [each.level.value for each in findings]
+    failed, warned = levels.count("failed"), levels.count("warning")
+    if as_json:
+        checks = [f._asdict() | {"cause": _safe(f.cause), "fix": _safe(f.fix)} for f in findings]
+        show_json({"ok": not failed, "checks": checks})
+    else:
+        for each in findings:
+            mark, colour = _MARKS[each.level]
+            heading = typer.style(said(f"{mark} {each.check} ".ljust(_INDENT)), colour)
+            body = _safe(each.cause) + (f"\n{said('→')} {_safe(each.fix)}" if each.fix else "")
+            typer.echo(heading + textwrap.indent(body, " " * _INDENT).lstrip())
+        show()
+        show(SUMMARY(failed=failed, warned=warned) if failed or warned else ALL_WELL, bold=True)
+    raise typer.Exit(1 if failed else 0)
+
+
+def _safe(text: Text) -> str:
+    return redact(said(text))

@@ -1,0 +1,206 @@
+"""The verbs that list, start, steer and tail quests."""
+
+import contextlib
+import time
+from collections.abc import Callable, Iterator
+from pathlib import Path
+from typing import Annotated, Any
+from urllib.parse import urlencode
+
+import typer
+
+from core.errors import Refusal
+from core.language import Phrase, duration
+from core.text import storable
+from gateway.cli import client
+from gateway.cli.terminal import AsJson, progress, said, show, show_json
+
+PANEL = "Quests"
+PAGE = 200
+RECONNECT_SECONDS = 60
+STEERING = {
+    "resume": "Carry a quest on from where it parked.",
+    "stop": "Stop a quest's turn.",
+    "pause": "Pause a quest until it is resumed.",
+    "done": "Close a quest.",
+}
+
+NONE = Phrase("No quests. Start one: questgate new GOAL", "没有任务。新建：questgate new 目标")
+MORE = Phrase("There are more; raise --limit.", "还有更多，可调大 --limit。")
+AGO = Phrase("{time} ago", "{time}前")
+STARTED = Phrase(
+    "Quest {id} has started. Follow it: questgate tail {id} -f",
+    "任务 {id} 已开始。跟踪它：questgate tail {id} -f",
+)
+STANDS = Phrase("#{id} {title}: {status}", "#{id} {title}：{status}")
+JOB = Phrase("Job {id}, {status}: {command}", "作业 {id}，{status}：{command}")
+YOU = Phrase("you", "你")
+DELETED = Phrase("The quest was deleted.", "任务已被删除。")
+
+verbs = typer.Typer()
+
+
+def _numbers() -> list[tuple[str, str]]:
+    with contextlib.suppress(Refusal):
+        listed = client.call("GET", "/api/quests", seconds=2)["items"]
+        return [(str(each["id"]), said(each["title"])) for each in listed]
+    return []
+
+
+Number = Annotated[int, typer.Argument(min=1, help="The quest's number.", autocompletion=_numbers)]
+Waits = Annotated[bool, typer.Option("--wait", "-w", help="Show its work until it is idle.")]
+
+
+@verbs.command("list", rich_help_panel=PANEL)
+def every(
+    state: Annotated[
+        str | None, typer.Option(help="working, parked, stopped, paused or done.")
+    ] = None,
+    search: Annotated[str, typer.Option(help="Words in the goal.")] = "",
+    limit: Annotated[int, typer.Option(min=1)] = 30,
+    as_json: AsJson = False,
+) -> None:
+    """List your quests, the most recently active first."""
+    query = {"search": storable(search)} | ({"state": state} if state else {})
+    found: list[Any] = []
+    while len(found) < limit and query.get("before", "") is not None:
+        size = {"limit": min(PAGE, limit - len(found))}
+        page = client.call("GET", f"/api/quests?{urlencode(query | size)}")
+        found += page["items"]
+        query["before"] = page["next"]
+    if as_json:
+        return show_json(found)
+    for quest in found:
+        age = said(AGO(time=duration(time.time() - quest["updated_at"])))
+        show(f"{quest['id']:>4}  {quest['title']}  ·  {quest['status']}  ·  {age}")
+    if query["before"] or not found:
+        show(MORE if found else NONE)
+    return None
+
+
+@verbs.command(rich_help_panel=PANEL)
+def new(
+    goal: Annotated[list[str], typer.Argument(help="What to do; - reads it in.")],
+    auto: Annotated[bool, typer.Option("--auto", help="Carry on without being asked.")] = False,
+    folder: Annotated[Path | None, typer.Option("--dir", help="The folder to work in.")] = None,
+    wait: Waits = False,
+    as_json: AsJson = False,
+) -> None:
+    """Start a quest. Its pushes also go to your chats."""
+    order = {"goal": _words(goal), "mode": "autonomous" if auto else "copilot"}
+    order |= {"dir": str(folder.expanduser().absolute())} if folder else {}
+    quest = client.call("POST", "/api/quests", order)
+    show_json(quest) if as_json else show(STARTED(id=quest["id"]))
+    if wait:
+        _follow(quest["id"], "0_0", as_json, until_idle=True)
+
+
+@verbs.command(rich_help_panel=PANEL)
+def status(quest: Number, as_json: AsJson = False) -> None:
+    """Show how a quest stands, with its jobs and open questions."""
+    found = client.call("GET", f"/api/quests/{quest}")
+    if as_json:
+        return show_json(found)
+    show(STANDS(**found), bold=True)
+    lines = [found["latest"], *(JOB(**job) for job in found["jobs"])]
+    for question in found["questions"]:
+        options = (f"  {number}. {option}" for number, option in enumerate(question["options"], 1))
+        lines += [f"? {question['text']}", *options]
+    for line in filter(None, lines):
+        show(line)
+    return None
+
+
+@verbs.command(rich_help_panel=PANEL)
+def say(
+    quest: Number,
+    text: Annotated[list[str], typer.Argument(help="Words, or a command; - reads it in.")],
+    wait: Waits = False,
+    as_json: AsJson = False,
+) -> None:
+    """Write to a quest as you would in a chat, such as `say 3 /answer 2`."""
+    _steer(quest, "messages", {"text": _words(text)}, wait, as_json)
+
+
+def _control(action: str) -> Callable[..., None]:
+    def control(quest: Number, wait: Waits = False, as_json: AsJson = False) -> None:
+        _steer(quest, "control", {"action": action}, wait, as_json)
+
+    return control
+
+
+for _action, _summary in STEERING.items():
+    verbs.command(_action, help=_summary, rich_help_panel=PANEL)(_control(_action))
+
+
+@verbs.command(rich_help_panel=PANEL)
+def tail(
+    quest: Number,
+    lines: Annotated[int, typer.Option("--lines", "-n", min=1, max=PAGE)] = 10,
+    follow: Annotated[bool, typer.Option("--follow", "-f", help="Go on until Ctrl-C.")] = False,
+    wait: Waits = False,
+    as_json: AsJson = False,
+) -> None:
+    """Show a quest's latest messages."""
+    latest = client.call("GET", f"/api/quests/{quest}/messages?limit={lines}")
+    for entry in latest["items"]:
+        _show_entry(entry, as_json)
+    if follow or wait:
+        _follow(quest, latest["after"], as_json, until_idle=wait)
+
+
+def _words(words: list[str]) -> str:
+    return storable(typer.get_text_stream("stdin").read() if words == ["-"] else " ".join(words))
+
+
+def _steer(quest: int, route: str, body: dict[str, str], wait: bool, as_json: bool) -> None:
+    after = wait and client.call("GET", f"/api/quests/{quest}/messages?limit=1")["after"]
+    outcome = client.call("POST", f"/api/quests/{quest}/{route}", body)
+    if after and outcome["quest"]:
+        _follow(quest, after, as_json, until_idle=True)
+    elif as_json:
+        show_json(outcome)
+    else:
+        for line in outcome["replies"] or [STANDS(**outcome["quest"])]:
+            show(line)
+
+
+def _follow(quest: int, after: str, as_json: bool, *, until_idle: bool) -> None:
+    events, standing = _events(quest, after), Phrase("…", "…")
+    while True:
+        with progress(standing):
+            name, data = next(events)
+        if name == "deleted":
+            raise Refusal(DELETED)
+        if name == "message":
+            _show_entry(data, as_json)
+            continue
+        standing = STANDS(**data)
+        if until_idle and (data["questions"] or (data["state"] != "working" and not data["jobs"])):
+            return None if as_json else show(standing, bold=True)
+
+
+def _events(quest: int, after: str) -> Iterator[tuple[str, Any]]:
+    """Each once, across a restart of the gateway."""
+    seen, lost_at = set(), time.monotonic()
+    while True:
+        try:
+            for name, cursor, data in client.events(f"/api/quests/{quest}/events?after={after}"):
+                lost_at = 0
+                if name != "message" or data["key"] not in seen:
+                    yield name, data
+                after, seen = (cursor, set()) if cursor else (after, seen | {data.get("key")})
+        except client.Unanswered:
+            lost_at = lost_at or time.monotonic()
+            if time.monotonic() > lost_at + RECONNECT_SECONDS:
+                raise
+        time.sleep(0.5)
+
+
+def _show_entry(entry: dict[str, Any], as_json: bool) -> None:
+    if as_json:
+        return show_json(entry)
+    who = said(YOU) if entry["kind"] in ("message", "command") else entry["kind"]
+    show(f"{time.strftime('%m-%d %R', time.localtime(entry['at']))}  {who}", "cyan")
+    files = (f"📎 {file['name']}" for file in entry["files"])
+    return show("\n".join([entry["text"], *files, ""]))

@@ -1,0 +1,1 @@
+"""The checks behind `questgate doctor`. None changes anything, or gets in a gateway's way."""

@@ -1,0 +1,66 @@
+"""Runs every check that the settings allow, side by side."""
+
+import asyncio
+
+from connectors.base import ConnectorSettings
+from core.errors import Refusal
+from core.home import Home
+from core.language import Phrase
+from gateway import settings
+from gateway.doctor import machine, models, platforms, proxies, records, running
+from gateway.doctor.findings import Finding, Level
+from gateway.hosting import checked_connector
+
+VALID = Phrase("{path} is valid.", "{path} 有效。")
+NO_FILE = Phrase(
+    "There is no {path}, so variables and defaults apply.", "没有 {path}，使用环境变量和默认值。"
+)
+EDIT = Phrase("Edit {path}, or run `questgate setup`.", "请编辑 {path}，或运行 `questgate setup`。")
+EXPOSED = Phrase("Other users may read the keys in {path}.", "其他用户可能读到 {path} 中的密钥。")
+HIDE = Phrase("Run: chmod 600 {path}", "请运行：chmod 600 {path}")
+
+
+async def examine(home: Home) -> list[Finding]:
+    configuration, chosen, connectors = _configuration(home)
+    (gateway, live), stored, fonts = await asyncio.gather(
+        asyncio.to_thread(running.examine, home, chosen.server if chosen else None),
+        asyncio.to_thread(records.examine, home),
+        asyncio.to_thread(machine.fonts),
+    )
+    found = [*configuration, gateway]
+    if chosen:
+        checks = (platforms.examine(k, v, live.get(k), stored) for k, v in connectors.items())
+        thinking, reaching, routes, confinement = await asyncio.gather(
+            models.examine(chosen),
+            asyncio.gather(*checks),
+            proxies.examine(chosen.model, connectors),
+            asyncio.to_thread(machine.confinement, chosen.shell),
+        )
+        if not chosen.connectors:
+            reaching = [Finding("connectors", Level.WARNING, platforms.NONE, models.RUN_SETUP)]
+        found += [*thinking, *reaching, *routes, confinement]
+    return [*found, fonts, machine.disk(home), *stored.findings]
+
+
+def _configuration(
+    home: Home,
+) -> tuple[list[Finding], settings.Settings | None, dict[str, ConnectorSettings]]:
+    """What is wrong with it, and the parts that are sound."""
+    path, found, connectors = home.config, [], {}
+    try:
+        chosen = settings.load(home)
+    except Refusal as refusal:
+        return [Finding("configuration", Level.FAILED, refusal.text, EDIT(path=path))], None, {}
+    for name, table in chosen.connectors.items():
+        try:
+            connectors[name] = checked_connector(name, table)[1]
+        except Refusal as refusal:
+            found.append(Finding("configuration", Level.FAILED, refusal.text, EDIT(path=path)))
+    if (
+        path.exists()
+        and path.stat().st_mode & 0o044
+        and path.resolve().parent.stat().st_mode & 0o011
+    ):
+        found.append(Finding("configuration", Level.WARNING, EXPOSED(path=path), HIDE(path=path)))
+    well = Finding("configuration", Level.OK, (VALID if path.exists() else NO_FILE)(path=path))
+    return found or [well], chosen, connectors

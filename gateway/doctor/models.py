@@ -1,0 +1,117 @@
+"""Tries a model with one small request, and a coding agent with an empty session."""
+
+import asyncio
+import contextlib
+import os
+import shutil
+import tempfile
+from pathlib import Path
+
+from connectors.setup import Problem, Unreachable
+from core.acp.programs import BUILT_IN, Program
+from core.agents.conversation import Message, Request, ToolSpec
+from core.agents.models import Model, ModelSettings, Rejected, Transient, errors
+from core.errors import Refusal
+from core.language import Phrase, Text
+from core.secrets import redact
+from gateway.doctor.findings import Finding, Level, outcome, within_reason
+from gateway.settings import Settings
+
+PATIENCE = 90  # A local model may have to be loaded first.
+
+# Quests need tools, and a model without them refuses any request that offers one.
+_PROBE = Request(
+    "This is a connection test.",
+    [Message("user", "Reply with the word OK.")],
+    [ToolSpec("wait", "Does nothing.", {"type": "object", "properties": {}})],
+)
+
+ANSWERS = Phrase("{name} answers at {address}.", "{name} 在 {address} 响应正常。")
+SILENT = Phrase("{address} does not answer: {reason}", "{address} 没有响应：{reason}")
+REFUSED = Phrase(
+    "{name} was tried, and {problem} ({cause})", "尝试 {name} 时，{problem}（{cause}）"
+)
+FIXES = {
+    errors.BAD_KEY[0]: Phrase(
+        "Copy the key again into model.api_key. It must be from the same provider and region.",
+        "请把密钥重新复制到 model.api_key，它必须属于同一服务商和地区。",
+    ),
+    errors.NO_CREDIT[0]: Phrase("Top the account up.", "请为账户充值。"),
+}
+CHECK_NAME = Phrase(
+    "Check model.name and model.base_url, which usually ends in /v1. The model must take tools.",
+    "请检查 model.name 和 model.base_url（通常以 /v1 结尾）。模型必须支持工具调用。",
+)
+NONE = Phrase(
+    "No model is set up, so only /run, /status and pushes work.",
+    "尚未配置模型，目前只能使用 /run、/status 和推送。",
+)
+RUN_SETUP = Phrase("Run `questgate setup`.", "请运行 `questgate setup`。")
+READY = Phrase("{name} starts and opens a session.", "{name} 可以启动并建立会话。")
+NOT_FOUND = Phrase("{command} is not on the PATH.", "PATH 中找不到 {command}。")
+NO_SESSION = Phrase("{name} opens no session: {reason}", "{name} 无法建立会话：{reason}")
+RUN = Phrase("Run: {command}", "请运行：{command}")
+CHECK_PROGRAM = Phrase(
+    "Run it by hand, and check [agents.programs.{name}].",
+    "请手动运行它，并检查 [agents.programs.{name}]。",
+)
+
+
+async def examine(settings: Settings) -> list[Finding]:
+    checks = [outcome("model", try_model(settings.model))] if settings.model else []
+    if settings.agents.default != BUILT_IN:
+        program = settings.agents.program(settings.agents.default)
+        assert program
+        checks.append(outcome("agent", try_agent(program)))
+    return await asyncio.gather(*checks) or [Finding("model", Level.WARNING, NONE, RUN_SETUP)]
+
+
+async def try_model(settings: ModelSettings) -> Text:
+    async def ask() -> None:
+        model = Model(settings)
+        try:
+            await model.respond(_PROBE)
+        except Rejected as error:
+            cause = REFUSED(name=settings.name, problem=error.problem, cause=error.cause)
+            raise Problem(cause, FIXES.get(error.problem, CHECK_NAME)) from None
+        except Transient as error:
+            raise Unreachable(SILENT(address=settings.address, reason=error), "model") from None
+        finally:
+            await model.close()
+
+    await within_reason(ask(), "model", PATIENCE)
+    return ANSWERS(name=settings.name, address=settings.address)
+
+
+async def try_agent(program: Program) -> Text:
+    """It gets no prompt, so it spends nothing and does nothing."""
+    from core.acp.failures import Declined
+    from core.acp.launch import Launch
+    from core.acp.link import Link
+
+    name, by_hand = program.name, CHECK_PROGRAM(name=program.name)
+    if (path := installed(program)) is None:
+        fix = RUN(command=program.install) if program.install else by_hand
+        raise Problem(NOT_FOUND(command=program.command[0]), fix)
+    env = {key: value for key, value in os.environ.items() if not key.startswith("QUESTGATE_")}
+    try:
+        async with contextlib.AsyncExitStack() as stack, asyncio.timeout(PATIENCE):
+            folder = stack.enter_context(tempfile.TemporaryDirectory())
+            launch = Launch([path, *program.command[1:]], env | dict(program.env), Path(folder))
+            link = await Link.start(program, launch)
+            stack.push_async_callback(link.close)
+            await link.initialize()
+            await link.begin({"cwd": folder, "mcpServers": []})
+    except Declined as error:
+        fix = RUN(command=program.login) if error.needs_login and program.login else by_hand
+        raise Problem(NO_SESSION(name=name, reason=redact(str(error))), fix) from None
+    except (Refusal, TimeoutError) as error:
+        # A crash is worded for a quest: its first and last lines are about parking and resuming.
+        reason = " ".join(str(error).splitlines()[1:-1]) or type(error).__name__
+        raise Problem(NO_SESSION(name=name, reason=reason), by_hand) from None
+    return READY(name=name)
+
+
+def installed(program: Program) -> str | None:
+    found = shutil.which(Path(program.command[0]).expanduser())
+    return found and str(Path(found).absolute())

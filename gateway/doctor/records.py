@@ -1,0 +1,89 @@
+"""Checks the database, and the pushes that are stuck in it."""
+
+import time
+from collections.abc import Mapping
+from contextlib import AbstractContextManager
+from typing import NamedTuple
+
+from core import checkup
+from core.errors import Refusal
+from core.home import Home
+from core.language import Phrase, duration
+from core.messaging.deliveries import State
+from core.people import OWNER, accounts
+from core.store import Tx
+from gateway.doctor.findings import Finding, Level
+
+SOUND = Phrase("It is sound and up to date.", "完好，且已是最新格式。")
+NOT_YET = Phrase(
+    "The gateway makes or upgrades it when it next starts.", "网关下次启动时会创建或升级它。"
+)
+UNREADABLE = Phrase("It cannot be used: {reason}", "无法使用：{reason}")
+RESTORE = Phrase(
+    "If it is damaged, stop the gateway and run `questgate restore` on a backup.",
+    "如果已损坏，请停止网关，用 `questgate restore` 从备份恢复。",
+)
+NONE_STUCK = Phrase("No message is held.", "没有被扣留的消息。")
+STUCK = Phrase(
+    "{connector}: {count} {state}, the oldest from {age} ago: {reason}",
+    "{connector}：{count} 条{state}，最早的在 {age}前：{reason}",
+)
+_STATES = {
+    State.PENDING: (
+        Phrase("being retried", "正在重试"),
+        Phrase("They go once the connector works.", "连接器恢复后即会发出。"),
+    ),
+    State.HELD: (
+        Phrase("held", "被扣留"),
+        Phrase("Write to the bot there, and they follow.", "在该平台给机器人发条消息即可收到。"),
+    ),
+    State.FAILED: (
+        Phrase("failed", "发送失败"),
+        Phrase("Retry them from the console's outbox.", "可在控制台的发件箱中重试。"),
+    ),
+    State.UNCONFIRMED: (
+        Phrase("unconfirmed", "未获确认"),
+        Phrase(
+            "If they did not arrive, retry them from the console's outbox.",
+            "如果没有收到，可在控制台的发件箱中重试。",
+        ),
+    ),
+}
+
+
+class Records(NamedTuple):
+    findings: tuple[Finding, ...]
+    paired: frozenset[str] = frozenset()  # The connectors on which the owner has an account.
+    contacts: Mapping[str, float] = {}
+
+
+def open_database(home: Home, *, verify: bool = False) -> AbstractContextManager[Tx]:
+    """The one way in for the doctor and the wizard. Raises `Behind` if there is none yet."""
+    if not home.database.exists():
+        raise checkup.Behind
+    return checkup.reading(f"sqlite:///{home.database}", verify=verify)
+
+
+def examine(home: Home) -> Records:
+    try:
+        with open_database(home, verify=True) as tx:
+            held = [*map(_stuck, checkup.stuck(tx))] or [Finding("outbox", Level.OK, NONE_STUCK)]
+            findings = (Finding("database", Level.OK, SOUND), *held)
+            return Records(findings, paired(tx), checkup.contacts(tx))
+    except checkup.Behind:
+        return Records((Finding("database", Level.OK, NOT_YET),))
+    except Refusal as refusal:
+        cause = UNREADABLE(reason=refusal.text)
+        return Records((Finding("database", Level.FAILED, cause, RESTORE),))
+
+
+def paired(tx: Tx) -> frozenset[str]:
+    return frozenset(account.connector for account in accounts.of_person(tx, OWNER))
+
+
+def _stuck(row: checkup.Stuck) -> Finding:
+    (state, fix), age = _STATES[row.state], duration(time.time() - row.since)
+    cause = STUCK(
+        connector=row.connector, count=row.pushes, state=state, age=age, reason=row.reason
+    )
+    return Finding("outbox", Level.WARNING, cause, fix)

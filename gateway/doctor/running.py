@@ -1,0 +1,64 @@
+"""Whether a gateway is running on this home, and what it says of its connectors."""
+
+from typing import Any
+
+from core.errors import Refusal
+from core.home import Home
+from core.language import Phrase
+from gateway.cli import client
+from gateway.doctor.findings import PATIENCE, Finding, Level
+from gateway.http import listeners
+from gateway.settings import ServerSettings
+
+Live = dict[str, dict[str, Any]]
+
+RUNNING = Phrase("Running at {url}.", "正在 {url} 运行。")
+STOPPED = Phrase("It is not running.", "没有运行。")
+START = Phrase(
+    "Run `questgate serve`, or `questgate service install` to keep it running.",
+    "请运行 `questgate serve`，或用 `questgate service install` 让它常驻。",
+)
+OUTDATED = Phrase("config.toml has changed since it started.", "config.toml 在网关启动后有改动。")
+RESTART = Phrase("Restart it. Jobs and quests carry on.", "请重启网关，作业和任务不受影响。")
+PORT_TAKEN = Phrase(
+    "Stop the program that has the port, or choose another.",
+    "请停止占用该端口的程序，或换一个端口。",
+)
+
+
+def connectors() -> Live | None:
+    """None if no gateway is running."""
+    try:
+        listed = client.call("GET", "/api/connectors", seconds=PATIENCE)["items"]
+    except client.NotRunning:
+        return None
+    return {each["name"]: each for each in listed if each["condition"]}
+
+
+def is_outdated(home: Home) -> bool:
+    """The gateway writes its address when it starts."""
+    try:
+        return home.config.stat().st_mtime > home.address.stat().st_mtime
+    except OSError:
+        return False
+
+
+def examine(home: Home, server: ServerSettings | None) -> tuple[Finding, Live]:
+    try:
+        live = connectors()
+    except Refusal as refusal:
+        return Finding("gateway", Level.FAILED, refusal.text, RESTART), {}
+    if live is None:
+        return _stopped(server), {}
+    if is_outdated(home):
+        return Finding("gateway", Level.WARNING, OUTDATED, RESTART), live
+    return Finding("gateway", Level.OK, RUNNING(url=client.address())), live
+
+
+def _stopped(server: ServerSettings | None) -> Finding:
+    try:
+        if server:
+            listeners.bind(server.host, server.port, "server.port").close()
+    except Refusal as refusal:
+        return Finding("gateway", Level.FAILED, refusal.text, PORT_TAKEN)
+    return Finding("gateway", Level.WARNING, STOPPED, START)
