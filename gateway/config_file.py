@@ -16,7 +16,7 @@ from core.home import Home
 def update(home: Home, table: str, values: Mapping[str, object]) -> None:
     """Set keys in a table such as "connectors.telegram", making what is missing. This blocks.
 
-    None removes a key. The file changes whole or not at all, and ends up readable only by its owner.
+    None removes a key. The file changes whole or not at all, and only its owner can read it.
     """
     try:
         home.create()

@@ -15,10 +15,7 @@ from core.people import OWNER
 from core.people.tokens import Scope, Tokens
 from gateway.cli.terminal import language
 
-NOT_RUNNING = Phrase(
-    "The gateway is not running. Start it with `questgate serve`.",
-    "网关没有运行。请用 `questgate serve` 启动。",
-)
+NOT_RUNNING = "The gateway is not running. Start it with `questgate serve`."
 NO_ANSWER = Phrase("The gateway did not answer: {reason}", "网关没有响应：{reason}")
 
 
@@ -28,7 +25,7 @@ class Unanswered(Refusal):
 
 class NotRunning(Unanswered):
     def __init__(self) -> None:
-        super().__init__(NOT_RUNNING)
+        super().__init__(Phrase(NOT_RUNNING, "网关没有运行。请用 `questgate serve` 启动。"))
 
 
 def address() -> str:

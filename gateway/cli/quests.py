@@ -182,7 +182,8 @@ def _follow(quest: int, after: str, as_json: bool, *, until_idle: bool) -> None:
 
 def _events(quest: int, after: str) -> Iterator[tuple[str, Any]]:
     """Each once, across a restart of the gateway."""
-    seen, lost_at = set(), time.monotonic()
+    seen: set[str] = set()  # Since the last cursor, which only the last of a batch has.
+    lost_at = time.monotonic()
     while True:
         try:
             for name, cursor, data in client.events(f"/api/quests/{quest}/events?after={after}"):

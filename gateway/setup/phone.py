@@ -106,7 +106,7 @@ def _answers() -> bool:
 
 
 def _meet(dialogue: Dialogue, home: Home, name: str) -> None:
-    """The code goes to the phone and is typed here, so a stranger who writes first gains nothing."""
+    """The code goes to the phone and is typed here, so writing first gains a stranger nothing."""
     if dialogue.asks and name not in _paired(home):
         show(_first_words(name))
         while name not in _paired(home) and (typed := dialogue.ask(CODE, optional=True)):
