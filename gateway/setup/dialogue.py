@@ -22,7 +22,7 @@ ENDED = Phrase(
 )
 NEEDED = Phrase("With --yes, give {flag}.", "使用 --yes 时，请提供 {flag}。")
 HIDDEN = Phrase("{question} (hidden as you paste)", "{question}（输入不会显示）")
-KEEP = Phrase("Enter keeps the saved one", "回车保留已保存的值")
+KEEP = Phrase("Enter keeps the last one", "回车沿用上次的值")
 CHOICE = Phrase("Your choice", "请选择")
 CHOICES = Phrase("Your choice, or several such as 1 3", "请选择，可多选，如 1 3")
 NOT_OFFERED = Phrase("Type a number from the list.", "请输入列表中的编号。")

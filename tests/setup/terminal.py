@@ -30,7 +30,7 @@ class Terminal:
             asyncio.get_running_loop().remove_reader(self._descriptor)
 
     async def sees(self, text):
-        await until(lambda: text in self.screen[self._read :], 90, lambda: self.screen)
+        await until(lambda: text in self.screen[self._read :], 45, lambda: self.screen)
         self._read = self.screen.index(text, self._read) + len(text)
 
     async def answers(self, prompt, typed):

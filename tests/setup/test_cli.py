@@ -8,10 +8,11 @@ import pytest
 from tests.setup.terminal import piped, terminal
 from tests.simulators.model import call
 
-HEAVY = {"aiohttp", "asyncio", "pydantic", "sqlalchemy", "rich", "psutil", "tomlkit", "yaml"}
+HEAVY = {"aiohttp", "asyncio", "core.settings", "sqlalchemy", "rich", "psutil", "tomlkit", "yaml"}
 
 
 async def test_a_quest_is_started_listed_steered_and_read(world, ann):
+    await ann.asks("/help")
     assert "No quests" in (await world.cli("list"))[1]
     code, output = await world.cli("new", "Count", "the", "stars", "--wait")
     assert code == 0 and "Quest 1 has started" in output and "Heard: Count the stars" in output
@@ -30,7 +31,7 @@ async def test_a_quest_is_started_listed_steered_and_read(world, ann):
 
 
 async def test_waiting_ends_at_a_question(world, ann):
-    asking = {"kind": "question", "message": "Which seed?", "options": ["one", "two"]}
+    asking = {"kind": "decision_request", "message": "Which seed?", "options": ["one", "two"]}
     world.model.will(call("artifact_interact", **asking), "Waiting.")
     assert "Which seed?" in (await world.cli("new", "--auto", "--wait", "Train"))[1]
     assert "2. two" in (await world.cli("status", 1))[1]

@@ -105,6 +105,7 @@ async def test_trouble_on_the_machine(world, telegram, doctor):
     world.home.database.write_bytes(b"not a database" * 100)
     with socket.create_server(("127.0.0.1", world.config["server"]["port"])):
         found = await doctor()
+    world.home.database.unlink()
     assert f"socks5://{proxy}, which is to carry model, cannot" in found["proxies"]
     assert "proxy-password" not in str(found) and found["model"].startswith("failed")
     assert "server.port" in found["gateway"] and "chmod 600" in found["configuration"]

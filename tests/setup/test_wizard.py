@@ -42,7 +42,7 @@ async def test_a_newcomer_gets_from_nothing_to_a_working_bot(fresh, telegram, ow
         await seat.answers("API key", f' "{KEY}\u200b" ')
         await seat.answers("Model", "")
         await seat.sees("sim answers")
-        await seat.answers("Your choice", "")
+        await seat.answers("Your choice", "1")
         await seat.answers("Bot token", "only-half")
         await seat.sees("paste the whole token")
         await seat.answers("Your choice", "１")
@@ -74,7 +74,7 @@ async def test_weixin_in_chinese_shows_a_code_and_waits_for_the_first_word(fresh
     address = {"QUESTGATE_CONNECTORS__WEIXIN__BASE_URL": weixin.url}
     async with terminal(fresh, "setup", "--lang", "zh", **address) as seat:
         await seat.answers("请选择", "later")
-        await seat.answers("请选择", "")
+        await seat.answers("请选择", "1")
         await seat.sees("█")
         await seat.answers("请输入手机上显示的数字", weixin.pin)
         await seat.sees("给 ClawBot 发送 /help")
