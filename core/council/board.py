@@ -68,6 +68,9 @@ class Board:
     def file(self) -> str:
         return f"{self.folder}/brief.md"
 
+    def folder_of(self, node: Node) -> str:
+        return f"{self.folder}/{node.member}"
+
     def in_state(self, state: NodeState) -> list[Node]:
         return [node for node in self.nodes if node.state == state]
 

@@ -8,6 +8,7 @@ from core.council.board import Board
 from core.council.decisions import Ruling
 from core.council.handovers import Action, Ballot, Brief
 from core.council.runs import Node, State
+from core.council.templates import DECIDE
 from core.language import Phrase, Text, join
 from core.text import headline
 
@@ -24,6 +25,15 @@ ABSENT = Phrase(
     "{name} ({role}) delivered nothing in “{step}”: {error}",
     "{name}（{role}）在“{step}”一步没有产出：{error}",
 )
+OBJECTS = {
+    "revise": Phrase(
+        "{name}'s review asks for changes. {finding}", "{name} 审核后认为需要修改。{finding}"
+    ),
+    "reject": Phrase(
+        "{name}'s review rejects the work. {finding}", "{name} 审核后未予通过。{finding}"
+    ),
+}
+NONE_VERIFIED = Phrase("None of its sources was read through a tool.", "所列来源均未用工具核实。")
 UNVERIFIED = Phrase("{source} (unverified)", "{source}（未核实）")
 VERIFIED = Phrase("{source} (read through a tool)", "{source}（已用工具读取）")
 CHOSEN = Phrase("You chose: {action}", "你的选择：{action}")
@@ -44,7 +54,8 @@ _CHINESE = {
     "suggested_tests": "建议的检验", "verdict": "结论", "findings": "发现", "option": "选项",
     "reason": "理由", "member": "成员", "task": "任务", "statement": "陈述", "evidence": "证据",
     "confidence": "把握", "action": "行动", "reaches_outside": "对外", "irreversible": "不可撤销",
-    "artifact": "记录",
+    "artifact": "记录", "low": "低", "medium": "中", "high": "高", "approve": "通过",
+    "revise": "需修改", "reject": "不通过",
 }
 # fmt: on
 
@@ -60,6 +71,7 @@ def short(board: Board, brief: Brief, ruling: Ruling) -> Phrase:
         outcome or RECOMMENDED(action=action(brief.recommendation)),
         *(THEN(action=action(each)) for each in brief.next_actions if each.needs_the_person),
         *(MINORITY(vote=vote) for vote in _minority(board, ruling, 160)),
+        *_doubts(board),
         *_failures(board.current, 160),
     ]
     return join([TITLE(id=board.run.id), brief.summary, *lines], "\n\n")
@@ -72,6 +84,8 @@ def full(board: Board, brief: Brief, ruling: Ruling, now: float) -> Phrase:
         decision = CHOSEN(action=run.decision) if run.decision else REJECTED
     spent = reports.spent(sum(n.tokens for n in board.nodes), sum(n.cost for n in board.nodes))
     alternatives = enumerate(map(action, brief.alternatives), 2)
+    # The brief's own record would only repeat the sections.
+    records = [node for node in board.nodes if node.output and node.output != brief.model_dump()]
     sections: dict[str, Text] = {
         "question": run.question,
         "summary": brief.summary,
@@ -86,7 +100,7 @@ def full(board: Board, brief: Brief, ruling: Ruling, now: float) -> Phrase:
         "failures": _bullets(_failures(board.nodes, 4000)),
         "provenance": _bullets(f"{each.artifact}: {each.member}" for each in brief.provenance),
         "members": join(convening.seating(board.setup)),
-        "records": join((_record(node, now) for node in board.nodes if node.output), "\n\n"),
+        "records": join((_record(node, now) for node in records), "\n\n"),
     }
     parts: list[Text] = [join(["#", TITLE(id=run.id)], " ")]
     parts.append(TEMPLATE(name=council.name, version=run.version, spent=spent))
@@ -109,11 +123,22 @@ def _minority(board: Board, ruling: Ruling, width: int) -> Iterator[Phrase]:
             yield VOTE(name=node.name, option=vote.option, reason=headline(vote.reason, width))
 
 
+def _doubts(board: Board) -> Iterator[Phrase]:
+    """The gate's own review is left to the ruling."""
+    records = [(node, node.output) for node in board.current if node.output and node.step != DECIDE]
+    for node, output in records:
+        if board.format(node) == "review" and (phrase := OBJECTS.get(output["verdict"])):
+            yield phrase(name=node.name, finding=headline(" ".join(output["findings"]), 200))
+    sources = [source for _, output in records for source in output.get("sources", ())]
+    if sources and not any(source["verified"] for source in sources):
+        yield NONE_VERIFIED
+
+
 def _failures(graph: list[Node], width: int) -> Iterator[Phrase]:
     for node in graph:
         if node.error:
             role, error = reports.ROLES[node.role], headline(node.error, width)
-            yield ABSENT(name=node.name, role=role, step=node.step, error=error)
+            yield ABSENT(name=node.name, role=role, step=reports.step(node), error=error)
 
 
 def _record(node: Node, now: float) -> Phrase:
@@ -138,7 +163,10 @@ def _value(value: Any) -> Text:
 
 
 def _pairs(fields: Mapping[str, Any]) -> Phrase:
-    return join((join([_label(key), _value(value)], ": ") for key, value in fields.items()), " · ")
+    def shown(key: str, value: Any) -> Text:
+        return Phrase(value, _CHINESE[value]) if key in ("confidence", "verdict") else _value(value)
+
+    return join((join([_label(key), shown(key, v)], ": ") for key, v in fields.items()), " · ")
 
 
 def _label(key: str) -> Phrase:

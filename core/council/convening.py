@@ -13,10 +13,11 @@ from core.council.selection import Pool, Seat
 from core.council.templates import Council, Step
 from core.errors import Refusal
 from core.language import Phrase, Text, join
-from core.messaging import outbox
+from core.messaging import mailbox, outbox
+from core.messaging.mailbox import Cause, Mail
 from core.messaging.messages import Kind
 from core.messaging.outbox import Push
-from core.quests import quests, spine
+from core.quests import history, quests, spine
 from core.store import Tx
 from core.text import abridge, headline
 
@@ -29,6 +30,11 @@ DISABLED = Phrase(
     "{id} is disabled. Enable it, or name another with --use.",
     "{id} 已停用。请启用它，或用 --use 指定另一个。",
 )
+UNREADABLE = Phrase(
+    "Members read text and pictures, so only one with a shell can open {name}.",
+    "成员只能读取文本和图片，没有 shell 的成员打不开 {name}。",
+)
+_BINARY = (".pdf", ".doc", ".docx", ".xls", ".xlsx", ".ppt", ".pptx", ".zip")
 
 
 def pool_of(tx: Tx, person_id: int, personas: Mapping[str, Persona]) -> Pool:
@@ -54,13 +60,18 @@ def convene(tx: Tx, run_id: int, council: Council, personas: Contents[Persona]) 
             for role, member, why in seats
         ]
 
+    enclosed = mailbox.latest(tx, run.quest_id, Cause.COUNCIL)
+    enclosed = enclosed if enclosed and enclosed.created_at == run.created_at else None
+    names = (file["name"] for file in (enclosed and enclosed.attachments) or ())
+    closed = (UNREADABLE(name=name) for name in names if name.lower().endswith(_BINARY))
+    notes = (*roster.notes, *personas.broken.values(), *closed)
     setup = Setup(
         council=council,
         personas={s.member: personas.usable[s.member] for s in roster.seats + roster.reserves},
         seats=placed(roster.seats),
         reserves=placed(roster.reserves),
-        notes=[lifecycle.written(tx, run, n) for n in (*roster.notes, *personas.broken.values())],
-        background=_background(tx, run),
+        notes=[lifecycle.written(tx, run, n) for n in notes],
+        background=_background(tx, run, enclosed),
     )
     version = learning.version_of(tx, run.person_id, council)
     runs.change(tx, run.id, council=council.id, version=version, setup=setup.model_dump())
@@ -97,12 +108,14 @@ def seating(setup: Setup) -> list[Text]:
     return [*lines, *setup.notes]
 
 
-def _background(tx: Tx, run: Run) -> str:
+def _background(tx: Tx, run: Run, enclosed: Mail | None) -> str:
+    message = mailbox.latest(tx, run.quest_id, Cause.MESSAGE)
     quest, thread = quests.get(tx, run.quest_id), spine.gather(tx, run.quest_id)
     facts = {
         "The quest's goal": quest.goal != run.question and quest.goal,
         "Its story so far": quest.summary,
-        "The person's last message": thread.last_message,
+        "The person's last message": message and history.as_message([message]).text,
         "The last report to the person": thread.last_checkpoint,
+        "With the question": enclosed and history.as_message([enclosed]).text,
     }
     return "\n".join(f"{name}: {abridge(fact, 3000)}" for name, fact in facts.items() if fact)

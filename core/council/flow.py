@@ -36,7 +36,9 @@ def recover(tx: Tx, run_id: int) -> Board | None:
             lifecycle.withdraw_question(tx, node.question_id)
         if node.state == NodeState.RUNNING:
             runs.put_back(tx, node)
-    return Board.load(tx, run_id)
+    if board := Board.load(tx, run_id):
+        lifecycle.kill_commands(tx, board.run)
+    return board
 
 
 def advance(tx: Tx, run_id: int, setup: Setup) -> Board | None:
@@ -60,9 +62,8 @@ def _move(tx: Tx, board: Board) -> bool:
     if run.state == State.WAITING:
         return False
     quest = quests.get(tx, run.quest_id)
-    if (
-        quest.state == quests.State.PAUSED
-    ):  # An answer ends a stop, as a message does, but no pause.
+    # An answer ends a stop, as a message does, but no pause.
+    if quest.state == quests.State.PAUSED:
         runs.stop(tx, quest)
         return True
     runs.reopen(tx, quest)
@@ -144,7 +145,8 @@ def _ask_approval(tx: Tx, board: Board, group: list[Node]) -> None:
         for task in plan.get("tasks", ())
         if task["member"] in names
     ]
-    asked = MAY_IT_START(id=board.run.id, names=", ".join(names.values()), step=group[0].step)
+    who, step = ", ".join(names.values()), reports.step(group[0])
+    asked = MAY_IT_START(id=board.run.id, names=who, step=step)
     question_id, _ = questions.ask(
         tx, board.run.quest_id, About.COUNCIL, join([asked, *tasks]), [START, SKIP]
     )

@@ -1,14 +1,13 @@
 """The typed hand-overs, which are all that members say to each other."""
 
-import json
-import re
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
-from typing import Annotated, Any, Literal, Self
+from typing import Annotated, Any, Literal, Self, get_origin
 
 from pydantic import (
     AfterValidator,
     BaseModel,
+    BeforeValidator,
     ConfigDict,
     Field,
     ValidationError,
@@ -16,15 +15,19 @@ from pydantic import (
     model_validator,
 )
 
-from core.council.personas import Format, Label, Loosely, folded
+from core.council import replies
+from core.council.personas import Format, Label, folded
+from core.council.replies import Malformed
 from core.secrets import redact
 from core.text import storable
 
-Said = Annotated[str, Field(min_length=1), AfterValidator(lambda text: redact(storable(text)))]
-
-
-class Malformed(Exception):
-    """Its text tells the member what to repair."""
+Said = Annotated[
+    str,
+    Field(min_length=1),
+    BeforeValidator(replies.as_text),
+    AfterValidator(lambda text: redact(storable(text))),
+]
+Keyword = BeforeValidator(replies.as_keyword)
 
 
 @dataclass(frozen=True)
@@ -38,6 +41,17 @@ class Facts:
 
 class Handover(BaseModel):
     model_config = ConfigDict(defer_build=True, str_strip_whitespace=True)
+
+    @model_validator(mode="before")
+    @classmethod
+    def _as_meant(cls, given: object) -> object:
+        """Takes off a wrapper such as {"review": …}, and reads a null list as an empty one."""
+        if isinstance(given, dict) and len(given) == 1 and not given.keys() & cls.model_fields:
+            given = next(iter(given.values()))
+        if not isinstance(given, dict):
+            return given
+        lists = (k for k, field in cls.model_fields.items() if get_origin(field.annotation) is list)
+        return given | {key: [] for key in lists if given.get(key, ()) is None}
 
 
 class Task(Handover):
@@ -60,7 +74,7 @@ class Plan(Handover):
 class Claim(Handover):
     statement: Said
     evidence: Said
-    confidence: Annotated[Literal["low", "medium", "high"], Loosely]
+    confidence: Annotated[Literal["low", "medium", "high"], Keyword]
 
 
 class ResearchNote(Handover):
@@ -92,12 +106,14 @@ class Critique(Handover):
 
 
 class Review(Handover):
-    verdict: Annotated[Literal["approve", "revise", "reject"], Loosely]
+    verdict: Annotated[Literal["approve", "revise", "reject"], Keyword]
     findings: list[Said]
 
 
 class Ballot(Handover):
-    option: int = Field(description="The option's number")
+    option: Annotated[int, BeforeValidator(replies.only(r"\d+"))] = Field(
+        description="The option's number"
+    )
     reason: Said
 
     @model_validator(mode="after")
@@ -119,7 +135,9 @@ class Action(Handover):
 
 class Provenance(Handover):
     member: Annotated[str, AfterValidator(folded)]
-    artifact: Annotated[str, AfterValidator(str.upper)] = Field(description="Such as A12")
+    artifact: Annotated[str, BeforeValidator(replies.only(r"A\d+"))] = Field(
+        description="Such as A12"
+    )
 
     @model_validator(mode="after")
     def _exists(self, info: ValidationInfo) -> Self:
@@ -159,33 +177,16 @@ FORMATS: dict[Format, type[Handover]] = {
 def parse(format: Format, text: str, facts: Facts) -> dict[str, Any]:
     """Check a member's reply. Raises `Malformed`."""
     try:
-        return FORMATS[format].model_validate(_object_in(text), context=facts).model_dump()
+        return FORMATS[format].model_validate(replies.object_in(text), context=facts).model_dump()
     except ValidationError as error:
         raise Malformed(problems(error)) from None
 
 
 def problems(error: ValidationError) -> str:
-    return "; ".join(
-        ": ".join(
-            filter(None, [".".join(map(str, p["loc"])), p["msg"].removeprefix("Value error, ")])
-        )
-        for p in error.errors()[:8]
-    )
-
-
-def _object_in(text: str) -> object:
-    """The longest JSON object, since models put fences, remarks and thoughts around theirs."""
-    text, decoder = text.rpartition("</think>")[2], json.JSONDecoder(strict=False)
-    found, longest, read = "it holds no JSON object", 0, 0
-    for opening in list(re.finditer(r'\{\s*"', text))[:200]:
-        if opening.start() < read:
-            continue
-        try:
-            value, read = decoder.raw_decode(text, opening.start())
-        except json.JSONDecodeError as error:
-            value, read = f"its JSON is broken: {error}", error.pos
-        if read - opening.start() > longest:
-            found, longest = value, read - opening.start()
-    if isinstance(found, str):
-        raise Malformed(found)
-    return found
+    """A fault that every item of a list has is told once, so that it hides no other."""
+    kinds: dict[object, str] = {}
+    for each in error.errors():
+        place, what = ".".join(map(str, each["loc"])), each["msg"].removeprefix("Value error, ")
+        kind = (what, *(part for part in each["loc"] if isinstance(part, str)))
+        kinds.setdefault(kind, f"{place}: {what}" if place else what)
+    return "; ".join(list(kinds.values())[:12])

@@ -15,7 +15,10 @@ from core.store import Tx
 
 MOST_TOPICS = 3
 
-NOT_DECIDED = Phrase("Council {id} has not reached a decision.", "智囊团 {id} 还没有结论。")
+NOT_DECIDED = Phrase(
+    "Council {id} has not reached a decision. If it has asked you, reply with an option's number.",
+    "智囊团 {id} 还没有结论。如果它已向你提问，请回复选项的序号。",
+)
 ALREADY_JUDGED = Phrase("You have already judged that brief.", "你已经评价过这份简报了。")
 
 

@@ -53,6 +53,10 @@ class Ledger(History):
         if usage:
             await self._store.run(self._charge, usage)
 
+    def wind_up(self) -> None:
+        """Make the next call the last."""
+        self._most_calls = min(self._most_calls, self._calls + 1)
+
     def ask_for_repair(self, request: str) -> None:
         self.messages.append(Message("user", request))
         self._most_calls = max(self._most_calls, self._calls + 1)

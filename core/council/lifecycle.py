@@ -1,12 +1,16 @@
 """Asking for a run, holding it and ending it, and telling its quest."""
 
+from collections.abc import Sequence
+from dataclasses import asdict
+
 from core.council import runs, tables
 from core.council.runs import NodeState, Run, State
 from core.errors import Refusal
+from core.jobs import jobs
 from core.language import Phrase, Text, say
 from core.messaging import mailbox, outbox
 from core.messaging.mailbox import Cause, MailState
-from core.messaging.messages import Kind
+from core.messaging.messages import Attachment, Kind
 from core.messaging.outbox import Push
 from core.quests import control, questions, quests
 from core.quests.quests import Mode, Quest
@@ -50,6 +54,23 @@ def request(tx: Tx, quest: Quest, question: str, council: str, *, by_agent: bool
     return run_id
 
 
+def enclose(
+    tx: Tx, run_id: int, quest: Quest, chat_id: int, files: Sequence[Attachment], quote: str | None
+) -> None:
+    """Keep what came with the question as mail, which fetches the files and wakes no agent."""
+    mail_id = mailbox.add(
+        tx,
+        Cause.COUNCIL,
+        MailState.PREPARING if files else MailState.WAITING,
+        f"[The user gave this to council {run_id} with their question.]",
+        quest_id=quest.id,
+        chat_id=chat_id,
+        quote=quote and redact(storable(quote)),
+        attachments=[asdict(file) | {"in_album": False} for file in files] or None,
+    )
+    tx.signal(Topic.MAIL, mail_id)
+
+
 def hold(tx: Tx, run: Run, state: State, notice: Text) -> None:
     """Wait for /resume, and say why."""
     runs.change(tx, run.id, state=state)
@@ -63,6 +84,7 @@ def cancel(tx: Tx, run: Run) -> None:
 
 def end(tx: Tx, run: Run, state: State, news: str | None, **fields: object) -> None:
     runs.change(tx, run.id, state=state, ended_at=tx.now, **fields)
+    kill_commands(tx, run)
     for node in runs.nodes_of(tx, run.id):
         withdraw_question(tx, node.question_id)
         if not node.is_over:
@@ -79,6 +101,12 @@ def inform(tx: Tx, run: Run, news: str) -> None:
         control.post(tx, quest, Cause.COUNCIL, text)
     else:
         mailbox.add(tx, Cause.COUNCIL, MailState.WAITING, text, quest_id=quest.id)
+
+
+def kill_commands(tx: Tx, run: Run) -> None:
+    for job in jobs.live(tx, run.quest_id):
+        if job.council_run == run.id:
+            jobs.kill(tx, job.id)
 
 
 def withdraw_question(tx: Tx, question_id: int | None) -> None:

@@ -67,7 +67,7 @@ class Document(BaseModel):
 
 
 class Constraints(Document):
-    tools: list[Literal["read", "write", "edit", "bash"]] = ["read"]
+    tools: list[Literal["read", "write", "edit", "bash", "arxiv"]] = ["read"]
     approval: bool = Field(False, description="Each of its steps waits for the person")
     tokens: PositiveInt | None = Field(None, description="The most it may use in one run")
     money: PositiveFloat | None = Field(None, description="The most it may cost in one run")

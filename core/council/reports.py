@@ -36,6 +36,12 @@ NODE_STATES = {
     NodeState.FAILED: Phrase("failed", "失败"),
     NodeState.SKIPPED: Phrase("skipped", "已跳过"),
 }
+# fmt: off
+_USUAL_STEPS = {
+    "plan": "分工", "research": "研究", "build": "搭建", "propose": "提案", "critique": "质疑",
+    "review": "审核", "brief": "简报", "decide": "表决", "choice": "选择",
+}
+# fmt: on
 HEADING = Phrase("Council {id}: {state}", "智囊团 {id}：{state}")
 ROUND = Phrase("round {number}", "第 {number} 轮")
 TOKENS = Phrase("{tokens:,} tokens", "{tokens:,} token")
@@ -59,11 +65,15 @@ def status(tx: Tx, quest_id: int) -> list[Phrase]:
     ]
 
 
+def step(node: Node) -> Phrase:
+    return Phrase(node.step, _USUAL_STEPS.get(node.step, node.step))
+
+
 def describe(node: Node, now: float) -> Phrase:
     name = STANDS_IN(name=node.name, other=node.replaces) if node.replaces else node.name
     return join(
         [
-            join([f"{node.step}:", name], " "),
+            join([step(node), name], ": "),
             NODE_STATES[node.state],
             duration(node.seconds(now)) if node.started_at else None,
             spent(node.tokens, node.cost) if node.tokens else None,

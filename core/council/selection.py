@@ -11,7 +11,7 @@ from core.council.personas import Persona
 from core.council.reports import ROLES
 from core.council.templates import ALONE, WORKERS, Council, Role
 from core.errors import Refusal
-from core.language import Phrase, Text, join
+from core.language import Phrase, Text, is_chinese, join
 
 FOR_CATEGORY, FOR_CAPABILITY, FOR_A_TAG, FOR_SUCCESS = 20, 50, 5, 20
 MOST_FOR_COST = 10  # For the candidate that has used the most tokens a run.
@@ -174,7 +174,11 @@ def _ranked(eligible: list[Persona], role: Role, pool: Pool, seats: list[Seat]) 
 def _mentions(pool: Pool, question: str) -> tuple[list[Persona], list[str]]:
     """A word that finds nobody is ordinary text, such as a decorator's name."""
     named, tags = {}, []
-    for word in _MENTION.findall(question):
+    for run_on in _MENTION.findall(question):
+        # Chinese puts no space after a name, so it may end before any character of Chinese.
+        ends = [n for n, letter in enumerate(run_on[:48]) if is_chinese(letter)]
+        words = (run_on[:end] for end in (len(run_on), *reversed(ends)))
+        word = next((word for word in words if personas.find(pool.personas.values(), word)), "")
         for persona in personas.find(pool.personas.values(), word):
             if persona.is_called(word):
                 named[persona.id] = persona

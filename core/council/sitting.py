@@ -11,8 +11,8 @@ from core.agents.loop import Prompt, Stuck
 from core.agents.models import Model, Rejected, Transient
 from core.council import flow, handovers, lifecycle, runs, verdicts, workbench
 from core.council.board import Board
-from core.council.handovers import Malformed
 from core.council.ledger import Failure, Halted, Ledger
+from core.council.replies import Malformed
 from core.council.runs import Node
 from core.files import Boundary
 from core.language import Phrase, duration
@@ -38,7 +38,6 @@ MALFORMED = Phrase(
 TIMED_OUT = Phrase("it timed out after {wait}", "超过 {wait}仍未完成")
 NOT_ANSWERING = Phrase("the model did not answer ({cause})", "模型没有响应（{cause}）")
 REFUSED = Phrase("{problem} {cause}", "{problem}{cause}")
-STUCK = Phrase("the same tool call failed twice", "同一工具调用连续两次失败")
 CRASHED = Phrase("the gateway hit an error ({error})", "网关内部出错（{error}）")
 MAY_IT_RUN = Phrase(
     "Council {id}: {name} wants to run this command.\n{command}",
@@ -63,8 +62,10 @@ class Sitting:
         self._store = hall.workshop.store
         self._step, self._persona = board.setup.steps[node.step], board.setup.personas[node.member]
         tools = workbench.tools_for(self._persona, self._step)
-        folder = f"{board.folder}/{node.member}" if workbench.needs_a_folder(tools) else None
-        self._desk = workbench.MemberDesk(hall.workshop, hall.quest, folder, self._may_run)
+        folder = board.folder_of(node) if workbench.needs_a_folder(tools) else None
+        self._desk = workbench.MemberDesk(
+            hall.workshop, hall.quest, node.run_id, folder, self._approval
+        )
         self._tools = Toolbox(self._desk, lambda: tools)
         system, task = hall.instruct(board, node, self._desk.boundary if tools else None)
         self._prompt = Prompt(system)
@@ -121,7 +122,12 @@ class Sitting:
         assert self._step.output
         facts = self._board.facts(self._node)
         while True:
-            message, usage, cut_off = await loop.run(model, self._prompt, self._tools, self._ledger)
+            try:
+                response = await loop.run(model, self._prompt, self._tools, self._ledger)
+            except Stuck:  # What it has found so far is still worth having.
+                self._ledger.wind_up()
+                continue
+            message, usage, cut_off = response
             message.text = message.text or "(empty)"  # Providers refuse an empty message.
             await self._ledger.add([message], usage)
             try:
@@ -140,9 +146,19 @@ class Sitting:
     def _marked(self, sources: list[str]) -> list[dict[str, object]]:
         return [{"source": each, "verified": self._desk.has_read(each)} for each in sources]
 
+    @contextlib.asynccontextmanager
+    async def _approval(self, command: str) -> AsyncIterator[bool]:
+        """The step's time stands still until the command ends, or a retry would run it again."""
+        clock = asyncio.get_running_loop()
+        left = (self._deadline.when() or 0) - clock.time()
+        self._deadline.reschedule(None)
+        try:
+            yield await self._may_run(command)
+        finally:
+            self._deadline.reschedule(clock.time() + left)
+
     async def _may_run(self, command: str) -> bool:
-        """Ask the person. The step's time stands still meanwhile."""
-        run, node, clock = self._board.run, self._node, asyncio.get_running_loop()
+        run, node = self._board.run, self._node
 
         def ask(tx: Tx) -> int:
             if not flow.is_current(tx, node):
@@ -156,15 +172,12 @@ class Sitting:
             question = questions.get(tx, question_id)
             return question if question and question.state != "open" else None
 
-        left = (self._deadline.when() or 0) - clock.time()
-        self._deadline.reschedule(None)
         question_id = await self._store.run(ask)
         try:
             subject = (Topic.QUESTION, question_id)
             await self._store.signals.until(lambda: self._store.run(closed), subject)
         finally:
             await self._store.run(lifecycle.withdraw_question, question_id)
-        self._deadline.reschedule(clock.time() + left)
         question = await self._store.run(closed)
         return bool(question and verdicts.agrees(question))
 
@@ -174,7 +187,5 @@ def _as_failure(error: Exception) -> Failure:
         return error
     if isinstance(error, Rejected):
         return Failure(REFUSED(problem=error.problem, cause=error.cause), is_unavailable=True)
-    if isinstance(error, Stuck):
-        return Failure(STUCK)
     log.error("A council's step failed", exc_info=error)
     return Failure(CRASHED(error=repr(error)))

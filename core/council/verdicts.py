@@ -14,8 +14,8 @@ from core.quests.questions import About, Question
 from core.store import Tx
 
 WHICH = Phrase(
-    "Council {id}: {why} Your own words send it back with them.",
-    "智囊团 {id}：{why}用文字回答则会带着你的意见退回重议。",
+    "Council {id}: {why} A comment after /answer sends it back for another round.",
+    "智囊团 {id}：{why}用 /answer 写下意见，会退回重议一轮。",
 )
 SEND_BACK, REJECT = Phrase("Send it back", "退回重议"), Phrase("Reject the brief", "不采纳")
 ACCEPT = Phrase("Accept", "采纳")

@@ -1,23 +1,30 @@
 """The tools of a member, which reads the quest's files and changes only a folder of its own."""
 
 import asyncio
+import contextlib
 import re
-from collections.abc import Awaitable, Callable
+from collections.abc import Callable
+from contextlib import AbstractAsyncContextManager
 from dataclasses import replace
-from pathlib import Path
 
 from core.council.personas import Persona
 from core.council.templates import WORKERS, Step
 from core.errors import Refusal
 from core.files import Boundary
 from core.quests.quests import Quest
+from core.research import arxiv
 from core.tools.files import Edit, Read, Write
+from core.tools.research.reading import Arxiv
 from core.tools.shell import Bash
 from core.tools.tool import Desk, Result, Tool, Workshop
 
 MOST_LISTED = 300
 
-_PLACE_IN_FILE = re.compile(r"(:\d|#| \(|,? lines? \d|，|（).*")
+_PLACE_IN_FILE = re.compile(r"(:\d|#| \(|,? lines? \d| – |，|（).*")
+_ADDRESS = re.compile(r"https?://[!#-&*-;=?-~]*[\w/]", re.ASCII)
+_READER = re.compile(
+    r"(?:^|[|;&\n])\s*(?:cat|head|tail|sed|awk|grep|rg|jq|pdftotext|curl|wget)\s([^|;&>\n]*)"
+)
 
 
 class MemberDesk(Desk):
@@ -25,28 +32,37 @@ class MemberDesk(Desk):
         self,
         workshop: Workshop,
         quest: Quest,
+        run_id: int,
         own_folder: str | None,
-        may_run: Callable[[str], Awaitable[bool]],
+        approval: Callable[[str], AbstractAsyncContextManager[bool]],
     ) -> None:
         """With a folder of its own, that is where a member's relative paths start."""
         whole = quest.boundary(workshop.home)
         super().__init__(workshop, quest, replace(whole, worktree=own_folder or whole.worktree))
-        self.may_run = may_run
-        self.files_read: set[Path] = set()
+        self.council_run, self.approval = run_id, approval
+        self._read: set[str] = set()
 
     @property
     def own(self) -> Desk:
         return Desk(self.workshop, self.quest, Boundary(self.boundary.cwd))
 
+    async def note_read(self, *sources: str) -> None:
+        self._read.update(*await asyncio.to_thread(lambda: list(map(self._names, sources))))
+
     def has_read(self, source: str) -> bool:
-        """Whether a source, perhaps with a line number or a remark, is a file that it read."""
-        for path in (source, _PLACE_IN_FILE.sub("", source)):
-            try:
-                if self.boundary.resolve(path.strip("` ")) in self.files_read:
-                    return True
-            except (Refusal, OSError):
-                continue
-        return False
+        """A source may come with a line number or a remark. This blocks."""
+        return any(self._read & self._names(s) for s in (source, _PLACE_IN_FILE.sub("", source)))
+
+    def _names(self, source: str) -> set[str]:
+        """The address, arXiv paper or file that a source stands for."""
+        names = {address.rstrip("/") for address in _ADDRESS.findall(source)}
+        with contextlib.suppress(Refusal):
+            if "arxiv" in source.lower():
+                names.add(re.sub(r"v\d+$", "", arxiv.identify(source)))
+        with contextlib.suppress(Refusal, OSError):
+            if (path := self.boundary.resolve(source.strip("`'\" "))).is_file():
+                names.add(str(path))
+        return names
 
 
 def _at(desk: Desk) -> MemberDesk:
@@ -67,7 +83,7 @@ class ListFolder(Tool):
 
     def _list(self, boundary: Boundary) -> str:
         folder = boundary.resolve(self.path)
-        is_unmade = folder == boundary.folder and not folder.exists()
+        is_unmade = folder in (boundary.folder, boundary.cwd) and not folder.exists()
         entries = [] if is_unmade else sorted(folder.iterdir())
         names = [entry.name + "/" * entry.is_dir() for entry in entries[:MOST_LISTED]]
         more = [f"[…and {len(entries) - len(names)} more]"] * (len(entries) > len(names))
@@ -77,7 +93,16 @@ class ListFolder(Tool):
 class ReadSource(Read):
     async def run(self, desk: Desk) -> str | Result:
         result = await super().run(desk)
-        _at(desk).files_read.add(desk.boundary.resolve(self.path))
+        if not (isinstance(result, str) and result.startswith(f"{self.path} is a binary file")):
+            await _at(desk).note_read(self.path)
+        return result
+
+
+class ReadPaper(Arxiv):
+    async def run(self, desk: Desk) -> str:
+        result = await super().run(desk)
+        if self.mode == "read":
+            await _at(desk).note_read(f"arXiv:{self.paper_id}")
         return result
 
 
@@ -96,14 +121,19 @@ class ApprovedBash(Bash):
 
     async def run(self, desk: Desk) -> Result:
         # Nothing can tell whether a command reaches outside or can be undone.
-        if not await _at(desk).may_run(self.command):
-            raise Refusal("Not run: the person did not approve this command.")
-        folder = desk.boundary.resolve(".")
-        await asyncio.to_thread(folder.mkdir, parents=True, exist_ok=True)
-        return await super().run(desk)
+        async with _at(desk).approval(self.command) as is_given:
+            if not is_given:
+                raise Refusal("Not run: the person did not approve this command.")
+            await asyncio.to_thread(
+                lambda: desk.boundary.resolve(".").mkdir(parents=True, exist_ok=True)
+            )
+            result = await super().run(desk)
+        if not result.failure and result.text.startswith("stdout:"):
+            await _at(desk).note_read(*" ".join(_READER.findall(self.command)).split())
+        return result
 
 
-_READING: list[type[Tool]] = [ListFolder, ReadSource]
+_READING: dict[str, list[type[Tool]]] = {"read": [ListFolder, ReadSource], "arxiv": [ReadPaper]}
 _CHANGING: dict[str, type[Tool]] = {"write": WriteOwn, "edit": EditOwn, "bash": ApprovedBash}
 
 
@@ -113,7 +143,8 @@ def tools_for(persona: Persona, step: Step) -> list[type[Tool]]:
     if step.output in ("brief", "ballot"):
         return []
     changing = [tool for name, tool in _CHANGING.items() if name in allowed]
-    return _READING * ("read" in allowed) + changing * (step.role in WORKERS)
+    reading = [tool for name in dict.fromkeys(allowed) for tool in _READING.get(name, ())]
+    return reading + changing * (step.role in WORKERS)
 
 
 def needs_a_folder(tools: list[type[Tool]]) -> bool:

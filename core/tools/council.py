@@ -2,7 +2,6 @@
 
 from pydantic import Field
 
-from core.council import lifecycle
 from core.council.runs import DEFAULT_COUNCIL
 from core.quests import quests
 from core.store import Tx
@@ -19,6 +18,8 @@ class AskCouncil(Tool):
     council: str = DEFAULT_COUNCIL
 
     async def run(self, desk: Desk) -> str:
+        from core.council import lifecycle  # A gateway that only chats never needs it.
+
         def ask(tx: Tx) -> str:
             quest = quests.get(tx, desk.quest.id)
             run_id = lifecycle.request(tx, quest, self.question, self.council, by_agent=True)

@@ -12,16 +12,14 @@ from gateway.commands.call import Call, Command, Reply, Slow, notice
 
 # Phones turn "--" into a dash.
 _USE = re.compile(r"(?:^|\s)(?:--|[—–－]{1,2})use(?:[=\s]+(\S+)|$)", re.IGNORECASE)
-_LOOK_UP = re.compile(r"[@＠][\w-]+")
-_VERB = re.compile(r"(cancel|accept|reject|取消|采纳|不采纳)\s*#?(\d{0,9})")
+_LOOK_UP = re.compile(r"@[\w-]+")
+_VERB = re.compile(r"(cancel|stop|accept|reject|取消|停止|采纳|不采纳)\s*#?(\d{0,9})[.!。]?")
+# Guesses at a verb, which would be dear as questions.
+_NO_QUESTION = re.compile(r"\W*(help|list|status|resume|帮助|列表|状态|进度|继续|恢复)?\W*")
 
 NEEDS_QUESTION = Phrase(
     "Say what to ask, as in: /council --use {id} should we fine-tune or prompt?",
     "请写明问题，例如：/council --use {id} 应该微调还是写提示词？",
-)
-SEND_FILES_FIRST = Phrase(
-    "A council reads the quest's files. Send the file by itself first, and then ask.",
-    "智囊团只能读取任务中的文件。请先单独发送文件，再提问。",
 )
 NO_RUN = Phrase("You have no such council here.", "这里没有你的这个智囊团。")
 IS_OVER = Phrase("Council {id} has already ended.", "智囊团 {id} 已经结束。")
@@ -30,14 +28,19 @@ JUDGED = Phrase("Noted. It counts when members are next chosen.", "已记录，�
 
 
 def council(call: Call) -> Reply | Slow:
-    if not call.argument or _LOOK_UP.fullmatch(call.argument):
+    said = " ".join(call.words)
+    word = said if _LOOK_UP.fullmatch(said) else ""
+    if word or _NO_QUESTION.fullmatch(said):
+        if call.message.attachments:
+            raise Refusal(NEEDS_QUESTION(id=DEFAULT_COUNCIL))
         from gateway.councils import listing
 
-        return Slow(lambda: listing.describe(call.services, call.person.id, call.argument))
-    if verb := _VERB.fullmatch(" ".join(call.words)):
+        return Slow(lambda: listing.describe(call.services, call.person.id, word))
+    if verb := _VERB.fullmatch(said):
         run = _own_run(call, verb[2])
-        is_cancel, accepts = verb[1] in ("cancel", "取消"), verb[1] in ("accept", "采纳")
-        return _cancel(call, run) if is_cancel else _judge(call, run, accepts)
+        if verb[1] in ("cancel", "stop", "取消", "停止"):
+            return _cancel(call, run)
+        return _judge(call, run, verb[1] in ("accept", "采纳"))
     return _ask(call)
 
 
@@ -48,13 +51,14 @@ def _ask(call: Call) -> Reply:
     question, template = _USE.sub("", call.argument, 1).strip(), named and named[1]
     if not question:
         raise Refusal(NEEDS_QUESTION(id=template or DEFAULT_COUNCIL))
-    if call.message.attachments:
-        raise Refusal(SEND_FILES_FIRST)
     if call.services.model is None:
         raise Refusal(lifecycle.NO_MODEL)
     quest = call.quest() if call.addressee else call.new_quest(question, Mode.COPILOT)
     call.talk_to(quest)
-    lifecycle.request(call.tx, quest, question, template or DEFAULT_COUNCIL)
+    run_id = lifecycle.request(call.tx, quest, question, template or DEFAULT_COUNCIL)
+    quote = call.message.quote or (call.answered.text if call.answered else None)
+    if (files := call.message.attachments) or quote:
+        lifecycle.enclose(call.tx, run_id, quest, call.chat.id, files, quote)
     if quest.state == State.PAUSED:
         return notice(quest, control.HELD, control.resume_button(quest))
     return None  # In a moment the council itself says who sits on it.

@@ -13,7 +13,7 @@ from core.council.runs import NodeState, Run, State
 from core.council.sitting import Hall, Sitting
 from core.errors import Refusal
 from core.language import Language, Phrase, Text, say
-from core.messaging import outbox
+from core.messaging import mailbox, outbox
 from core.messaging.messages import Capabilities
 from core.people import chats
 from core.quests import quests
@@ -44,14 +44,19 @@ async def conduct(services: Services, run_id: int) -> None:
 
 
 async def _convene(services: Services, run: Run) -> None:
-    library = library_of(services, run.person_id)
+    def files_are_here(tx: Tx) -> bool:
+        return mailbox.ready(tx, run.quest_id) == mailbox.unread(tx, run.quest_id)
+
+    library, store = library_of(services, run.person_id), services.store
+    subjects = (Topic.QUEST, run.quest_id), (Topic.COUNCIL, run.id)
+    await store.signals.until(lambda: store.run(files_are_here), *subjects)
     try:
         council, personas = await asyncio.to_thread(
             lambda: (library.councils.get(run.council), library.personas.read())
         )
-        await services.store.run(convening.convene, run.id, council, personas)
+        await store.run(convening.convene, run.id, council, personas)
     except Refusal as refusal:
-        await services.store.run(convening.refuse, run.id, refusal.text)
+        await store.run(convening.refuse, run.id, refusal.text)
 
 
 def _whereabouts(tx: Tx, run: Run) -> tuple[Quest, str, Language]:
@@ -119,9 +124,8 @@ class Conductor:
         if services.model is None:
             return None
         contract = services.prompts.current().page(f"connectors/{self._connector}.md")
-        instruct = partial(
-            prompts.instruct, prompts.pages(), prompts.Reader(contract, self._surface)
-        )
+        reader = prompts.Reader(contract, self._surface, self._language)
+        instruct = partial(prompts.instruct, prompts.pages(), reader)
         return Hall(services, services.model, services.settings.limits, self._quest, instruct)
 
     async def _present(self, board: Board) -> None:
@@ -152,3 +156,5 @@ class Conductor:
 def _hold_for_a_model(tx: Tx, board: Board) -> None:
     flow.recover(tx, board.run.id)
     lifecycle.hold(tx, board.run, State.STOPPED, lifecycle.NO_MODEL)
+    if board.run.by_agent:
+        lifecycle.inform(tx, board.run, "It cannot work, since the gateway has no model.")

@@ -13,9 +13,11 @@ from gateway.services import Services
 
 HOW = Phrase(
     "/council QUESTION asks the default council, and --use ID another. @name in the question "
-    "seats a persona, and @tag favours one. /council cancel ends a run.",
+    "seats a persona, and @tag favours one. /status shows a run, /stop and /resume hold it and "
+    "carry it on, and /council cancel ends it.",
     "/council 问题 会请默认智囊团讨论，加 --use ID 可换用其他智囊团。问题中的 @名字 可点名角色，"
-    "@标签 可优先选用带该标签的角色。/council 取消 可结束讨论。",
+    "@标签 可优先选用带该标签的角色。/status 查看进度，/stop 和 /resume 可停止和继续，"
+    "/council 取消 可结束讨论。",
 )
 COUNCILS, PERSONAS = Phrase("Councils", "智囊团"), Phrase("Personas", "角色")
 OFF = Phrase("(disabled)", "（已停用）")

@@ -13,19 +13,22 @@ from core.council.personas import Format
 from core.council.runs import Node
 from core.council.templates import DECIDE
 from core.files import Boundary
+from core.language import Language
 from core.messaging.messages import Capabilities
 from core.secrets import redact
 from core.text import abridge
 
 FOLDER = Path(__file__).parent
 LONGEST_RECORD = 24_000
+_LANGUAGES = {"en": "the language of the question", "zh": "Chinese (简体中文)"}
 
 
 class Reader(NamedTuple):
-    """Where the brief's summary will be read."""
+    """Where the brief will be read, and in what language."""
 
     contract: str
     limits: Capabilities | None
+    language: Language
 
 
 @cache
@@ -56,6 +59,7 @@ def instruct(
         _headed("This is a rework", _rework(board)),
         *(_record(board, other) for other in board.inputs(node)),
         _headed("The options", _options(board)) if step.output == "ballot" else "",
+        Template(pages["now"]).substitute(names, language=_LANGUAGES[reader.language]),
     ]
     return redact("\n\n".join(filter(None, system))), redact("\n\n".join(filter(None, task)))
 
@@ -71,6 +75,7 @@ def _schema(format: Format) -> str:
 
 def _folders(board: Board, boundary: Boundary) -> str:
     lines = [f"You can read {' and '.join(map(str, boundary.roots))}."]
+    lines.append(f"The quest's folder is {boundary.folder}.")
     lines.append(f"Relative paths start in {boundary.cwd}.")
     if (boundary.worktree or "").startswith(f"{board.folder}/"):
         lines.append("That folder is your own, and the only place where you may change anything.")
@@ -78,7 +83,8 @@ def _folders(board: Board, boundary: Boundary) -> str:
 
 
 def _surface(reader: Reader) -> str:
-    lines = [reader.contract, "The gateway attaches the full brief and adds your recommendation."]
+    lines = [reader.contract, "That is for `summary` alone, and you have no tools."]
+    lines.append("The gateway attaches the full brief, and adds your recommendation and options.")
     if limits := reader.limits:
         style = "Markdown works." if limits.markdown else "Use plain text."
         lines.append(
@@ -104,6 +110,8 @@ def _record(board: Board, node: Node) -> str:
     if node.output is None:
         return _headed(f"Nothing from {node.member} ({node.role})", f"The reason: {node.error}")
     text = abridge(json.dumps(node.output, ensure_ascii=False), LONGEST_RECORD)
+    if node.output.get("files"):
+        text += f"\nIts folder is {board.folder_of(node)}, inside the quest's folder."
     return _headed(f"{node.artifact}: {board.format(node)} by {node.member}", text)
 
 

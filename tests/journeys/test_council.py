@@ -335,8 +335,12 @@ async def test_it_speaks_chinese(world, ann, actors):
         "研究员：Scholar（由模板指定）"
         in (await ann.asks("智囊团 该用哪种微调？", "智囊团 1")).text
     )
-    assert "## 分歧" in await full_brief(ann)
+    text = await full_brief(ann)
+    assert "## 分歧" in text and "研究: Scholar · 已完成" in text and "把握: 中" in text
+    assert all("Write its text in Chinese" in request.last for _, request in actors.calls)
     await ann.sees("请你来决定")
+    seated = await ann.asks("/council 请@engineer看看显存够不够", "智囊团 2")
+    assert "Engineer（由你点名）" in seated.text
 
 
 async def test_a_surface_without_files_is_told_where_the_brief_is(world, actors):
@@ -359,8 +363,10 @@ async def test_looking_up_and_mistakes(world, ann, labmate, actors):
     await labmate.asks("/council @kim", "No persona has the name or tag @kim")
     await ann.asks("/council --use prototype", "Say what to ask")
     await ann.asks("/council --use nope Which?", "The choices are: default, prototype")
-    ann.sends_file("paper.pdf", b"%PDF", caption="/council Is it sound?")
-    await ann.sees("Send the file by itself first")
+    ann.sends_file("paper.pdf", b"%PDF", caption="/council")
+    await ann.sees("Say what to ask")
+    for guess in ("/council help", "/council Status?", "/council ?"):
+        await ann.asks(guess, "/status shows a run")
     await labmate.asks("/council cancel 1", "no such council")
     assert not world.model.requests
 
