@@ -37,8 +37,8 @@ log = logging.getLogger(__name__)
 
 ANONYMOUS = "anonymous"  # The account of a request without a user id.
 REPEAT_SECONDS = 5
-NOT_ASKING = "the glasses hear it when their wearer next speaks"
 
+NOT_ASKING = Phrase("the glasses hear it when their wearer next speaks", "下次对眼镜说话时播报")
 NO_USER_ID = Phrase(
     "Rokid sent no user id, so I cannot tell who you are.",
     "Rokid 没有提供用户 ID，无法确认你的身份。",

@@ -27,6 +27,12 @@ NO_NEWS = Phrase("No news.", "暂无新消息。")
 HOW_TO_START = Phrase(
     "To give a task, begin with “my task is”.", "要交代任务，请以“我现在的任务是”开头。"
 )
+HELP = Phrase(
+    "Begin a task with “my task is”. Or say continue, skip, status, list, summary, pause, "
+    "resume, or use and a number.",
+    "交代任务请以“我现在的任务是”开头。也可以说：继续、跳过、状态、列表、总结、指标、暂停、恢复，"
+    "或“绑定”加任务编号。",
+)
 STRANGER = Phrase("You are not admitted. Your id is {id}", "你尚未开通。你的用户 ID 是 {id}")
 
 
@@ -102,7 +108,7 @@ class Exchange:
 
     def _expects_more(self, glance: Glance) -> bool:
         if self._intent == Intent.COMMAND:
-            return not self._arrived
+            return glance.preparing or not self._arrived
         return self._intent == Intent.TASK and glance.working
 
     async def _wait(self, language: Language, seconds: float) -> None:
@@ -123,6 +129,9 @@ class Exchange:
             return
         unanswered = bool(stream.shown) and not self._answered.is_set()
         self.end()
+        if self._intent == Intent.HELP:
+            await stream.finish(say(HELP, language))
+            return
         if self._intent == Intent.REPEAT and wearer.last_heard:
             await stream.finish(wearer.last_heard)
             return

@@ -8,6 +8,7 @@ from typing import Any
 import aiohttp
 
 from connectors.lingzhu.settings import LingzhuSettings
+from core.language import Phrase
 from core.messaging.messages import Held
 from core.network import open_session
 
@@ -15,6 +16,12 @@ log = logging.getLogger(__name__)
 
 PAUSES = (2, 10, 30, 120, 600)
 _TIMEOUT = aiohttp.ClientTimeout(total=10)
+
+REFUSED = Phrase(
+    "Rokid refused the notification ({cause}), so it waits for the wearer",
+    "Rokid 拒绝了通知（{cause}），下次对眼镜说话时播报",
+)
+FAILED = Phrase("Rokid's notification service failed ({cause})", "Rokid 的通知服务出错（{cause}）")
 
 
 class Notifier:
@@ -35,7 +42,7 @@ class Notifier:
                 self._url, json=body, headers=self._headers, timeout=_TIMEOUT
             ) as response:
                 if response.status >= 500 or response.status == 429:
-                    return self._fault(account, f"it answered {response.status}")
+                    return self._fault(account, f"HTTP {response.status}")
                 answer: Any = await response.json(content_type=None) if response.ok else None
         except (aiohttp.ClientError, OSError, ValueError) as error:
             return self._fault(account, type(error).__name__)
@@ -47,7 +54,7 @@ class Notifier:
                 log.warning("Rokid refused a notification: %s (%s)", reason, answer.get("uuid"))
             case _:
                 reason = f"status {response.status}; check connectors.lingzhu.push_key"
-        return Held(f"Rokid refused the notification ({reason}), so it waits for the wearer")
+        return Held(REFUSED(cause=reason))
 
     async def close(self) -> None:
         await self._session.close()
@@ -56,4 +63,4 @@ class Notifier:
         faults = self._faults[account]
         self._faults[account] += 1
         pause = PAUSES[faults] if faults < len(PAUSES) else None
-        return Held(f"Rokid's notification service failed ({cause})", pause)
+        return Held(FAILED(cause=cause), pause)

@@ -14,6 +14,7 @@ class Intent(Enum):
     POLL = auto()
     SKIP = auto()  # The rest of what was offered is not wanted.
     REPEAT = auto()
+    HELP = auto()  # /help is about typing, and fills many screens.
 
 
 class Meaning(NamedTuple):
@@ -22,7 +23,6 @@ class Meaning(NamedTuple):
 
 
 _ALONE = {
-    "帮助": "help",
     "列表": "list",
     "状态": "status",
     "总结": "summary",
@@ -51,6 +51,8 @@ _OWN = {
     "重复": Intent.REPEAT,
     "再说一遍": Intent.REPEAT,
     "repeat": Intent.REPEAT,
+    "帮助": Intent.HELP,
+    "help": Intent.HELP,
 }
 _POLLS = ("继续", "汇报", "continue")
 

@@ -8,7 +8,7 @@ from botpy import BotAPI
 from connectors.base import Host
 from connectors.qq import formatting, uploads
 from connectors.qq.alarms import Alarms
-from connectors.qq.errors import PROACTIVE_OFF, Fault, QQError
+from connectors.qq.errors import NO_ID, PROACTIVE_OFF, Fault, QQError
 from connectors.qq.ledger import Claim, Ledger
 from connectors.qq.transport import Json, Transport
 from core.messaging.messages import (
@@ -146,7 +146,7 @@ class Sender:
                 return await self._post(message, plainer, route)
             raise
         if not answer.get("id"):
-            return Unconfirmed("QQ gave the message no id")
+            return Unconfirmed(NO_ID)
         # A quote names the message by `ref_idx`.
         return Sent(str((answer.get("ext_info") or {}).get("ref_idx") or answer["id"]))
 
@@ -160,20 +160,20 @@ class Sender:
     async def _after(self, error: QQError, chat: Address) -> Outcome:
         match error.fault:
             case Fault.PASSING | Fault.STALE_TOKEN:
-                return Retry(error.reason)
+                return Retry(error.text)
             case Fault.TOO_FAST:
-                return Retry(error.reason, RATE_PAUSE)
+                return Retry(error.text, RATE_PAUSE)
             case Fault.SET_UP:
                 await self._alarms.sound(error.text)
-                return Retry(error.reason, SET_UP_PAUSE)
+                return Retry(error.text, SET_UP_PAUSE)
             case Fault.SILENCED:
                 await self._alarms.sound(error.text, chat)
-                return Held(error.reason, SILENCED_PAUSE)
+                return Held(error.text, SILENCED_PAUSE)
             case Fault.UNWELCOME | Fault.NOT_PROACTIVE:
-                return Held(error.reason)
+                return Held(error.text)
             case Fault.TOO_LONG:
                 return TooLong()
-        return Failed(error.reason)
+        return Failed(error.text)
 
     async def _note_proactive(self, chat: Address, works: bool) -> None:
         if self._ledger[chat].proactive != works:

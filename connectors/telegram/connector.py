@@ -15,14 +15,13 @@ from telegram import Bot, InputFile, error
 from telegram.warnings import PTBDeprecationWarning, PTBUserWarning
 
 from connectors.base import Condition, Connector, Host
-from connectors.telegram import formatting, media
+from connectors.telegram import formatting, media, notices
 from connectors.telegram.pacing import Rates
 from connectors.telegram.settings import TelegramSettings
 from connectors.telegram.transport import Transport
 from connectors.telegram.updates import ALLOWED, Json, Reader
 from connectors.telegram.webhook import Webhook
 from core.errors import Refusal
-from core.language import Phrase
 from core.messaging.messages import (
     Address,
     Attachment,
@@ -41,11 +40,7 @@ log = logging.getLogger(__name__)
 
 POLL_SECONDS = 30
 WEBHOOK_CHECK_SECONDS = 60
-BAD_TOKEN = "Telegram refuses the token; correct connectors.telegram.token"
 RIVAL = "another program is polling with this bot's token"
-TOO_BIG = Phrase(
-    "Telegram lets a bot download at most 20 MB", "Telegram 只允许机器人下载 20 MB 以内的文件"
-)
 
 # Raw calls skip building objects that we would not read, and survive one unparsable update.
 warnings.filterwarnings("ignore", ".*do_api_request", PTBUserWarning)
@@ -99,18 +94,18 @@ class Telegram(Connector[TelegramSettings]):
             wait = flood.retry_after
             seconds = wait.total_seconds() if isinstance(wait, timedelta) else wait
             self._paused_until[message.chat.key] = time.time() + seconds
-            return Retry("Telegram asked us to slow down", seconds)
+            return Retry(notices.SLOW_DOWN, seconds)
         except error.ChatMigrated as moved:
             await self.host.move_chat(message.chat, str(moved.new_chat_id))
-            return Retry("the group has a new id", 0)
+            return Retry(notices.MOVED, 0)
         except error.Forbidden as refusal:
-            return Held(refusal.message)
+            return Held(notices.BLOCKED(cause=refusal.message))
         except (error.InvalidToken, error.EndPointNotFound):
-            return Retry(BAD_TOKEN, 600)
+            return Retry(notices.BAD_TOKEN, 600)
         except error.BadRequest as refusal:
             return await self._after_refusal(message, refusal.message)
         except error.TelegramError as failure:
-            return Retry(failure.message)
+            return Retry(notices.UNREACHABLE(cause=failure.message))
 
     def format(self, label: str, text: str, markdown: bool) -> Part:
         return formatting.formatted(label, text, markdown)
@@ -127,7 +122,7 @@ class Telegram(Connector[TelegramSettings]):
             file = await self._call("getFile", attachment.source)
         except error.BadRequest as refusal:
             too_big = "too big" in refusal.message.lower()
-            raise Refusal(TOO_BIG if too_big else refusal.message) from None
+            raise Refusal(notices.TOO_BIG if too_big else refusal.message) from None
         async for chunk in self._transport.stream(f"{self._bot.base_file_url}/{file['file_path']}"):
             yield chunk
 
@@ -196,7 +191,7 @@ class Telegram(Connector[TelegramSettings]):
 
     async def _recover_from(self, failure: error.TelegramError) -> None:
         if isinstance(failure, error.InvalidToken | error.EndPointNotFound):
-            self.health.unwell(BAD_TOKEN, Condition.FAILED)
+            self.health.unwell(notices.BAD_TOKEN.en, Condition.FAILED)
         elif isinstance(failure, error.Conflict) and "webhook" in failure.message:
             self.health.unwell("a webhook was set, and is being removed")
             with contextlib.suppress(error.TelegramError):
@@ -236,10 +231,10 @@ class Telegram(Connector[TelegramSettings]):
         if "too long" in lower or "too_long" in lower:
             return TooLong()
         if "chat not found" in lower:  # Also the answer for someone who has not started the bot.
-            return Held("Telegram does not know this chat until its person writes to the bot")
+            return Held(notices.UNKNOWN_CHAT)
         if message.part.spans and ("entit" in lower or "url" in lower):
             return await self.send(replace(message, part=Part(message.part.text)))
-        return Failed(complaint)
+        return Failed(notices.DECLINED(cause=complaint))
 
 
 def _addressed(chat: Address) -> Json:

@@ -3,11 +3,22 @@
 from core.language import Phrase
 
 # Reasons, which are stored with a delivery and shown by /status.
-LOGIN_NEEDED = "login needed: run `questgate login weixin`"
-NOT_HEARD = "Weixin lets a bot write only after its person has; send it any message"
-CLOSED = "Weixin takes no more until you write to the bot"
-NO_UPLOADS = "Weixin refuses uploads for this account"
-NO_ID = "Weixin accepted it without an id, and may have dropped it"
+LOGIN_NEEDED = Phrase(
+    "login needed: run `questgate login weixin`", "需要登录，请运行 `questgate login weixin`"
+)
+NOT_HEARD = Phrase(
+    "Weixin lets a bot write only after its person has; send it any message",
+    "微信只允许机器人在你发言之后发消息，请给它发任意内容",
+)
+CLOSED = Phrase(
+    "Weixin takes no more until you write to the bot", "你给机器人发消息之后，微信才会继续送达"
+)
+NO_UPLOADS = Phrase("Weixin refuses uploads for this account", "微信不允许这个账号上传文件")
+NO_ID = Phrase(
+    "Weixin accepted it without an id, and may have dropped it", "微信收下了却没有确认，可能已丢弃"
+)
+UNREACHABLE = Phrase("{cause}", "连不上微信：{cause}")
+DECLINED = Phrase("{cause}", "被微信拒绝：{cause}")
 
 LAST_SEND = Phrase(
     "(Reply with anything, or Weixin will hold back further messages.)",

@@ -47,14 +47,14 @@ class Sender:
             file = await self.cdn.upload(user, message.file) if message.file else None
             return await self._post(message, file, window)
         except Unreachable as error:
-            return Retry(str(error))
+            return Retry(notices.UNREACHABLE(cause=error))
         except Declined as error:
             if error.code == REFUSED:  # Of the upload, so texts may still go.
                 return Failed(notices.NO_UPLOADS)
             if error.code == INVALID or strikes == MOST_STRIKES:
-                return Failed(str(error))
+                return Failed(notices.DECLINED(cause=error))
             self._strikes[user] = strikes
-            return Retry(str(error), 2 * 2**strikes)
+            return Retry(notices.DECLINED(cause=error), 2 * 2**strikes)
 
     async def _post(self, message: Outbound, file: Json | None, window: Window) -> Outcome:
         user = message.chat.key

@@ -63,7 +63,7 @@ class Delivery(NamedTuple):
         talking = self.quest_id == self.current_quest
         if self.quest_id is None or (talking and self.kind in (Kind.REPLY, Kind.RECEIPT)):
             return ""
-        return self.name
+        return "" if self.text.startswith(f"{self.name} · ") else self.name  # Its own heading.
 
 
 class Trouble(NamedTuple):

@@ -3,14 +3,18 @@
 from itertools import takewhile
 from typing import NamedTuple
 
+from core.language import Phrase, Text
 from core.messaging.deliveries import Delivery, State
 from core.messaging.messages import Kind
 
 SPARE_SENDS = 2  # Receipts, typing, progress and a backlog never use these.
 LONGEST_BACKOFF = 15
 
-QUIET = "quiet hours"
-SCARCE = "the last sends are kept for answers; write to get the rest"
+QUIET = Phrase("quiet hours", "免打扰时段")
+SCARCE = Phrase(
+    "the last sends are kept for answers; write to get the rest",
+    "剩余的发送次数留给回答，发任意消息即可收到其余内容",
+)
 
 CAN_WAIT_FOR_MORNING = (Kind.PROGRESS, Kind.MILESTONE)
 
@@ -29,7 +33,7 @@ class Circumstances(NamedTuple):
 
 class Hold(NamedTuple):
     delivery: Delivery
-    reason: str
+    reason: Text
     until: float | None = None
 
 

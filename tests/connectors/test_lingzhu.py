@@ -1,5 +1,6 @@
 """Rokid glasses, from the wearer's side."""
 
+import asyncio
 import base64
 import logging
 import re
@@ -368,3 +369,35 @@ class TestPushApi:
             await world.advance(601)
         assert world.sql(f"SELECT due_at {DELIVERIES}") == [(None,)]
         assert await hear(mei, "继续") == "基线已复现"
+
+
+async def test_summary_metrics_and_graph_are_spoken(world, mei):
+    world.model.will(call("write", path="SUMMARY.md", content="# 总结\n\n基线是 **0.91**。"), "好")
+    await hear(mei, TASK + "复现基线")
+    await world.notify("早先的消息")
+    await until_outbox(world, "held")
+    summary = "已收到。\n早先的消息\n#1 复现基线 · 已挂起\n基线是 0.91。"
+    assert await hear(mei, "总结一下") == summary
+    assert "还没有记录任何指标" in await hear(mei, "指标")
+    assert "还没有 git 历史" in await hear(mei, "图谱")
+
+    git = (
+        "git",
+        "-C",
+        world.home.quest(1),
+        "-c",
+        "user.name=Mei",
+        "-c",
+        "user.email=m@example.org",
+    )
+    for words in (["init", "-q"], ["commit", "-qm", "Start", "--allow-empty"]):
+        assert await (await asyncio.create_subprocess_exec(*git, *words)).wait() == 0
+    mei.utters("图谱")
+    shown = await mei.sees("git-graph.png", 60)
+    assert shown.text.endswith("#1 复现基线\ngit-graph.png 未发送：这里无法发送文件")
+    assert "失败" not in await hear(mei, "状态")
+
+
+async def test_help_is_one_screen_of_what_can_be_said(mei):
+    text = await hear(mei, " 帮 助。")
+    assert "我现在的任务是" in text and "/" not in text and "还有内容" not in text

@@ -14,7 +14,9 @@ from core.messaging.splitting import units
     ("words", "command"),
     [
         ("状态。", "/status"),
-        (" 帮 助 ", "/help"),
+        ("总结一下。", "/summary"),
+        ("看一下指标，第二号任务", "/metrics 2"),
+        (" 列 表 ", "/list"),
         ("／resume 3", "／resume 3"),
         ("绑定二十五", "/use 25"),
         ("切换到第十二号任务。", "/use 12"),

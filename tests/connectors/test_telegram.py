@@ -1,7 +1,5 @@
 """Telegram's transport: nothing is lost or repeated, and its limits are kept."""
 
-import asyncio
-import contextlib
 import itertools
 import logging
 import re
@@ -12,6 +10,7 @@ import pytest
 from connectors.base import Condition
 from connectors.telegram import pacing
 from core.messaging.messages import Address
+from tests.simulators.proxy import proxy_to
 from tests.simulators.server import until
 from tests.simulators.telegram import TOKEN, ApiError, Telegram
 
@@ -29,37 +28,10 @@ def table(world, telegram):
     return world.config["connectors"]["telegram"]
 
 
-class Proxy:
-    """An HTTP proxy that tunnels to one server."""
-
-    def __init__(self, target):
-        self.port, self.asked = int(target.rpartition(":")[2]), []
-        self.tunnels, self.stalled = set(), set()
-
-    async def serve(self, reader, writer):
-        self.tunnels.add(tunnel := asyncio.current_task())
-        self.asked.append((await reader.readuntil(b"\r\n\r\n")).decode())
-        far_reader, far_writer = await asyncio.open_connection("127.0.0.1", self.port)
-        writer.write(b"HTTP/1.1 200 OK\r\n\r\n")
-
-        async def pipe(source, sink):
-            with contextlib.suppress(OSError), contextlib.closing(sink):
-                while data := await source.read(65536):
-                    if tunnel not in self.stalled:
-                        sink.write(data)
-
-        await asyncio.gather(pipe(reader, far_writer), pipe(far_reader, writer))
-
-
 @pytest.fixture
-async def proxy(world, telegram, table):
-    proxy = Proxy(telegram.url)
-    server = await asyncio.start_server(proxy.serve, "127.0.0.1", 0)
-    table["proxy"] = f"http://ann:proxy-password@127.0.0.1:{server.sockets[0].getsockname()[1]}"
-    yield proxy
-    await world.stop()
-    server.close()
-    await asyncio.gather(*proxy.tunnels, return_exceptions=True)
+async def proxy(world, telegram):
+    async with proxy_to(world, telegram) as proxy:
+        yield proxy
 
 
 def health(world):

@@ -3,6 +3,7 @@
 import asyncio
 import json
 
+from tests.simulators.proxy import proxy_to
 from tests.simulators.server import until
 
 
@@ -29,11 +30,11 @@ async def test_a_message_is_stored_before_anything_else_and_survives_kill_9(worl
     assert world.sql("SELECT text FROM mail") == [("Before the crash",), ("While it was down",)]
 
 
-async def test_kill_9_in_mid_send_does_not_lose_the_push_behind_it(world, weixin):
+async def test_kill_9_in_mid_send_neither_repeats_the_push_nor_loses_the_next(world, weixin):
     mei = weixin.phone(weixin.account(0))
     await world.spawn()
     await mei.asks("/list")
-    for _ in range(7):  # With two sends left, the next two pushes become one digest.
+    for _ in range(7):  # With two sends left, the next two pushes could become one digest.
         await world.notify("Filler")
         await mei.sees("Filler")
     weixin.faults["sendmessage"].append(lambda request: asyncio.Event().wait())
@@ -43,7 +44,7 @@ async def test_kill_9_in_mid_send_does_not_lose_the_push_behind_it(world, weixin
     await world.kill()
     await world.start()
     await mei.sees("Behind it")
-    assert weixin.refused == []
+    assert mei.screen.count("In flight") == 1 and weixin.refused == []
 
 
 async def test_a_send_whose_answer_is_lost_arrives_once(world, weixin, mei):
@@ -140,3 +141,29 @@ async def test_another_bot_gets_neither_the_old_cursor_nor_the_old_tokens(world,
     await mei.asks("Back", "Epoch 5 done")
     await mei.sees("Heard: Back")
     assert weixin.refused == []
+
+
+async def test_a_stale_token_is_tried_again_after_its_pause(world, weixin, mei, monkeypatch):
+    monkeypatch.setattr("connectors.weixin.connector.HOUR", 0.05)
+    await mei.asks("Hello", "Heard")
+    token = weixin.token
+    weixin.expire_token()
+    await until(lambda: not is_connected(world))
+    await world.notify("Epoch 5 done")
+    await until(lambda: not world.sql("SELECT 1 FROM deliveries WHERE state = 'pending'"))
+    weixin.token = token
+    weixin.faults["getupdates"].append({"msgs": []})  # As a long poll ends.
+    await mei.sees("Epoch 5 done")
+    assert await condition(world) == "connected" and not weixin.calls["get_bot_qrcode"]
+
+
+async def test_messages_and_files_go_through_the_proxy(world, weixin):
+    mei = weixin.phone(weixin.account(0))
+    async with proxy_to(world, weixin) as proxy:
+        await world.start()
+        mei.sends_file("data.csv", b"1,2")
+        await mei.sees("userfiles/data.csv")
+        mei.says("/file userfiles/data.csv")
+        await until(lambda: mei.messages[-1].file == b"1,2")
+        for call in (b"getupdates", b"sendmessage", b"/c2c/download", b"/c2c/upload"):
+            assert call in proxy.carried

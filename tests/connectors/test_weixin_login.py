@@ -194,3 +194,9 @@ async def test_a_settings_file_that_cannot_be_edited_is_left_alone(world, before
     with pytest.raises(Refusal, match=r"\[connectors.weixin\] cannot be set"):
         config_file.update(world.home, "connectors.weixin", {"token": "t"})
     assert world.home.config.read_text() == before
+
+
+async def test_a_code_that_nobody_scans_ends_the_login(weixin, monkeypatch):
+    monkeypatch.setattr("connectors.weixin.login.MOST_SECONDS", 0.2)
+    with pytest.raises(Refusal, match="not confirmed in time"):
+        await log_in(weixin, *["wait"] * 50)

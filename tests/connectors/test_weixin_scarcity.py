@@ -192,3 +192,14 @@ async def test_a_held_question_goes_out_on_another_connector(world, telegram, ow
     gate.open()
     await owner.sees("Which seed?")
     assert "Halfway" not in owner.screen and mei.messages == []
+
+
+async def test_reasons_are_given_in_the_persons_language(world, weixin, mei):
+    await mei.asks("你好", "Heard")
+    weixin.close_window(mei.account)
+    await world.notify("Epoch 5 done")
+    await until(lambda: held(world) == 1)
+    await mei.asks("状态", "weixin：1 条暂缓（你给机器人发消息之后，微信才会继续送达）")
+    weixin.faults["getuploadurl"].append({"ret": -2})
+    await world.http("POST", "/api/notify", json={"files": tables(1)})
+    await mei.sees("1.csv 未发送：微信不允许这个账号上传文件")

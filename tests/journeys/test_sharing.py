@@ -104,3 +104,9 @@ async def test_share_in_a_group_needs_no_code(telegram, ann):
     await room.asks("/share 1", "now gets the quest's pushes")
     ann.says("News")
     await room.sees("Heard: News")
+
+
+async def test_a_link_code_that_a_group_has_seen_is_spent(telegram, ann, other):
+    code = await code_from(ann, "/link")
+    await telegram.phone(ann.account, group=GROUP).asks(code, "no longer works")
+    await other.asks(code, "unknown, used or expired")

@@ -1,0 +1,49 @@
+"""A backlog, as it looks on the phone and as it is answered."""
+
+import pytest
+
+from tests.simulators.model import call
+from tests.simulators.server import until
+
+MILESTONE = call("artifact_interact", kind="milestone", message="Accuracy is **0.91**")
+QUESTION = call(
+    "artifact_interact", kind="decision_request", message="Which seed?", options=["Seven", "Eight"]
+)
+
+
+async def hold_back(world, telegram, phone, *steps):
+    """The current quest takes these steps while the bot is blocked."""
+    before = len(world.model.requests)
+    telegram.blocked.add(phone.account)
+    world.model.will(*steps, "")
+    phone.says("Train")
+    await until(lambda: len(world.model.requests) > before)
+    await until(lambda: not world.sql("SELECT 1 FROM quests WHERE state = 'working'"))
+
+
+async def release(world, telegram, phone, note):
+    await world.notify(note)
+    await until(lambda: not world.sql("SELECT 1 FROM deliveries WHERE state = 'pending'"))
+    telegram.blocked.clear()
+    phone.says("/lang en")
+    return await phone.sees(note)
+
+
+@pytest.mark.parametrize(("note", "is_bold"), [("Disk is fine", True), ("in <f>: a*b*c", False)])
+async def test_a_mixed_digest_shows_no_marks_and_alters_no_log(world, telegram, ann, note, is_bold):
+    await hold_back(world, telegram, ann, MILESTONE, QUESTION)
+    digest = await release(world, telegram, ann, note)
+    assert "Accuracy is 0.91" in digest.text and "1. Seven\n2. Eight\n" in digest.text
+    assert bool(digest.wire.get("entities")) == is_bold
+
+
+@pytest.mark.parametrize("quoting", [False, True])
+async def test_a_number_finds_the_question_in_a_digest(world, telegram, ann, quoting):
+    await hold_back(world, telegram, ann, QUESTION)
+    ann.says("/new")
+    await until(lambda: world.sql("SELECT 1 FROM quests WHERE id = 2"))
+    digest = await release(world, telegram, ann, "Disk is fine")
+    if quoting:
+        await ann.asks("Hello", "Heard: Hello")
+    ann.says("2", reply_to=digest if quoting else None)
+    assert (await ann.sees("Noted")).text == "#1 Train\nNoted: Eight"

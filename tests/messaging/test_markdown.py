@@ -1,0 +1,39 @@
+"""Markdown that has to travel as plain text, and the reverse."""
+
+import pytest
+
+from core.messaging.markdown import blend, escaped, plain
+
+CODE = "```\n# note\n**kw**\n``` `**a**`"
+
+
+@pytest.mark.parametrize(
+    ("markdown", "expected"),
+    [
+        ("## Result\n准确率**0.91**。", "Result\n准确率0.91。"),
+        ("*Maybe* ~~not~~ **`a.py`**", "Maybe not `a.py`"),
+        ("See [the report](https://x.example/r)", "See the report (https://x.example/r)"),
+        ("#1 is 2**3**4", "#1 is 2**3**4"),
+        ("Delete *.pt and logs/*.txt", "Delete *.pt and logs/*.txt"),
+        (CODE, CODE),
+        (escaped("#2 Fix *.py and __init__"), "#2 Fix *.py and __init__"),
+    ],
+)
+def test_plain(markdown, expected):
+    assert plain(markdown) == expected
+
+
+@pytest.mark.parametrize(
+    ("other", "is_markdown"),
+    [
+        ("Which seed?\n1. Seven\n2. Eight", True),
+        ("run_2 cost $5", True),
+        ("loss=a*b*c", False),
+        ("in <module>", False),
+        ("50%|###  | 5/10", False),
+        ("Traceback:\n\n    raise", False),
+    ],
+)
+def test_markdown_gives_way_only_to_a_text_that_it_would_alter(other, is_markdown):
+    first = "**Done**" if is_markdown else "Done"
+    assert blend([("**Done**", True), (other, False)]) == ([first, other], is_markdown)
