@@ -95,7 +95,7 @@ def _runtime(situation: Situation) -> str:
     if boundary.worktree:
         lines.append(f"The branch being worked on, where relative paths start: {boundary.cwd}")
     if boundary.workdir:
-        start = "" if boundary.worktree else ", where relative paths start"
+        start = ", only to be read" if boundary.worktree else ", where relative paths start"
         lines.append(f"The user's project{start}: {boundary.workdir}")
     if quest.stage:
         lines.append(
@@ -181,8 +181,8 @@ def _spine(situation: Situation) -> str:
 
 
 def _style(situation: Situation) -> str:
-    quest, lines = situation.quest, []
-    if situation.cause != Cause.REVIEW and (quest.stage or quest.mode == Mode.AUTONOMOUS):
+    lines = []
+    if situation.is_unattended:
         lines.append(situation.snapshot.page("contracts/style.md"))
     if situation.language:
         lines.append(f"[Unless told otherwise, write in {_LANGUAGES[situation.language]}.]")

@@ -82,7 +82,8 @@ def read(home: Home, quest: Quest, listed: str, skills: list[Skill], *, lean: bo
     share = BUDGETS["skill"] // max(1, len(skills)) - 2
     return papers._replace(
         skills="\n\n".join(
-            cut(instructions(each), share, f"`skill` with the name {each.name}") for each in skills
+            cut(instructions(each, folder), share, f"`skill` with the name {each.name}")
+            for each in skills
         ),
         documents="\n\n".join(filter(None, (_document(folder, name) for name in DOCUMENTS))),
         memory="\n".join(map(str, favoured)),

@@ -9,7 +9,7 @@ from core.language import Language
 from core.messaging.mailbox import Cause, Mail
 from core.messaging.messages import Capabilities
 from core.quests.questions import Question
-from core.quests.quests import Quest
+from core.quests.quests import Mode, Quest
 from core.quests.spine import Spine
 from prompts.copies import Snapshot
 
@@ -51,3 +51,9 @@ class Situation(NamedTuple):
     open_questions: Sequence[Question]
     mail: Sequence[Mail]
     earlier_try: Sequence[Message]  # What this turn had done when it was interrupted.
+
+    @property
+    def is_unattended(self) -> bool:
+        """Whether this is long work, of which the user expects news as it goes."""
+        is_long = bool(self.quest.stage) or self.quest.mode == Mode.AUTONOMOUS
+        return is_long and self.cause != Cause.REVIEW

@@ -33,6 +33,12 @@ def snapshot(quest: Quest, boundary: Boundary) -> Snapshot:
     ledger = Ledger(boundary.folder)
     try:
         lines = standing(ledger)
+        if ledger.state.uncopied:
+            lines.append(
+                f"Only in the user's project, which you must not change: {ledger.state.uncopied}\n"
+                "Link the inputs among them with `ln -s` and a whole path, and later branches get "
+                "the links too. Never link what a run writes to."
+            )
         if recent := ledger.state.recent[-5:]:
             lines.append(f"Latest records:\n{bullets(headline(each, 110) for each in recent)}")
         return Snapshot("\n".join(lines), policy, "\n".join(paper(ledger)), _last_run(ledger))

@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 
+from core.research import comparison, reports
 from core.research.ledger import Ledger
 from core.research.records import Claim
 
@@ -21,6 +22,19 @@ def record_of(ledger: Ledger, reference: str) -> str | None:
         return f"artifacts/reports/{reference}.json" if note.paths else None
     paper = paper_path(reference.lower().removeprefix("arxiv:"))
     return paper if len(reference) < 40 and ledger.has(paper) else None
+
+
+def describe(ledger: Ledger, reference: str) -> str:
+    """Where a piece of evidence is, and what it says."""
+    campaign_id, _, slice_id = reference.partition("/")
+    path, baseline, says = record_of(ledger, reference), ledger.state.baseline, ""
+    if result := ledger.run(reference) or ledger.slice(campaign_id, slice_id):
+        says = f"{result.conclusion} {comparison.lines(result.comparisons, '; ').en}"
+    elif baseline and reference in ("baseline", baseline.id):
+        says = reports.baseline_lines(baseline).en.replace("\n", "; ")
+    elif note := ledger.note(reference):
+        says = note.summary
+    return " ".join([f"{reference} ({path})", *says.split()])
 
 
 def unsupported(ledger: Ledger, claims: Sequence[Claim]) -> list[str]:

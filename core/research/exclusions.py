@@ -2,11 +2,12 @@
 
 import re
 from collections import Counter
-from collections.abc import Iterable
+from collections.abc import Mapping
 from pathlib import PurePosixPath
 
 from core.secrets import redact
 
+ORDINARY_FILE = 50_000  # Bytes.
 CLUTTER = ("__pycache__", ".venv", "node_modules", ".ipynb_checkpoints", ".pytest_cache")
 
 _SECRET_FILE = re.compile(
@@ -31,8 +32,17 @@ def objection(path: str, content: bytes, largest: int) -> str | None:
     return "secret" if redact(text) != text else None
 
 
-def crowded(paths: Iterable[str], most: int) -> tuple[str, ...]:
-    """The innermost folders that hold more than `most` of these files, each ending in a slash."""
-    counts = Counter(f"{folder}/" for path in paths for folder in PurePosixPath(path).parents[:-1])
-    full = [folder for folder, count in counts.items() if count > most]
-    return tuple(a for a in full if not any(b != a and b.startswith(a) for b in full))
+def crowded(sizes: Mapping[str, int], most: int) -> tuple[str, ...]:
+    """The innermost folders that hold more than `most` of these files, each ending in a slash.
+
+    A file counts for as many ordinary ones as it weighs, since a data set may be few but heavy.
+    """
+    loads: Counter[PurePosixPath] = Counter()
+    for path, size in sizes.items():
+        loads.update(dict.fromkeys(PurePosixPath(path).parents[:-1], size // ORDINARY_FILE or 1))
+    full = []
+    for folder in sorted(loads, key=lambda folder: -len(folder.parts)):
+        if (load := loads[folder]) > most:
+            full.append(f"{folder}/")
+            loads.subtract(dict.fromkeys(folder.parents, load))
+    return tuple(a for a in full if not any(b != a and a.startswith(b) for b in full))

@@ -15,16 +15,18 @@ from core.quests import quests
 from core.quests.quests import Quest
 from core.research import git
 from core.research.contract import Contract
-from core.research.ledger import Ledger
+from core.research.ledger import STATE, Ledger
 from core.research.registry import Registry
-from core.research.repository import RECORDS, Checkout, Commit, Repository
+from core.research.repository import BASELINE, RECORDS, SOURCE, Checkout, Commit, Repository
+from core.text import headline
 from core.tools.tool import Workshop
 
 T = TypeVar("T")
 
+NOT_FOR_RUNS = ("analysis/", "paper/")
 GATE_CLOSED = (
-    "The baseline gate is closed. In the baseline stage, open it with artifact_confirm_baseline, "
-    "or with artifact_waive_baseline and a reason."
+    "The baseline gate is closed. Open it with artifact_confirm_baseline in the baseline stage, or "
+    "with artifact_waive_baseline and a reason, there or in the decision stage."
 )
 
 _locks: WeakValueDictionary[Path, threading.Lock] = WeakValueDictionary()
@@ -69,6 +71,37 @@ class Lab(Ledger):
     def save_work(self, message: str = "Save the work so far") -> Commit:
         return self.repository.commit(self.workspace, message)
 
+    def origin(self) -> str:
+        """The worktree where the baseline is worked on. For a `--dir` it is a copy, made once."""
+        if not self.boundary.workdir:
+            return ""
+        repository = self.repository
+        if BASELINE not in repository.heads():
+            project = repository.workspace(None)
+            copied = repository.commit(project, "Copy the project")
+            lacking = sorted(repository.uncommitted(project), key=lambda name: name.count("/"))
+            self.state.uncopied = headline(", ".join(lacking[:100]), 400)
+            self.write(STATE, self.state)
+            repository.fork(BASELINE, copied.head, "Establish the baseline")
+        return repository.worktree(BASELINE)
+
+    def enter(self, branch: str) -> str:
+        """Save the work, and return the branch's worktree, which is never a `--dir` itself."""
+        if self.boundary.cwd.is_dir():
+            self.save_work()
+        return self.repository.worktree(branch) or self.origin()
+
+    def place_for(self, stage: str | None) -> str | None:
+        """The worktree that a quest goes back to with this stage, if it has one."""
+        if stage == "baseline" and self.quest.worktree:
+            return self.enter(self.repository.records().branch)
+        if stage in ("write", "finalize") and self.state.paper_branch:
+            return self.enter(self.state.paper_branch)
+        if stage == "experiment" and self.workspace.branch.startswith(NOT_FOR_RUNS):
+            idea = self.idea(self.state.idea)
+            return self.enter(idea.branch) if idea else None
+        return None
+
     def branch_of(self, reference: str) -> str:
         """Takes the id of an idea or a run, or a branch's name."""
         record = self.idea(reference) or self.run(reference)
@@ -81,11 +114,13 @@ class Lab(Ledger):
     def foundation(self, reference: str) -> Commit:
         """What a new branch starts from: by default, the work as it stands."""
         current = self.save_work()
-        if reference == "baseline":
-            origin = self.repository.workspace(None)
+        if reference in (BASELINE, SOURCE):
+            origin = self.repository.workspace(self.origin() if reference == BASELINE else None)
             return self.repository.commit(origin, "Save the starting point")
         if not reference:
             return current
+        if run := self.run(reference.removeprefix("run/")):  # Its branch may have gone on since.
+            return Commit(run.branch, run.commit, False, [])
         branch = self.branch_of(reference)
         return Commit(branch, self.repository.heads()[branch], False, [])
 

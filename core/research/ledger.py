@@ -59,6 +59,14 @@ class Ledger:
     def last_run(self) -> Result | None:
         return self.run(self.state.runs[-1]) if self.state.runs else None
 
+    def run_of(self, branch: str) -> Result | None:
+        """The run that this branch marks, or else the current idea's latest, or else the latest."""
+        state = self.state
+        if branch.startswith("run/") and (run := self.run(branch.removeprefix("run/"))):
+            return run
+        runs = filter(None, map(self.run, [*reversed(state.runs), state.best_run]))
+        return next((run for run in runs if run.idea == state.idea), None) or self.last_run()
+
     def has(self, path: str | Path) -> bool:
         return self.files.resolve(path).is_file()
 

@@ -3,6 +3,7 @@
 import asyncio
 import io
 import json
+from collections.abc import Sequence
 from pathlib import Path
 from typing import NamedTuple
 
@@ -43,17 +44,20 @@ async def of_run(workshop: Workshop, quest: Quest, run_id: str) -> str:
     return await asyncio.to_thread(workshop.spool.add, f"{run_id}.png", io.BytesIO(picture))
 
 
-async def of_history(workshop: Workshop, quest: Quest) -> tuple[Path, Path]:
-    """Draw the commit graph into the quest's folder, with its data beside it."""
+async def of_history(
+    workshop: Workshop, quest: Quest, forms: Sequence[str] = ("png",)
+) -> list[Path]:
+    """Draw the commit graph into the quest's folder in each form, and last, write its data."""
     entries = await visit(workshop, quest, history)
     language = await workshop.store.run(outbox.language_of, quest.id)
-    picture = await draw(Chart(HISTORY(number=quest.id), [Tree("", lay_out(entries))], language))
+    chart = Chart(HISTORY(number=quest.id), [Tree("", lay_out(entries))], language)
     data = json.dumps([entry._asdict() for entry in entries], indent=2, ensure_ascii=False)
     ledger = Ledger(workshop.home.quest(quest.id))
     stem = ledger.folder / "artifacts/graphs/git-graph"
-    await asyncio.to_thread(ledger.files.write, stem.with_suffix(".png"), picture)
+    for form in forms:
+        await asyncio.to_thread(ledger.files.write, f"{stem}.{form}", await draw(chart, form))
     await asyncio.to_thread(ledger.write, f"{stem}.json", data)
-    return stem.with_suffix(".png"), stem.with_suffix(".json")
+    return [stem.with_suffix(f".{form}") for form in (*forms, "json")]
 
 
 def lay_out(entries: list[Entry]) -> list[Node]:

@@ -168,6 +168,7 @@ class State(Record):
     outline: str = ""
     paper_branch: str = ""
     bundle: str = ""
+    uncopied: str = ""  # What the copy of a `--dir` lacks.
     counts: dict[str, int] = Field(default_factory=dict)
     decisions: list[str] = Field(default_factory=list)
     recent: list[str] = Field(default_factory=list)

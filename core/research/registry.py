@@ -11,7 +11,7 @@ from core.files import Boundary
 from core.research import exclusions
 from core.research.ledger import Ledger
 from core.research.records import Baseline
-from core.research.repository import objection_to
+from core.research.repository import data_sets, objection_to
 from core.research.settings import ResearchSettings
 
 CONTRACT = "metric_contract.json"
@@ -49,7 +49,7 @@ class Registry:
     def _copy(self, source: Path, target: Boundary, into: str) -> list[str]:
         files, largest = Boundary(source), int(self._settings.largest_file_mb * 2**20)
         names = list(_files_in(source))
-        crowded = exclusions.crowded(names, self._settings.most_new_files)
+        crowded = data_sets(source, names, self._settings)
         left_out = [f"{folder} (too many files)" for folder in crowded]
         for name in (name for name in names if not name.startswith(crowded)):
             if why := objection_to(files, name, largest):

@@ -1,9 +1,10 @@
 """A quest's git repository: its records on one branch, and each line of work on its own.
 
-A `--dir` is only ever read. Its files are copied to the branch `source`, and its own repository
-is not opened at all.
+A `--dir` is only ever read. Its files are copied to the branch `source`, from which the branch
+`baseline` starts, and its own repository is not opened at all.
 """
 
+import contextlib
 import os
 from pathlib import Path
 from typing import NamedTuple
@@ -18,7 +19,7 @@ from core.research.settings import ResearchSettings
 from core.secrets import redact
 from core.text import headline, storable
 
-WORKTREES, SOURCE = "worktrees", "source"
+WORKTREES, SOURCE, BASELINE = "worktrees", "source", "baseline"
 # A worktree omits these, since a stale copy would be taken for the real one.
 # fmt: off
 RECORDS = (
@@ -121,18 +122,29 @@ class Repository:
         name = branch.replace("/", "-")
         path, admin = f"{WORKTREES}/{name}", f".git/worktrees/{name}"
         tree, index = self._real(path), self._folder / admin / "index"
-        if not (tree.is_dir() and self._ledger.has(f"{admin}/HEAD")):
+        unfilled = self._ledger.files.resolve(f"{admin}/unfilled")  # Outlasts a crash.
+        if not self._ledger.names(path):  # Files that are there may be unsaved work, and stay.
+            self._ledger.write(f"{admin}/unfilled", "")
+        if unfilled.exists() or not self._ledger.has(f"{admin}/HEAD"):
             self._ledger.write(f"{admin}/commondir", "../..")
             self._ledger.write(f"{admin}/gitdir", str(tree / ".git"))
             self._ledger.write(f"{path}/.git", f"gitdir: ../../{admin}")
-            # Files that are there already may be unsaved work, so they stay as they are.
-            fill = ["-u"] if self._ledger.names(path) == [".git"] else []
+            fill = ["-u"] if unfilled.exists() else []
+            unfilled.with_name("index.lock").unlink(missing_ok=True)
             self.git("read-tree", "--empty", tree=tree, index=index)
             self.git("read-tree", "--reset", *fill, f"refs/heads/{branch}", tree=tree, index=index)
             self._ledger.write(f"{admin}/HEAD", f"ref: refs/heads/{branch}")
+            unfilled.unlink(missing_ok=True)
         if (found := self._checkout(tree, admin).branch) != branch:
             raise Refusal(f"{path} has {found} checked out. Run `git switch {branch}` there.")
         return path
+
+    def uncommitted(self, checkout: Checkout) -> list[str]:
+        """What a checkout holds and its branch does not. A folder of only such stands for them."""
+        words = ["ls-files", "-z", "--others", "--directory"]
+        words += [f"--exclude={pattern}" for pattern in _CLUTTER if pattern != ".venv/"]
+        listed = self.git(*words, tree=checkout.tree, index=checkout.index_file)
+        return list(filter(None, listed.split("\0")))
 
     def _real(self, path: str) -> Path:
         if self._ledger.files.resolve(path) != self._folder / path:
@@ -155,7 +167,9 @@ class Repository:
         tree, index, _ = checkout
         files, largest = Boundary(tree), int(self._settings.largest_file_mb * 2**20)
         changed = self._changed(tree, index)
-        crowded = exclusions.crowded(changed, self._settings.most_new_files)
+        if tree != self._workdir:  # A link to data must reach later branches, even if ignored.
+            changed += [name for name in self.uncommitted(checkout) if (tree / name).is_symlink()]
+        crowded = data_sets(tree, changed, self._settings)
         left_out = [f"{folder} (too many files)" for folder in crowded]
         added, removed = [], []
         for name in changed:
@@ -186,6 +200,16 @@ class Repository:
             else:
                 changed.append(name)
         return changed
+
+
+def data_sets(top: Path, names: list[str], settings: ResearchSettings) -> tuple[str, ...]:
+    """The folders with too much in them to keep. A large file is left out by itself anyway."""
+    sizes = dict.fromkeys(names, 0)
+    for name in names:
+        with contextlib.suppress(OSError):
+            size = (top / name).lstat().st_size
+            sizes[name] = size if size <= settings.largest_file_mb * 2**20 else 0
+    return exclusions.crowded(sizes, settings.most_new_files)
 
 
 def objection_to(files: Boundary, name: str, largest: int) -> str | None:

@@ -3,6 +3,7 @@
 import asyncio
 import itertools
 from collections.abc import Sequence
+from pathlib import Path
 
 from pydantic import Field, ValidationError
 
@@ -13,6 +14,7 @@ from core.skills.skill import FILE, Skill
 from core.text import abridge
 from core.tools.tool import Desk, Tool
 
+QUEST = "<quest folder>"  # Relative paths start in a worktree, where the records are not.
 LONGEST_SHOWN = 40_000
 MOST_LOADED = 3  # Whose tools stay unlocked, so that the offer does not only ever grow.
 
@@ -35,12 +37,12 @@ class LoadSkill(Tool):
             return "\n".join(f"- {name}: {each.description}" for name, each in shelf.skills.items())
         skill = shelf.get(self.skill)
         if not self.file:
-            return abridge(instructions(skill), LONGEST_SHOWN)
+            return abridge(instructions(skill, desk.boundary.folder), LONGEST_SHOWN)
         with Boundary(skill.folder.resolve()).open(self.file) as file:
             return abridge(front_matter.decode(file.read(4 << 20)), LONGEST_SHOWN)
 
 
-def instructions(skill: Skill) -> str:
+def instructions(skill: Skill, quest_folder: Path) -> str:
     """Blocks. The body, with what else the skill's folder holds."""
     others = sorted(
         name
@@ -49,7 +51,7 @@ def instructions(skill: Skill) -> str:
         and "/." not in f"/{name}"
         and path.is_file()
     )
-    lines = [f"# Skill: {skill.name}", skill.about, skill.body]
+    lines = [f"# Skill: {skill.name}", skill.about, skill.body.replace(QUEST, str(quest_folder))]
     if others:
         lines.append(f"Its other files, which `skill` reads: {', '.join(others[:40])}")
     return "\n".join(filter(None, lines))

@@ -143,7 +143,7 @@ def graph(call: Call) -> Slow:
     async def make() -> Reply:
         from core.research import pictures
 
-        picture, _ = await pictures.of_history(call.services, quest)
+        picture, *_ = await pictures.of_history(call.services, quest)
         return _show(quest, "", [await asyncio.to_thread(_spool, call, quest, str(picture))])
 
     return Slow(make)

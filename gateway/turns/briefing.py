@@ -6,16 +6,17 @@ from collections.abc import Callable, Mapping, Sequence
 from typing import NamedTuple
 
 from core.agents.loop import Prompt
-from core.language import Language
+from core.errors import Refusal
+from core.language import Language, Phrase
 from core.messaging import outbox
 from core.messaging.mailbox import FROM_PEOPLE, Cause
 from core.people import chats
 from core.people.chats import Chat
-from core.quests import prompt_records, questions, spine, turns
-from core.quests.journal import Journal
+from core.quests import prompt_records, questions, quests, spine, turns
+from core.quests.journal import Journal, Obstacle
 from core.quests.prompt_records import Record
 from core.quests.questions import Question
-from core.quests.quests import Quest
+from core.quests.quests import Quest, Reason
 from core.quests.spine import Spine
 from core.skills.library import Library, Shelf
 from core.store import Tx
@@ -25,7 +26,13 @@ from gateway.services import Services
 from prompts import blocks, builder, papers
 from prompts.blocks import Block
 from prompts.copies import Snapshot
+from prompts.reminder import Silence
 from prompts.situation import Papers, Situation, Surface
+
+NOT_COPIED = Phrase(
+    "Parked: the project could not be copied. {cause}\n/resume tries again.",
+    "已挂起：无法复制项目。{cause}\n发送 /resume 重试。",
+)
 
 
 class Facts(NamedTuple):
@@ -48,6 +55,7 @@ class Brief(NamedTuple):
     blocks: list[Block]  # All but the conversation and the mail, which the journal has.
     tools: Callable[[], Sequence[type[Tool]]]
     is_review: bool = False
+    footnote: Callable[[str], str] | None = None  # For each tool result, given the tool's name.
 
     @property
     def prompt(self) -> Prompt:
@@ -79,11 +87,25 @@ def gather(tx: Tx, quest: Quest, causes: Sequence[Cause]) -> Facts:
 
 async def prepare(services: Services, journal: Journal, facts: Facts) -> Brief:
     """Build the turn's prompt, and leave a record of it for the turn's next commit."""
+    if journal.quest.stage and journal.quest.workdir and not journal.quest.worktree:
+        await _leave_the_project(services, journal)
     brief = await compose(services, journal, facts)
     changing = {name: text for name, text in brief.blocks if name in blocks.CHANGING}
     quest_id, record = journal.quest.id, Record(journal.turn.id, brief.snapshot, changing)
     journal.riders.append(lambda tx: prompt_records.add(tx, quest_id, record))
     return brief
+
+
+async def _leave_the_project(services: Services, journal: Journal) -> None:
+    """Research works on a copy of its `--dir`, from before the agent's first step."""
+    from core.research.lab import Lab, visit
+
+    try:
+        worktree = await visit(services, journal.quest, Lab.origin)
+    except Refusal as refusal:
+        raise Obstacle(Reason.STUCK, NOT_COPIED(cause=refusal.text)) from None
+    await journal.commit(quests.change, journal.quest.id, worktree=worktree)
+    journal.quest = journal.quest._replace(worktree=worktree)
 
 
 async def compose(services: Services, journal: Journal, facts: Facts) -> Brief:
@@ -124,7 +146,8 @@ async def compose(services: Services, journal: Journal, facts: Facts) -> Brief:
         mail=journal.mail,
         earlier_try=steps[:-1] if journal.mail else steps,
     )
-    return Brief(snapshot.id, builder.build(situation), offer.tools, is_review)
+    footnote = Silence().footnote if situation.is_unattended else None
+    return Brief(snapshot.id, builder.build(situation), offer.tools, is_review, footnote)
 
 
 class _Offer:

@@ -137,6 +137,11 @@ async def test_a_question_becomes_a_paper_across_a_restart(world, owner, shell):
     cited = [path for claim in manifest["claims"] for path in claim["evidence"].values()]
     assert len(cited) == 4 and all((folder / path).is_file() for path in cited)
 
+    mapped = git(folder, "show", "paper/line:paper/claim-evidence-map.md")
+    assert "## 1. A line beats the mean.\n\n- line (experiments/main/line/RESULT.json)" in mapped
+    assert "vs 10 (-9.03, better)" in mapped and "RESULT.json) Still ahead." in mapped
+    assert "</svg>" in (folder / "artifacts/graphs/git-graph.svg").read_text()
+
     summary = (await owner.asks("/summary", "Stage: closing")).text
     assert "Best run: line" in summary and summary.endswith("A line cuts the error tenfold.")
     await owner.asks("/metrics", "Run line\nmae 0.9")

@@ -41,6 +41,12 @@ def test_a_skill_names_only_tools_that_it_has(library, name):
         assert f"## {heading}\n" in skill.body
 
 
+@pytest.mark.parametrize("name", STAGES)
+def test_a_stage_never_names_a_document_by_a_path_that_would_start_in_a_worktree(library, name):
+    method = library.of(1).get(name).body.partition("## Leaves")[0]
+    assert not re.findall(r"`(?:brief|plan|status)\.md`", method)
+
+
 def test_the_pages_name_only_real_tools():
     for page in SOURCE.rglob("*.md"):
         assert tools_named(page.read_text()) <= catalogue.by_name().keys(), page

@@ -5,6 +5,7 @@ import shutil
 
 import pytest
 
+from core.research import exclusions
 from tests.research.bench import IDEA, Bench, fill, git
 from tests.simulators.model import KEY
 
@@ -50,6 +51,20 @@ async def test_a_checkpoint_leaves_out_uploads_secrets_and_bulk(world):
     (bench.folder / "old.txt").unlink()
     await bench.does("checkpoint", message="Second")
     assert not {".env", "old.txt"} & set(tracked(bench.folder))
+
+
+@pytest.mark.parametrize(
+    ("sizes", "expected"),
+    [
+        pytest.param({"a/1": 9, "a/2": 9, "a/3": 9}, (), id="a few small files"),
+        pytest.param({"a/b/1": 150_000, "a/b/2": 50_000, "a/x.py": 9}, ("a/b/",), id="heavy ones"),
+        pytest.param(
+            {"a/b/1": 200_000, "a/c/1": 100_000, "a/d/1": 100_000}, ("a/",), id="and the rest too"
+        ),
+    ],
+)
+def test_a_data_set_is_known_by_its_count_or_its_weight(sizes, expected):
+    assert exclusions.crowded(sizes, 3) == expected
 
 
 async def test_planted_commands_are_never_run(anywhere):
@@ -129,7 +144,7 @@ async def test_a_project_is_read_and_never_disturbed(anywhere, world, tmp_path):
     assert (bench.cwd / "fit.py").read_text() == "unsaved"
     fill(bench.cwd, {"fit.py": "better"})
     await bench.does("activate_branch", branch="source")
-    assert bench.cwd == project
+    assert bench.cwd == bench.folder / "worktrees/baseline"
     assert tracked(bench.folder, "idea/idea-1") == [
         ".gitignore",
         "fit.py",

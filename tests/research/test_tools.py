@@ -158,6 +158,51 @@ async def test_a_bundle_refuses_an_unsupported_claim(bench, ann):
     assert bench.quest.skill is None
 
 
+async def moves(bench, stage):
+    await bench.does(
+        "record", kind="decision", summary="On", verdict="go", reason="Due", next_stage=stage
+    )
+    return bench.cwd.name
+
+
+async def test_going_back_to_a_better_line_analyses_its_run_as_it_was_measured(bench):
+    await bench.confirms()
+    for run, mse in (("good", 1), ("poor", 9)):
+        await bench.does("submit_idea", **IDEA)
+        fill(bench.cwd, {"fit.py": run})
+        await bench.runs(run, mse=mse, r2=1)
+    for number, branch in enumerate(("idea-1", "good"), 1):
+        await bench.does("activate_branch", branch=branch)
+        fill(bench.cwd, {"fit.py": "changed since"})
+        await bench.does("create_analysis_campaign", **CAMPAIGN | {"slices": SLICES[:1]})
+        assert bench.cwd.name == f"analysis-idea-1-campaign-{number}-a"
+        assert (bench.cwd / "fit.py").read_text() == "good"
+        await bench.does("record_analysis_slice", slice_id="a", status="skipped", results="No.")
+
+
+async def test_a_stage_that_is_gone_back_to_finds_its_own_branch(bench):
+    await bench.confirms()
+    await bench.does("submit_idea", **IDEA)
+    await bench.runs("r1", mse=1, r2=1)
+    claims = [{"claim": "It wins.", "evidence": ["r1"]}]
+    await bench.does("submit_paper_outline", mode="select", claims=claims, **OUTLINE)
+    assert await moves(bench, "experiment") == "idea-idea-1"
+    assert await moves(bench, "write") == "paper-r1"
+    assert await moves(bench, "baseline") == bench.folder.name
+
+
+async def test_each_kind_of_quest_has_a_way_to_its_end(world, bench):
+    await moves(bench, "finalize")  # With the gate still closed.
+    light = await Bench.open(world, intensity="light")
+    await light.confirms()
+    assert light.quest.stage == "decision"
+    rebuttal = await Bench.open(world, profile="rebuttal")
+    await rebuttal.does("waive_baseline", reason="The paper has its own.")
+    await rebuttal.does("create_analysis_campaign", **CAMPAIGN | {"slices": SLICES[:1]})
+    await rebuttal.does("record_analysis_slice", slice_id="a", status="skipped", results="No.")
+    assert rebuttal.quest.skill == "rebuttal"
+
+
 async def test_a_call_that_is_taken_up_again_acts_once(bench):
     await bench.confirms()
     for _ in range(2):

@@ -45,10 +45,13 @@ class ConfirmBaseline(Step):
             state.best_run = ""  # It was the best by another measure.
         state.gate, state.baseline = "confirmed", baseline
         state.directions |= {metric.name: metric.direction for metric in baseline.metrics}
+        title = f"Confirm the baseline {baseline.id}"
+        left_out = lab.save_work(title).omissions if lab.quest.worktree else ""
         return Outcome(
-            text=f"The gate is open. Every run must report: {', '.join(baseline.values)}.",
-            commit=f"Confirm the baseline {baseline.id}",
-            stage="idea",
+            text=f"The gate is open. Every run must report: {', '.join(baseline.values)}."
+            + left_out,
+            commit=title,
+            stage="decision" if lab.contract.intensity == "light" else "idea",
             milestone=join([CONFIRMED(name=baseline.id), reports.baseline_lines(baseline)]),
         )
 

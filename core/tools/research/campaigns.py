@@ -33,11 +33,11 @@ class CreateAnalysisCampaign(Step):
     title: Words
     goal: Words
     slices: list[SlicePlan] = Field(min_length=1, max_length=20)
-    parent_run_id: str = Field("", description="Default: the latest run")
+    parent_run_id: str = Field("", description="Default: the current line's latest run")
 
     def act(self, lab: Lab) -> Outcome:
-        state = lab.state
-        run = lab.run(self.parent_run_id) if self.parent_run_id else lab.last_run()
+        state, branch = lab.state, lab.workspace.branch
+        run = lab.run(self.parent_run_id) if self.parent_run_id else lab.run_of(branch)
         if self.parent_run_id and not run:
             raise Refusal(f"There is no run {self.parent_run_id}. Recent: {', '.join(state.runs)}")
         if not (run or state.idea or lab.contract.profile != "standard"):
@@ -162,8 +162,12 @@ def _conclude(lab: Lab, campaign: Campaign, outcome: Outcome) -> None:
     lab.write(f"experiments/analysis/{campaign.id}/SUMMARY.md", page(campaign.title, findings))
     sound = all(each.status != "failed" for each in campaign.slices)
     outcome.stage = "write" if sound and lab.contract.wants_paper else "decision"
-    outcome.worktree = lab.repository.worktree(campaign.parent)
-    outcome.text += "\nThat was the last slice."
+    outcome.skill = "rebuttal" if lab.contract.profile == "revision_rebuttal" else None
+    outcome.worktree = lab.place_for(outcome.stage) or lab.enter(campaign.parent)
+    outcome.text += (
+        f"\nThat was the last slice. First write {lab.folder}/experiments/analysis/{campaign.id}/"
+        "synthesis.md, and keep it with artifact_record as a report."
+    )
     lines = (
         join([f"• {each.id}:", STATUSES.get(each.status), each.finding], " ")
         for each in campaign.slices

@@ -5,7 +5,7 @@ from pydantic import Field
 from core.errors import Refusal
 from core.language import Phrase, join
 from core.research import comparison
-from core.research.lab import Lab
+from core.research.lab import NOT_FOR_RUNS, Lab
 from core.research.ledger import bullets, page
 from core.research.records import Direction, Name, Outcome, Result, Scope, Values, Words
 from core.tools.research.step import Step
@@ -68,7 +68,7 @@ class RecordMainExperiment(Step):
         )
 
     def _check(self, lab: Lab, current: str) -> None:
-        if current.startswith(("analysis/", "paper/")):
+        if current.startswith(NOT_FOR_RUNS):
             raise Refusal(f"{current} is not for main experiments. Activate an idea's branch.")
         if not self.metrics:
             raise Refusal("A main experiment needs at least one metric.")

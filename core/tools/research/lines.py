@@ -103,8 +103,6 @@ class ActivateBranch(Step):
         kind, _, label = branch.partition("/")
         if kind != "paper":
             lab.need_open_gate()
-        if lab.boundary.cwd.is_dir():
-            lab.save_work()
         if run := kind == "run" and lab.run(label):
             lab.state.idea = run.idea
         elif kind == "idea" and lab.idea(label):
@@ -112,7 +110,7 @@ class ActivateBranch(Step):
         return Outcome(
             text=f"On {branch}.",
             commit=f"Go to {branch}",
-            worktree=lab.repository.worktree(branch),
+            worktree=lab.enter(branch),
             stage=self.stage or _STAGES.get(kind),
         )
 

@@ -11,7 +11,7 @@ from core.research.records import Outcome, Stage, Words
 from core.tools.research.step import Look, Step
 from core.tools.tool import Desk, Tool
 
-_BEFORE_THE_GATE = ("scout", "baseline", "decision")
+_BEFORE_THE_GATE = ("scout", "baseline", "decision", "finalize")  # Giving up needs no baseline.
 
 
 class Record(Step):
@@ -41,7 +41,12 @@ class Record(Step):
             next_stage=self.next_stage or "",
         )
         commit = "" if self.kind in ("progress", "answer") else f"{note_id}: {self.summary}"
-        return Outcome(text=f"Recorded {note_id}.", commit=commit, stage=self.next_stage)
+        return Outcome(
+            text=f"Recorded {note_id}.",
+            commit=commit,
+            stage=self.next_stage,
+            worktree=lab.place_for(self.next_stage),
+        )
 
 
 class Checkpoint(Tool):
@@ -98,7 +103,7 @@ class RenderGitGraph(Tool):
 
     async def run(self, desk: Desk) -> str:
         await visit(desk.workshop, desk.quest, Lab.save_work)
-        paths = await pictures.of_history(desk.workshop, desk.quest)
+        paths = await pictures.of_history(desk.workshop, desk.quest, ("png", "svg"))
         return f"Wrote {', '.join(map(str, paths))}."
 
 

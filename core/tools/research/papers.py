@@ -15,7 +15,7 @@ from core.research.ledger import bullets, page
 from core.research.records import Claim, Name, Outcome, Outline
 from core.tools.research.step import Look, Step
 
-MANIFEST = "paper/paper_bundle_manifest.json"
+MANIFEST, CLAIMS = "paper/paper_bundle_manifest.json", "paper/claim-evidence-map.md"
 
 READY = {
     "draft_checkpoint": Phrase("A draft is saved: {title}", "草稿已保存：{title}"),
@@ -107,19 +107,18 @@ class SubmitPaperBundle(Step):
             raise Refusal("A submission needs references_path.")
         extras = [self.pdf_path, self.references_path, *self.other_paths]
         paths = lab.evidence([self.draft_path, *filter(None, extras)])
-        manifest, title = (
-            self._manifest(lab, outline, paths),
-            f"Bundle the {self.package_type.replace('_', ' ')}",
-        )
+        title = f"Bundle the {self.package_type.replace('_', ' ')}"
         worktree = lab.repository.worktree(lab.state.paper_branch)
-        lab.write(f"{worktree}/{MANIFEST}", manifest)
+        pages = {MANIFEST: self._manifest(lab, outline, paths), CLAIMS: _map(lab, outline)}
+        for path, text in pages.items():
+            lab.write(path, text)
+            lab.write(f"{worktree}/{path}", text)
         work = lab.repository.commit(lab.repository.workspace(worktree), title)
-        lab.write(MANIFEST, manifest)
         lab.state.bundle = self.package_type
         is_draft = self.package_type == "draft_checkpoint"
         waits = not is_draft and lab.contract.decision_policy == "user_gated"
         return Outcome(
-            text=f"Wrote {MANIFEST}. {work}",
+            text=f"Wrote {MANIFEST} and {CLAIMS}. {work}",
             commit=title,
             stage="finalize" if self.package_type == "submission_package" else "write",
             skill="review" if self.package_type == "review_package" else None,
@@ -148,6 +147,15 @@ class SubmitPaperBundle(Step):
             ],
         }
         return json.dumps(manifest, indent=2, ensure_ascii=False)
+
+
+def _map(lab: Lab, outline: Outline) -> str:
+    """Each claim beside what its evidence says, for a reviewer to hold against the draft."""
+    claims = {
+        f"{number}. {each.claim}": bullets(evidence.describe(lab, cited) for cited in each.evidence)
+        for number, each in enumerate(outline.claims, 1)
+    }
+    return page(f"Claims and evidence: {outline.title}", claims)
 
 
 def _page(outline: Outline) -> str:

@@ -85,7 +85,8 @@ def _follow(tx: Tx, desk: Desk, outcome: Outcome, files: list[str]) -> list[str]
     moves = outcome.stage and (outcome.stage, outcome.skill) != (quest.stage, quest.skill)
     if quest.stage and moves:
         quests.change(tx, quest.id, stage=outcome.stage, skill=outcome.skill)
-        news.append(f"Stage: {outcome.stage}. Follow the {outcome.skill or outcome.stage} skill.")
+        # The turn's prompt is fixed, so it still holds the old stage's skill.
+        news.append(f"Stage: {outcome.stage}. Call `skill` for {outcome.skill or outcome.stage}.")
     if outcome.worktree is not None and outcome.worktree != (quest.worktree or ""):
         quests.change(tx, quest.id, worktree=outcome.worktree or None)
         boundary = quests.get(tx, quest.id).boundary(desk.workshop.home)
@@ -93,7 +94,7 @@ def _follow(tx: Tx, desk: Desk, outcome: Outcome, files: list[str]) -> list[str]
         if outcome.worktree:
             news.append(
                 f"plan.md, status.md and the records stay in {boundary.folder}. Data and weights "
-                "that git leaves out stay where they are, so use their whole paths."
+                "that git leaves out stay where they are: use their whole paths, or link to them."
             )
     if outcome.options:
         questions.ask(tx, quest.id, About.DECISION, outcome.milestone, outcome.options, files=files)
