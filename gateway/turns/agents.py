@@ -52,7 +52,7 @@ class Agents:
         if services.model is None:
             raise Obstacle(Reason.MODEL, NO_MODEL)
         brief = await briefing.prepare(services, journal, facts)
-        toolbox = Toolbox(TurnDesk(services, journal), brief.tools)
+        toolbox = Toolbox(TurnDesk(services, journal), brief.tools, brief.footnote)
         return await loop.run(services.model, brief.prompt, toolbox, journal)
 
     async def close(self) -> None:
