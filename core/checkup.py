@@ -8,10 +8,16 @@ from sqlalchemy import bindparam, create_engine, func, or_, select, text
 from sqlalchemy.exc import DBAPIError
 
 from core.errors import Refusal
+from core.language import Phrase
 from core.messaging import connector_state
 from core.messaging.deliveries import State
 from core.store import Tx, migrations
 from core.store.schema import chats, deliveries, pushes
+
+NOT_YET = Phrase(
+    "The gateway makes or upgrades the database when it next starts.",
+    "网关下次启动时会创建或升级数据库。",
+)
 
 
 class Stuck(NamedTuple):
@@ -28,8 +34,9 @@ class Fate(NamedTuple):
     reason: str | None
 
 
-class Behind(Exception):
-    """The database is from an older questgate, and the gateway's next start upgrades it."""
+class Behind(Refusal):
+    def __init__(self) -> None:
+        super().__init__(NOT_YET)
 
 
 _STATE = deliveries.c.state

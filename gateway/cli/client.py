@@ -37,6 +37,12 @@ def address() -> str:
         raise NotRunning from None
 
 
+def keep_to_this_home() -> None:
+    """For verbs that work on the home's own files, where another gateway would only mislead."""
+    for name in ("QUESTGATE_URL", "QUESTGATE_TOKEN"):
+        os.environ.pop(name, None)
+
+
 def credential() -> str:
     """A job's own token, or else the owner's."""
     return os.getenv("QUESTGATE_TOKEN") or Tokens(Home.locate()).issue(Scope.PERSON, OWNER)
@@ -50,15 +56,17 @@ def call(
 
 
 def events(path: str) -> Iterator[tuple[str, str, Any]]:
-    """Each server-sent event's name, id and data, until the gateway ends the stream."""
+    """Each server-sent event's name, id and data. The opening and each heartbeat have no name."""
     fields: dict[str, str] = {}
     with _exchange("GET", path, None, 120) as response:
         for line in response:
             name, _, value = line.decode().rstrip("\n").partition(": ")
             if name:
                 fields[name] = value
-            elif "data" in fields:
-                yield fields["event"], fields.pop("id", ""), json.loads(fields.pop("data"))
+            elif line == b"\n":
+                data = json.loads(fields.get("data", "{}"))
+                yield fields.get("event", ""), fields.get("id", ""), data
+                fields.clear()
 
 
 @contextlib.contextmanager

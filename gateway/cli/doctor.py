@@ -7,6 +7,7 @@ import typer
 from core.home import Home
 from core.language import Phrase, Text
 from core.secrets import redact
+from gateway.cli import client
 from gateway.cli.terminal import AsJson, progress, said, show, show_json
 
 CHECKING = Phrase("Checking…", "正在检查…")
@@ -21,6 +22,7 @@ verbs = typer.Typer()
 @verbs.command()
 def doctor(as_json: AsJson = False) -> None:
     """Check the settings, model, connectors and machine, and say how to fix what is wrong."""
+    client.keep_to_this_home()
     with progress(CHECKING):
         import asyncio
 

@@ -188,9 +188,12 @@ def _events(quest: int, after: str) -> Iterator[tuple[str, Any]]:
         try:
             for name, cursor, data in client.events(f"/api/quests/{quest}/events?after={after}"):
                 lost_at = 0
-                if name != "message" or data["key"] not in seen:
+                if name and data.get("key") not in seen:
                     yield name, data
-                after, seen = (cursor, set()) if cursor else (after, seen | {data.get("key")})
+                if cursor:
+                    after, seen = cursor, set()
+                elif name == "message":
+                    seen.add(data["key"])
         except client.Unanswered:
             lost_at = lost_at or time.monotonic()
             if time.monotonic() > lost_at + RECONNECT_SECONDS:

@@ -10,6 +10,7 @@ import typer
 from core.errors import Refusal
 from core.home import Home
 from core.language import Phrase
+from gateway.cli import client
 from gateway.cli.login import connector_names
 
 NEEDS_NETWORK = Phrase("--pair cannot go with --no-check.", "--pair 不能与 --no-check 同用。")
@@ -52,6 +53,7 @@ def setup(
         os.environ["QUESTGATE_LANG"] = lang
     if pair and not check:
         raise Refusal(NEEDS_NETWORK)
+    client.keep_to_this_home()
     draft = Draft(Home.locate(), assignments or ())
     key = sys.stdin.readline().strip() if api_key == "-" else api_key
     for name, value in {"name": model, "base_url": base_url, "api_key": key}.items():

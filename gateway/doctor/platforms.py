@@ -44,7 +44,8 @@ async def examine(
         found = await outcome(name, _try_from_outside(name, setup, settings))
     else:
         found = _as_reported(name, live)
-    if found.level == Level.OK and not settings.owner and name not in records.paired:
+    is_unpaired = not settings.owner and records.paired is not None and name not in records.paired
+    if found.level == Level.OK and is_unpaired:
         found = Finding(name, Level.WARNING, join([found.cause, UNPAIRED]), PAIR)
     last = (live and live["last_contact"]) or records.contacts.get(name)
     return found._replace(cause=join([found.cause, _contact(last)]), last_contact=last or None)

@@ -15,9 +15,6 @@ from core.store import Tx
 from gateway.doctor.findings import Finding, Level
 
 SOUND = Phrase("It is sound and up to date.", "完好，且已是最新格式。")
-NOT_YET = Phrase(
-    "The gateway makes or upgrades it when it next starts.", "网关下次启动时会创建或升级它。"
-)
 UNREADABLE = Phrase("It cannot be used: {reason}", "无法使用：{reason}")
 RESTORE = Phrase(
     "If it is damaged, stop the gateway and run `questgate restore` on a backup.",
@@ -53,7 +50,7 @@ _STATES = {
 
 class Records(NamedTuple):
     findings: tuple[Finding, ...]
-    paired: frozenset[str] = frozenset()  # The connectors on which the owner has an account.
+    paired: frozenset[str] | None = None  # Where the owner has an account, if that is known.
     contacts: Mapping[str, float] = {}
 
 
@@ -70,8 +67,8 @@ def examine(home: Home) -> Records:
             held = [*map(_stuck, checkup.stuck(tx))] or [Finding("outbox", Level.OK, NONE_STUCK)]
             findings = (Finding("database", Level.OK, SOUND), *held)
             return Records(findings, paired(tx), checkup.contacts(tx))
-    except checkup.Behind:
-        return Records((Finding("database", Level.OK, NOT_YET),))
+    except checkup.Behind as behind:
+        return Records((Finding("database", Level.OK, behind.text),))
     except Refusal as refusal:
         cause = UNREADABLE(reason=refusal.text)
         return Records((Finding("database", Level.FAILED, cause, RESTORE),))

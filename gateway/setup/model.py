@@ -1,6 +1,7 @@
 """The first step: who does the thinking."""
 
 import asyncio
+import difflib
 import shutil
 
 from core.acp.programs import BUILT_IN
@@ -160,6 +161,8 @@ def _suggestion(dialogue: Dialogue, table: Table, preferred: str) -> str:
         return preferred
     with progress(CHECKING):
         names = asyncio.run(models_of(checked))
+    if preferred:  # The nearest first, since a long list also has models for speech and pictures.
+        names = difflib.get_close_matches(preferred, names, MOST_LISTED + 1, 0)
     if names:
         show(OFFERED(names=", ".join(names[:MOST_LISTED]) + "…" * (len(names) > MOST_LISTED)))
-    return preferred if preferred in names or not names else names[0]
+    return names[0] if names else preferred

@@ -24,7 +24,7 @@ from gateway.setup.dialogue import Dialogue, heading, well
 SERVE = (sys.executable, "-P", "-m", "questgate", "serve")
 START_SECONDS = 90
 WAIT_SECONDS, SCRIPT_WAIT_SECONDS = 300, 20
-PAUSE = 0.2
+PAUSE = 0.05
 
 HEADING = Phrase("3/3  Reach your phone", "3/3  连接手机")
 STARTING = Phrase("Starting the gateway…", "正在启动网关…")
@@ -92,7 +92,7 @@ def _gateway() -> Iterator[None]:
                     if process.poll() is not None or time.monotonic() > deadline:
                         log.seek(0)
                         raise Refusal(NO_START(log=log.read()[-2000:].strip()))
-                    time.sleep(PAUSE / 4)
+                    time.sleep(PAUSE)
             yield
         finally:
             process.terminate()
@@ -160,7 +160,7 @@ def _send_test(dialogue: Dialogue, home: Home, names: Sequence[str]) -> None:
 def _next_news(
     home: Home, push: int, shown: dict[str, str | None], deadline: float
 ) -> list[checkup.Fate]:
-    while time.monotonic() < deadline:
+    for _ in client.events("/api/events"):
         with records.open_database(home) as tx:
             fates = {fate.connector: fate for fate in checkup.fates(tx, push)}
         news = [
@@ -172,7 +172,6 @@ def _next_news(
                 or fate.reason not in (None, shown[name])
             )
         ]
-        if news:
+        if news or time.monotonic() > deadline:
             return news
-        time.sleep(PAUSE)
     return []

@@ -14,7 +14,8 @@ from gateway.setup.draft import Draft
 
 WELCOME = Phrase(
     "Three steps set questgate up. Enter takes the answer in [brackets], and Ctrl-C leaves.\n"
-    "Settings go to {path}, and you can run this again at any time.",
+    "Settings go to {path}, and you can run this again at any time.\n"
+    "中文：questgate setup --lang zh",
     "三步即可设置好 questgate。回车采用 [方括号] 中的答案，Ctrl-C 退出。\n"
     "设置保存在 {path}，随时可以重新运行本向导。",
 )

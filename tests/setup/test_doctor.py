@@ -98,7 +98,6 @@ async def test_trouble_on_the_machine(world, telegram, doctor):
     proxy = f"127.0.0.1:{free_port()}"
     world.config["model"]["proxy"] = f"socks5://me:proxy-password@{proxy}"
     world.config["shell"] = {"confine": False}
-    del world.config["connectors"]["telegram"]["owner"]
     world.save_config()
     world.home.path.chmod(0o755)
     world.home.config.chmod(0o644)
@@ -110,7 +109,16 @@ async def test_trouble_on_the_machine(world, telegram, doctor):
     assert "proxy-password" not in str(found) and found["model"].startswith("failed")
     assert "server.port" in found["gateway"] and "chmod 600" in found["configuration"]
     assert "not a database" in found["database"] and "shell.confine" in found["confinement"]
-    assert "questgate pair" in found["telegram"]
+
+
+async def test_a_bot_that_knows_no_owner_until_a_script_pairs_one(world, telegram, owner, doctor):
+    del world.config["connectors"]["telegram"]["owner"]
+    await world.start()
+    code = (await owner.asks("/start", "questgate pair")).text.split()[-1]
+    assert "questgate pair" in (await doctor())["telegram"]
+    assert (await world.cli("setup", "--yes", "--pair", code))[0] == 0
+    await owner.sees("test message")
+    assert (await doctor())["telegram"].startswith("ok")
 
 
 @pytest.mark.parametrize(("free", "level"), [(5e9, "ok"), (5e8, "warning"), (5e6, "failed")])

@@ -145,6 +145,13 @@ async def test_a_script_that_is_wrong_is_told_why_and_saves_nothing(fresh, words
     assert code == 1 and complaint in output and not fresh.home.config.exists(), output
 
 
+async def test_a_test_message_that_is_held_is_not_called_delivered(world, telegram):
+    world.save_config()
+    _, output = await piped(world, "setup", "--yes")
+    assert "has not delivered it yet" in output and "press Start" in output
+    assert "has delivered" not in output
+
+
 async def test_a_refused_token_does_not_replace_one_that_works(world, telegram):
     world.save_config()
     code, output = await piped(world, "setup", "-y", "--set", "connectors.telegram.token=1:stale")
