@@ -69,8 +69,11 @@ def newest(boundary: Boundary, most: int) -> list[str]:
 
 def _files(boundary: Boundary) -> Iterator[tuple[str, os.stat_result]]:
     """The quest's work, which job logs are not."""
-    logs = str(boundary.folder / LOGS)
-    folders, seen = deque(map(str, boundary.roots)), 0
+    tops, skipped = boundary.roots, [str(boundary.folder / LOGS)]
+    if boundary.worktree:  # Other branches and the project's data must not crowd it out.
+        tops = (boundary.cwd, boundary.folder)
+        skipped.append(str(boundary.cwd.parent))
+    folders, seen = deque(map(str, tops)), 0
     while folders and seen < _MOST_ENTRIES:
         try:
             with os.scandir(folders.popleft()) as entries:
@@ -78,7 +81,7 @@ def _files(boundary: Boundary) -> Iterator[tuple[str, os.stat_result]]:
                     seen += 1
                     if not entry.is_dir(follow_symlinks=False):
                         yield entry.path, entry.stat(follow_symlinks=False)
-                    elif entry.name not in _NOT_WORK and entry.path != logs:
+                    elif entry.name not in _NOT_WORK and entry.path not in skipped:
                         folders.append(entry.path)
         except OSError:  # Not made yet, unreadable, or removed under our feet.
             continue
