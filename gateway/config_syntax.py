@@ -25,5 +25,5 @@ def advice(text: str, error: tomllib.TOMLDecodeError) -> str:
     for found in (culprit, *line.partition("#")[0]):
         if not found.isascii() and not found.isalnum():
             name = unicodedata.name(found, f"U+{ord(found):04X}").lower()
-            return f"That line has a {name}. Type it again with plain spaces and punctuation."
+            return f"That line has a {name}. Retype it in ASCII, with straight double quotes."
     return next((cure for slip, cure in _SLIPS if re.search(slip, line)), _GENERAL)
