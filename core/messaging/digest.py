@@ -13,7 +13,10 @@ if TYPE_CHECKING:
 def of(batch: list["Delivery"]) -> tuple[Push, int | None]:
     """The digest, and its quest if it has only one. Its buttons answer its last question."""
     one_quest = len({row.quest_id for row in batch}) == 1
-    names = ["" if one_quest or not row.quest_id else row.name for row in batch]
+    names = [
+        row.name if row.quest_id not in (None, before) and not one_quest else ""
+        for before, row in zip([None, *(row.quest_id for row in batch)], batch, strict=False)
+    ]
     pieces = [(row.text, row.markdown) for row in batch] + [(name, False) for name in names]
     texts, is_markdown = markdown.blend(pieces)
     sections = (f"{name}\n{text}".strip("\n") for name, text in zip(names, texts, strict=False))

@@ -102,7 +102,7 @@ async def test_the_agent_is_told_that_a_held_push_is_not_delivered(world, qq, me
     gate = world.model.holds(call("artifact_interact", kind="milestone", message="Halfway"))
     mei.says("Start")
     await gate.reached()
-    await world.advance(12 * HOUR)
+    mei.chat.tickets.clear()  # As when the hour for replies is over.
     gate.open()
     await until(lambda: len(world.model.requests) == 2)
     assert world.model.requests[1].last.startswith("Queued, not delivered")

@@ -34,6 +34,7 @@ async def test_a_mixed_digest_shows_no_marks_and_alters_no_log(world, telegram, 
     await hold_back(world, telegram, ann, MILESTONE, QUESTION)
     digest = await release(world, telegram, ann, note)
     assert "Accuracy is 0.91" in digest.text and "1. Seven\n2. Eight\n" in digest.text
+    assert digest.text.count("#1 Train") == 1
     assert bool(digest.wire.get("entities")) == is_bold
 
 

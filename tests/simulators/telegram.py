@@ -170,6 +170,9 @@ class Telegram(Platform):
                     now = int(time.time())
                     self._webhook_error = {"last_error_date": now, "last_error_message": str(error)}
                     await asyncio.sleep(0.05)
+        self._poster = None
+        if self.updates:  # One came while the session was closing.
+            self._start_posting()
 
     def store(self, data):
         self.files[key := f"f{len(self.files)}"] = data

@@ -14,7 +14,7 @@ from tests.simulators.telegram import Telegram
 class Tab(Phone):
     def __init__(self, platform, account):
         super().__init__(account, [])
-        self._platform, self._shown, self._newest = platform, set(), 0
+        self._platform, self._after = platform, "0_0"
         self._typed = asyncio.Queue()
         platform.tasks += map(
             asyncio.create_task, (self._keep(self._post), self._keep(self._watch))
@@ -47,22 +47,24 @@ class Tab(Phone):
         self._unsent = None
 
     async def _watch(self, http):
-        async with http.get("/api/chat/events") as events:
-            while await events.content.readany() and not self._platform.down:
-                chat = await (await http.get(f"/api/chat?since={self._newest - 1}")).json()
-                for entry in chat["entries"]:
-                    if "kind" in entry and entry["key"] not in self._shown:
-                        await self._show(http, entry)
+        async with http.get("/api/events") as events:
+            while not self._platform.down:
+                page = await (await http.get("/api/chat", params={"after": self._after})).json()
+                said = [item for item in page["items"] if item["key"].startswith("out-")]
+                shown = [await self._load(http, entry) for entry in said]
+                self._after = page["after"]
+                for text, *files in shown:
+                    self.messages += [text, *files]
+                    self._platform.on_message(self.account, text)
+                if not page["more"] and not await events.content.readany():
+                    return
 
-    async def _show(self, http, entry):
+    async def _load(self, http, entry):
         shown = [Shown(entry["key"], entry["text"])]
         for file in entry["files"]:
             data = await (await http.get(file["url"])).read()
             shown.append(Shown(entry["key"], file=data, name=file["name"]))
-        self._shown.add(entry["key"])
-        self._newest = entry["at"]
-        self.messages += shown
-        self._platform.on_message(self.account, shown[0])
+        return shown
 
 
 class Web(Platform):
