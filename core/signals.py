@@ -33,8 +33,10 @@ class Topic(StrEnum):
     JOB_ENDED = auto()
     QUESTION = auto()  # It was closed, or its reminder is due.
     COUNCIL = auto()  # The run has a step to take, or was stopped.
-    QUEST_CHANGED = auto()  # Its row, mail or pushes. This and the next are only for onlookers.
+    QUEST_CHANGED = auto()  # Its row, mail or pushes. It and those below are for onlookers.
     JOB_CHANGED = auto()
+    RUN_CHANGED = auto()
+    NODE_CHANGED = auto()
 
 
 class Signal(NamedTuple):

@@ -123,6 +123,7 @@ def setup_of(tx: Tx, run_id: int) -> Any:
 
 def change(tx: Tx, run_id: int, /, **fields: object) -> None:
     tx.update(runs, run_id, **fields)
+    tx.signal(Topic.RUN_CHANGED, run_id)
 
 
 def latest(tx: Tx, quest_id: int) -> Run | None:
@@ -149,6 +150,7 @@ def nodes_of(tx: Tx, run_id: int) -> list[Node]:
 
 def change_node(tx: Tx, node_id: int, /, **fields: object) -> None:
     tx.update(nodes, node_id, **fields)
+    tx.signal(Topic.NODE_CHANGED, node_id)
 
 
 def put_back(tx: Tx, node: Node) -> None:
