@@ -11,6 +11,7 @@ from core.errors import Refusal
 from core.language import Phrase, join
 from core.messaging import deliveries, outbox
 from core.messaging.deliveries import State
+from core.messaging.markdown import plain
 from core.messaging.messages import Kind
 from core.messaging.outbox import Push
 from core.quests import questions
@@ -82,8 +83,8 @@ class Interact(Tool):
                 tx,
                 quest_id,
                 About.DECISION,
-                self.message,
-                self.options,
+                plain(self.message),  # A question is sent as plain text.
+                [plain(option) for option in self.options],
                 default=default,
                 files=files,
             )[1]
@@ -107,7 +108,7 @@ class CompleteQuest(Tool):
 
     async def run(self, desk: Desk) -> str:
         def ask(tx: Tx) -> str:
-            text = join([self.summary, MAY_I_CLOSE], "\n\n")
+            text = join([plain(self.summary), MAY_I_CLOSE], "\n\n")
             questions.ask(tx, desk.quest.id, About.COMPLETION, text, [CLOSE, GO_ON])
             return f"Approval was requested. The quest stays open until it is given. {ASKED}"
 

@@ -6,6 +6,7 @@ import unicodedata
 
 from core.errors import Refusal
 from core.language import Phrase, Text, join
+from core.messaging.markdown import plain
 from core.messaging.messages import Kind
 from core.messaging.outbox import Push
 from core.quests.quests import Mode, Quest
@@ -109,7 +110,7 @@ def summary(call: Call) -> Slow:
 
         records = ledger.Ledger(call.services.home.quest(quest.id))
         lines = [title, reports.progress(records, quest) if quest.stage else None]
-        written, files = reports.overview(records), []
+        written, files = plain(reports.overview(records)), []
         if len(written) > reports.ONE_SCREEN:
             written = written[: reports.ONE_SCREEN].rstrip() + "…"
             files = [_spool(call, quest, "SUMMARY.md")]

@@ -3,6 +3,7 @@
 import pytest
 
 from core.messaging.markdown import blend, escaped, plain
+from tests.simulators.model import call
 
 CODE = "```\n# note\n**kw**\n``` `**a**`"
 
@@ -37,3 +38,14 @@ def test_plain(markdown, expected):
 def test_markdown_gives_way_only_to_a_text_that_it_would_alter(other, is_markdown):
     first = "**Done**" if is_markdown else "Done"
     assert blend([("**Done**", True), (other, False)]) == ([first, other], is_markdown)
+
+
+async def test_a_question_and_a_summary_show_no_marks(world, ann):
+    world.model.will(
+        call("write", path="SUMMARY.md", content="## Result\nIt is **0.91**."),
+        call(
+            "artifact_interact", kind="decision_request", message="**Go?**", options=["*Yes*", "No"]
+        ),
+    )
+    assert "\nGo?\n1. Yes\n" in (await ann.asks("Train", "Go?")).text
+    assert (await ann.asks("/summary", "0.91")).text.endswith("\nResult\nIt is 0.91.")
