@@ -9,3 +9,7 @@ class Refusal(Exception):
     def __init__(self, text: Text) -> None:
         super().__init__(say(text, "en"))
         self.text = text
+
+
+class Missing(Refusal):
+    """What was named does not exist, or is somebody else's."""
