@@ -53,7 +53,7 @@ def belongs(name: PurePosixPath) -> bool:
     match name.parts:
         case ("run", *rest):
             return rest[:1] in ([], ["jobs"])  # The ends of jobs that are yet to be collected.
-        case ("people", _, "tmp" | "cache", *_):
+        case ("people", _, "tmp" | "cache" | "agents", *_):  # The last holds copies of logins.
             return False
         case (top, *_):
             return top not in (SHELF, MANIFEST, "lost+found") and not top.startswith(

@@ -75,7 +75,8 @@ class ResolveRuntimeRefs(Look):
     name = "artifact_resolve_runtime_refs"
 
     def look(self, lab: Lab) -> str:
-        lines = [f"Stage: {lab.quest.stage}", *briefing.standing(lab)]
+        stage = lab.quest.stage or "none, as this is not a research quest"
+        lines = [f"Stage: {stage}", *briefing.standing(lab)]
         lines.append(f"Working folder: {lab.boundary.cwd}")
         if lab.has_repository:
             lines.append(f"Branch: {lab.workspace.branch}")
