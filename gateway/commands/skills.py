@@ -5,10 +5,11 @@ import re
 import unicodedata
 
 from core.errors import Refusal
-from core.language import Phrase, join
+from core.language import Phrase, Text, join
 from core.quests import control, quests
 from core.quests.quests import Mode
 from core.skills.library import UNKNOWN
+from core.skills.skill import Skill
 from core.text import headline
 from gateway.commands.call import Call, Command, Reply, Slow, notice
 
@@ -22,6 +23,24 @@ UNLOADED = Phrase("No skill is chosen now.", "现在没有指定技能。")
 BACK_TO_STAGE = Phrase(
     "This quest follows its stage again: {stage}.", "本任务恢复使用当前阶段的技能：{stage}。"
 )
+_IN_CHINESE = {  # The built-in skills' labels.
+    "Frame the problem": "界定问题",
+    "Establish the baseline": "建立基线",
+    "Choose a direction": "选择方向",
+    "Run the main experiment": "运行主实验",
+    "Test the result": "检验结果",
+    "Write the paper": "撰写论文",
+    "Close the quest": "任务收尾",
+    "Decide what comes next": "决定下一步",
+    "Polish a figure": "打磨图表",
+    "Audit inherited work": "审查已有工作",
+    "Review a draft": "审阅草稿",
+    "Answer reviewers": "回复审稿意见",
+    "Polish prose for a journal": "按期刊要求润色",
+    "Write the data availability statement": "撰写数据可用性声明",
+    "Make a journal figure": "绘制期刊插图",
+    "Turn a paper into a talk": "把论文做成幻灯片",
+}
 _OFF = ("off", "none", "关闭", "取消")
 
 
@@ -57,11 +76,15 @@ def _listing(call: Call) -> Reply:
     shelf, quest = call.services.skills.of(call.person.id), call.addressee
     in_use = quest and (quest.skill if quest.skill in shelf.skills else quest.stage)
     lines = [
-        f"{'▸ ' if name == in_use else ''}{name} – "
-        + headline(each.description if each.label == name else each.label, 80)
+        join([f"{'▸ ' if name == in_use else ''}{name}", _label(each)], " – ")
         for name, each in shelf.skills.items()
     ]
     return join([join(lines), *shelf.warnings, HOW], "\n\n")
+
+
+def _label(each: Skill) -> Text:
+    label = headline(each.description if each.label == each.name else each.label, 80)
+    return Phrase(label, _IN_CHINESE[label]) if label in _IN_CHINESE else label
 
 
 COMMANDS = [

@@ -23,6 +23,11 @@ async def test_a_request_after_the_name_starts_a_quest(world, ann):
     assert "# Skill: nature-polishing" in request.system and request.last.endswith("润色摘要")
 
 
+async def test_every_built_in_skill_is_listed_in_chinese_too(ann):
+    lines = (await ann.asks("/技能", "review – 审阅草稿")).text.partition("\n\n")[0].splitlines()
+    assert len(lines) == 16 and not [line for line in lines if line[-1].isascii()]
+
+
 async def test_an_unknown_name_lists_the_skills(world, ann):
     assert "rebuttal" in (await ann.asks("/skill reviw", "There is no skill reviw")).text
     assert "There is no skill x" in await result(world, ann, call("skill", name="x"))

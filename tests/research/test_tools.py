@@ -152,7 +152,7 @@ async def test_a_bundle_refuses_an_unsupported_claim(bench, ann):
     await bench.does("submit_paper_outline", mode="revise", claims=claims[:1])
     assert "revision 2" in await bench.does("list_paper_outlines")
     await bench.does("submit_paper_bundle", **bundle)
-    assert "1. Go on" in (await ann.sees("Ready for review: Lines Beat Means")).text
+    assert "1. Go on to its review" in (await ann.sees("Ready for review: Lines Beat Means")).text
     assert (bench.quest.stage, bench.quest.skill) == ("write", "review")
     await bench.does("record", kind="report", summary="Reviewed", next_stage="write")
     assert bench.quest.skill is None

@@ -22,7 +22,11 @@ READY = {
     "review_package": Phrase("Ready for review: {title}", "论文可以审阅了：{title}"),
     "submission_package": Phrase("Ready to submit: {title}", "论文可以投稿了：{title}"),
 }
-GO_ON, REVISE = Phrase("Go on", "继续"), Phrase("Revise it first", "先修改")
+GO_ON = {
+    "review_package": Phrase("Go on to its review", "继续，开始审阅"),
+    "submission_package": Phrase("Go on to closing", "继续，开始收尾"),
+}
+REVISE = Phrase("Revise it first", "先修改")
 
 
 class SubmitPaperOutline(Step):
@@ -115,15 +119,14 @@ class SubmitPaperBundle(Step):
             lab.write(f"{worktree}/{path}", text)
         work = lab.repository.commit(lab.repository.workspace(worktree), title)
         lab.state.bundle = self.package_type
-        is_draft = self.package_type == "draft_checkpoint"
-        waits = not is_draft and lab.contract.decision_policy == "user_gated"
+        waits = self.package_type in GO_ON and lab.contract.decision_policy == "user_gated"
         return Outcome(
             text=f"Wrote {MANIFEST} and {CLAIMS}. {work}",
             commit=title,
             stage="finalize" if self.package_type == "submission_package" else "write",
             skill="review" if self.package_type == "review_package" else None,
             milestone=READY[self.package_type](title=outline.title),
-            options=[GO_ON, REVISE] if waits else [],
+            options=[GO_ON[self.package_type], REVISE] if waits else [],
             attachments=[str(lab.folder / paths[1 if self.pdf_path else 0])],
         )
 
