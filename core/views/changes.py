@@ -5,7 +5,7 @@ from typing import Any, Literal, NamedTuple
 
 from sqlalchemy import ColumnElement, Select, bindparam, select
 
-from core.council.tables import runs
+from core.council.tables import nodes, runs
 from core.people import OWNER, chats
 from core.signals import Topic
 from core.store import Tx
@@ -22,13 +22,16 @@ class Change(NamedTuple):
 
 _KEY: ColumnElement[int] = bindparam("key")
 _QUEST = select(quests.c.id, quests.c.person_id)
+_RUN = select(runs.c.id, runs.c.person_id)
 _OF_JOB = _QUEST.join(jobs).where(jobs.c.id == _KEY)
 _LOOKUPS: dict[Topic, tuple[What, Select[Any]]] = {
     Topic.QUEST_CHANGED: ("quest", _QUEST.where(quests.c.id == _KEY)),
     Topic.QUESTION: ("quest", _QUEST.join(questions).where(questions.c.id == _KEY)),
     Topic.JOB: ("quest", _OF_JOB),
     Topic.JOB_CHANGED: ("quest", _OF_JOB),
-    Topic.COUNCIL: ("run", select(runs.c.id, runs.c.person_id).where(runs.c.id == _KEY)),
+    Topic.COUNCIL: ("run", _RUN.where(runs.c.id == _KEY)),
+    Topic.RUN_CHANGED: ("run", _RUN.where(runs.c.id == _KEY)),
+    Topic.NODE_CHANGED: ("run", _RUN.join(nodes).where(nodes.c.id == _KEY)),
 }
 _CHATS_OF_PUSH = select(deliveries.c.chat_id).where(deliveries.c.push_id == _KEY)
 

@@ -1,7 +1,9 @@
 """Who is calling the console's port, and whether a page elsewhere is putting them up to it."""
 
+import asyncio
 import ipaddress
 import time
+from pathlib import Path
 
 from aiohttp import web
 from aiohttp.typedefs import Handler
@@ -13,11 +15,13 @@ from core.people.tokens import Bearer, Scope
 from gateway.services import Services
 
 SERVICES = web.AppKey("services", Services)
-OPEN_PATHS = ("/healthz", "/signin")
+STATIC = Path(__file__).with_name("static")
+OPEN_PATHS = ("/healthz", "/signin", "/static/icon.svg", "/static/css/base.css")
 COOKIE_DAYS = 90
 
 _HEADERS = {
-    "Content-Security-Policy": "default-src 'self'; base-uri 'none'; frame-ancestors 'none'",
+    "Content-Security-Policy": "default-src 'self'; base-uri 'none'; form-action 'self'; "
+    "object-src 'none'; frame-ancestors 'none'",
     "X-Content-Type-Options": "nosniff",
     "Referrer-Policy": "same-origin",
     "Cache-Control": "no-cache",
@@ -35,11 +39,12 @@ async def guard(request: web.Request, handler: Handler) -> web.StreamResponse:
     if origin is not None and origin.partition("://")[2] != request.host:
         raise web.HTTPForbidden(text="Requests from other sites are refused.")
     if request.path not in OPEN_PATHS:
-        scope, subject = bearer_of(request)
-        if scope == Scope.PERSON and subject != OWNER:
-            store = request.app[SERVICES].store
-            if not await store.run(accounts.of_person, subject):
-                raise web.HTTPUnauthorized(text="This token's person is no longer admitted.")
+        try:
+            await _check_admitted(request, bearer_of(request))
+        except web.HTTPUnauthorized:
+            if request.path != "/":
+                raise
+            return await _sign_in_page(after_failure=False)
     try:
         return await handler(request)
     except Refusal as refusal:
@@ -70,15 +75,31 @@ def person_of(request: web.Request, *, only_owner: bool = False) -> int:
 
 async def sign_in(request: web.Request) -> web.Response:
     tokens = request.app[SERVICES].tokens
-    bearer = tokens.verify(request.query.get("code", ""))
-    if bearer is None or bearer.scope != Scope.SIGNIN or bearer.subject < time.time():
-        raise web.HTTPUnauthorized(
-            text="This link has expired. `questgate token --link` makes one."
-        )
+    is_pasted = request.method == "POST"  # A token that lasts must never be in an address.
+    code = (await request.post() if is_pasted else request.query).get("code", "")
+    match tokens.verify(str(code).strip()):
+        case Bearer(Scope.SIGNIN, until) if until >= time.time():
+            person_id = OWNER
+        case Bearer(Scope.PERSON, person_id) as bearer if is_pasted:
+            await _check_admitted(request, bearer)
+        case _:
+            return await _sign_in_page(after_failure=True)
     response = web.Response(status=303, headers={"Location": "/"})
-    token, age = tokens.issue(Scope.PERSON, OWNER), COOKIE_DAYS * 86400
+    token, age = tokens.issue(Scope.PERSON, person_id), COOKIE_DAYS * 86400
     response.set_cookie(_cookie(request), token, max_age=age, httponly=True, samesite="Lax")
     return response
+
+
+async def _check_admitted(request: web.Request, bearer: Bearer) -> None:
+    is_other = bearer.scope == Scope.PERSON and bearer.subject != OWNER
+    if is_other and not await request.app[SERVICES].store.run(accounts.of_person, bearer.subject):
+        raise web.HTTPUnauthorized(text="This token's person is no longer admitted.")
+
+
+async def _sign_in_page(*, after_failure: bool) -> web.Response:
+    page = await asyncio.to_thread((STATIC / "signin.html").read_text, "utf-8")
+    text = page.replace(" hidden>", ">") if after_failure else page
+    return web.Response(status=401, text=text, content_type="text/html")
 
 
 def _cookie(request: web.Request) -> str:

@@ -2,20 +2,18 @@
 
 import asyncio
 import socket
-from pathlib import Path
 from typing import TYPE_CHECKING
 
 from aiohttp import web
 
 from gateway.hosting import Connectors
-from gateway.http import access, councils, jobs, listeners, mcp, prompt
+from gateway.http import access, listeners, mcp
 from gateway.http.operations import Monitoring
 from gateway.services import Services
 
 if TYPE_CHECKING:
     from gateway.http.routing import Dispatcher
 
-STATIC = Path(__file__).with_name("static")
 LARGEST_REQUEST = 70 << 20  # A 50 MB file, as base64.
 
 
@@ -29,10 +27,9 @@ class Console:
         app = web.Application(middlewares=[access.guard], client_max_size=LARGEST_REQUEST)
         app[access.SERVICES] = self._services
         app.on_response_prepare.append(access.add_headers)
-        app.add_routes([web.get("/", _page), web.get("/signin", access.sign_in)])
-        app.router.add_static("/static", STATIC)
-        for module in (councils, jobs, mcp, prompt):
-            app.add_routes(module.routes)
+        app.add_routes([web.get("/", _page), web.route("*", "/signin", access.sign_in)])
+        app.router.add_static("/static", access.STATIC)
+        app.add_routes(mcp.routes)
         app.add_routes(Monitoring().routes())
         app.cleanup_ctx.append(mcp.lifetime)
         app.router.add_route("*", "/api/{rest:.*}", self._call)
@@ -59,4 +56,4 @@ class Console:
 
 async def _page(request: web.Request) -> web.FileResponse:
     access.person_of(request)
-    return web.FileResponse(STATIC / "index.html")
+    return web.FileResponse(access.STATIC / "index.html")

@@ -17,14 +17,13 @@ from typing import Any, Protocol, TypeVar, get_type_hints
 from aiohttp import web
 from pydantic import BaseModel
 
-from core.errors import Refusal
+from core.errors import Missing, Refusal
 from core.language import Language, Phrase, Text, say
 from core.people import OWNER
 from core.people.tokens import Bearer, Scope
 from core.quests import quests
 from core.quests.quests import Quest
 from core.store import Store
-from gateway.commands.call import NOT_YOURS
 from gateway.hosting import Connectors
 from gateway.http import api
 from gateway.http.access import bearer_of
@@ -33,6 +32,7 @@ from gateway.services import Services
 JSON, EVENTS, BYTES = "application/json", "text/event-stream", "application/octet-stream"
 PARSED_ASIDE = 64 << 10  # A longer body would hold up the event loop.
 
+NO_QUEST = Phrase("You have no quest {id}.", "你没有任务 {id}。")
 NOT_ALLOWED = Phrase("This token does not allow that.", "此令牌无权执行该操作。")
 
 
@@ -46,10 +46,6 @@ class Who(Enum):
     def admits(self, bearer: Bearer) -> bool:
         is_person = bearer.scope == Scope.PERSON
         return self == Who.ANYONE or (is_person and (self == Who.PERSON or bearer.subject == OWNER))
-
-
-class Missing(Refusal):
-    """A refusal with status 404. What is somebody else's is missing too."""
 
 
 class Kept(Protocol):
@@ -145,7 +141,7 @@ class Route:
             return self.hints[name](text)
         quest = await caller.store.run(quests.find, int(text))
         if quest is None or quest.person_id != caller.id:
-            raise Missing(NOT_YOURS(which=text))
+            raise Missing(NO_QUEST(id=text))
         return quest
 
 

@@ -62,7 +62,8 @@ def paged(
 
 
 def as_html(markdown: str) -> str:
-    return str(_renderer().render(markdown))
+    # The page's policy forbids the inline style that aligns a table's column.
+    return str(_renderer().render(markdown)).replace(' style="text-align:', ' class="align-')
 
 
 @cache

@@ -8,12 +8,6 @@ from tests.simulators.model import call
 from tests.simulators.telegram import ApiError
 
 
-@pytest.fixture
-async def api(world, ann):
-    await ann.asks("/list")  # A bot cannot open a chat.
-    return Client(world)
-
-
 def texts(transcript):
     return [entry["text"] for entry in transcript["items"]]
 

@@ -13,7 +13,7 @@ from urllib.parse import quote
 from aiohttp import web
 from pydantic import Field
 
-from core.errors import Refusal
+from core.errors import Missing, Refusal
 from core.files import MISSING, Boundary
 from core.language import Phrase
 from core.quests.quests import Quest
@@ -21,7 +21,7 @@ from core.secrets import redact
 from core.text import storable
 from core.tools.tool import Arguments
 from core.views import conversation
-from gateway.http.routing import BYTES, Caller, Missing, route
+from gateway.http.routing import BYTES, Caller, route
 from gateway.http.shapes import Limit, Page, Time, View, Words, as_html, paged
 
 ONE_READ = 128 << 10

@@ -5,10 +5,12 @@ import time
 
 from pydantic import Field
 
-from core.errors import Refusal
+from core.charts import Lines
+from core.errors import Missing, Refusal
 from core.files import Boundary
 from core.jobs import jobs, logs, reports
 from core.jobs.jobs import Job, Origin, State
+from core.jobs.progress import Progress
 from core.language import Phrase
 from core.quests import quests
 from core.quests.quests import Quest
@@ -17,7 +19,8 @@ from core.signals import Topic
 from core.store import Tx
 from core.tools.tool import Arguments
 from core.views import quests as views
-from gateway.http.routing import Caller, Missing, route
+from core.watch import plots, readings
+from gateway.http.routing import Caller, route
 from gateway.http.shapes import Page, Paging, Time, View, paged
 
 LOOK_SECONDS = 0.25  # A supervisor writes straight to disk, and tells nobody.
@@ -35,6 +38,8 @@ class JobView(View):
     started_at: Time
     ended_at: Time | None
     status: str = Field(description="How it stands, in words")
+    progress: str | None = Field(description="Its step, ETA and latest metrics, in words")
+    share: float | None = Field(description="How much of it is done, from 0 to 1")
     log: str = Field(description="The log's path in the quest's own folder")
 
 
@@ -57,8 +62,29 @@ class Log(View):
     live: bool = Field(description="The job is still running")
 
 
+class Series(View):
+    label: str
+    xs: list[float]
+    ys: list[float | None] = Field(description="Null where the value was not finite")
+
+
+class Panel(View):
+    title: str
+    axis: str
+    lines: list[Series]
+
+
+class Curves(View):
+    panels: list[Panel] = Field(description="None if the job has printed no metrics")
+
+
 def job_view(caller: Caller, job: Job, now: float) -> JobView:
-    fields = job._asdict() | {"command": redact(job.command)}
+    progress = Progress.of(job)
+    line = progress.line(now if job.is_live else None)
+    counts = ((progress.epoch, progress.epochs), (progress.step, progress.total))
+    share = next((min(1, done / whole) for done, whole in counts if done and whole), None)
+    fields = job._asdict() | {"command": redact(job.command), "share": share}
+    fields["progress"] = redact(caller.say(line)) if line else None
     return JobView(**fields, status=caller.say(reports.outcome(job, now)), log=job.log)
 
 
@@ -102,6 +128,24 @@ async def log(caller: Caller, job: int, query: Extent) -> Log:
             await asyncio.sleep(LOOK_SECONDS)
             found = await asyncio.to_thread(_read, boundary, record, query)
     return found
+
+
+@route("GET", "/jobs/{job}/curves")
+async def curves(caller: Caller, job: int) -> Curves:
+    """Read the most telling metrics in a job's log, thinned to a bounded number of points."""
+    record, quest = await caller.store.run(own_job, caller, job)
+    checkpoint = await caller.store.run(readings.load, job)
+    boundary = quest.boundary(caller.services.home)
+    try:
+        chart = await asyncio.to_thread(plots.chart, record, boundary, checkpoint, (), "en")
+    except Refusal:
+        return Curves(panels=[])
+    return Curves(panels=[_panel(caller, each) for each in chart.panels if isinstance(each, Lines)])
+
+
+def _panel(caller: Caller, panel: Lines) -> Panel:
+    lines = [Series(label=caller.say(x.label), xs=list(x.xs), ys=list(x.ys)) for x in panel.lines]
+    return Panel(title=caller.say(panel.title), axis=caller.say(panel.x_label), lines=lines)
 
 
 def _read(boundary: Boundary, job: Job, extent: Extent) -> Log:

@@ -10,13 +10,13 @@ from aiohttp import web
 from pydantic import Field
 
 from connectors.login import Step
-from core.errors import Refusal
+from core.errors import Missing, Refusal
 from core.home import Home
 from core.language import Phrase
 from core.tools.tool import Arguments
 from gateway import login
 from gateway.hosting import Connectors
-from gateway.http.routing import Caller, Missing, Who, route
+from gateway.http.routing import Caller, Who, route
 from gateway.http.shapes import View
 from gateway.services import Services
 

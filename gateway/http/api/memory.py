@@ -5,12 +5,12 @@ from typing import TYPE_CHECKING
 
 from pydantic import Field
 
-from core.errors import Refusal
+from core.errors import Missing, Refusal
 from core.memory import Kind, Scope
 from core.quests.quests import Quest
 from core.secrets import redact
 from core.tools.tool import Arguments
-from gateway.http.routing import Caller, Missing, route
+from gateway.http.routing import Caller, route
 from gateway.http.shapes import Limit, Page, View, Words, as_html
 
 if TYPE_CHECKING:

@@ -5,7 +5,7 @@ from typing import Literal
 from pydantic import Field
 
 from connectors.web import WebChat
-from core.errors import Refusal
+from core.errors import Missing, Refusal
 from core.language import Phrase
 from core.messaging import deliveries
 from core.messaging.deliveries import State
@@ -15,7 +15,7 @@ from core.people.chats import Chat
 from core.store import Tx
 from core.views import outbox as views
 from core.views.outbox import Line
-from gateway.http.routing import Caller, Missing, route
+from gateway.http.routing import Caller, route
 from gateway.http.shapes import Page, Paging, Time, View, paged
 
 UNSENT = (State.PENDING, State.HELD, State.UNCONFIRMED, State.FAILED)

@@ -5,7 +5,7 @@ from typing import Literal
 
 from pydantic import Field
 
-from core.errors import Refusal
+from core.errors import Missing, Refusal
 from core.jobs import jobs
 from core.language import Phrase
 from core.messaging import mailbox, outbox
@@ -19,7 +19,7 @@ from core.tools.tool import Arguments
 from core.views import quests as views
 from gateway.commands import status
 from gateway.http.api.jobs import JobView, job_view
-from gateway.http.routing import Caller, Missing, route
+from gateway.http.routing import Caller, route
 from gateway.http.shapes import Limit, Page, Time, Upload, View, Words, paged
 from gateway.http.speaking import Once, compose, speak
 

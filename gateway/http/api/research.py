@@ -5,7 +5,7 @@ from typing import Any
 
 from pydantic import Field
 
-from core.errors import Refusal
+from core.errors import Missing, Refusal
 from core.language import Phrase
 from core.messaging import outbox
 from core.messaging.messages import Kind
@@ -19,7 +19,7 @@ from core.text import storable
 from core.tools.tool import Arguments
 from gateway.commands.research import STARTED
 from gateway.http.api.quests import Start, opening, start
-from gateway.http.routing import Caller, Missing, route
+from gateway.http.routing import Caller, route
 from gateway.http.shapes import View
 
 NEEDS_GOAL = Phrase("Say what the goal is.", "请写明目标。")

@@ -2,8 +2,8 @@
 
 import asyncio
 import contextlib
+from typing import Any
 
-from aiohttp import web
 from pydantic import Field
 
 from core.errors import Refusal
@@ -17,9 +17,8 @@ from core.signals import Topic
 from core.store import Tx
 from core.tools.tool import Arguments
 from core.watch import rules
-from gateway.http.access import SERVICES, person_of
-
-routes = web.RouteTableDef()
+from gateway.http.routing import Caller, Who, route
+from gateway.http.shapes import View
 
 ELSEWHERE = (
     "The gateway cannot see this shell's processes. Use `questgate run` on the gateway's own "
@@ -38,38 +37,44 @@ class Adoption(Arguments):
     watches: tuple[str, ...] = Field((), max_length=rules.MOST_RULES)
 
 
-@routes.post("/api/jobs")
-async def adopt(request: web.Request) -> web.Response:
-    person_of(request, only_owner=True)
-    services, asked = request.app[SERVICES], Adoption.model_validate_json(await request.read())
-    if not processes.is_supervisor(asked.pid, asked.pid_started):
+class Adopted(View):
+    job: int
+    quest: int
+    order: dict[str, Any] = Field(description="The gateway's part of the supervisor's order")
+
+
+@route("POST", "/jobs", Who.OWNER, status=201)
+async def adopt(caller: Caller, body: Adoption) -> Adopted:
+    """Take over a job whose supervisor `questgate run` has started."""
+    services = caller.services
+    if not processes.is_supervisor(body.pid, body.pid_started):
         raise Refusal(ELSEWHERE)
-    watches = {rules.parse(text).text: False for text in asked.watches}
+    watches = {rules.parse(text).text: False for text in body.watches}
     workdir = None
     with contextlib.suppress(Refusal):  # The job may run where an agent may not, such as in ~.
         workdir = await asyncio.to_thread(
-            workspace.choose_workdir, asked.folder, services.home, None
+            workspace.choose_workdir, body.folder, services.home, None
         )
 
     def record(tx: Tx) -> tuple[Job, Quest]:
-        if asked.quest is None:
-            quest = quests.create(tx, OWNER, asked.command, Mode.COPILOT, services.host, workdir)
-        elif (named := quests.find(tx, asked.quest)) and named.person_id == OWNER:
+        if body.quest is None:
+            quest = quests.create(tx, OWNER, body.command, Mode.COPILOT, services.host, workdir)
+        elif (named := quests.find(tx, body.quest)) and named.person_id == OWNER:
             quest = named
         else:
-            raise Refusal(f"You have no quest {asked.quest}.")
+            raise Refusal(f"You have no quest {body.quest}.")
         for chat in chats.direct(tx, OWNER):
             chats.follow(tx, chat.id, quest.id, steers=True)
         job_id = jobs.start(
             tx,
             quest.id,
-            asked.command,
+            body.command,
             Origin.PERSON,
             confined=False,
             state=State.RUNNING,
-            workdir=asked.folder,
-            pid=asked.pid,
-            pid_started=asked.pid_started,
+            workdir=body.folder,
+            pid=body.pid,
+            pid_started=body.pid_started,
             watches=watches or None,
         )
         tx.signal(Topic.PATROL, quest.id)
@@ -81,4 +86,4 @@ async def adopt(request: web.Request) -> web.Response:
     order = await asyncio.to_thread(
         our_part_of_order, services.home, services.tokens, services.url, job, quest
     )
-    return web.json_response({"job": job.id, "quest": quest.id, "order": order}, status=201)
+    return Adopted(job=job.id, quest=quest.id, order=order)

@@ -1,0 +1,117 @@
+"""A quest's next prompt, and what its past turns were told."""
+
+import asyncio
+import dataclasses
+from collections.abc import Iterable
+
+from pydantic import Field, RootModel
+from pydantic_core import to_json
+
+from core.agents.conversation import Message
+from core.errors import Refusal
+from core.language import Phrase
+from core.quests import preview, prompt_records, quests
+from core.quests.journal import Journal
+from core.quests.quests import Quest
+from core.quests.turns import Opening
+from core.skills.library import Library
+from core.store import Tx
+from core.text import abridge
+from core.tools.tool import Arguments, spec
+from gateway.http.routing import Caller, route
+from gateway.http.shapes import View
+from gateway.turns import briefing
+from gateway.turns.briefing import Facts
+from prompts.blocks import STABLE
+from prompts.copies import Copies
+
+LONGEST_CONVERSATION = 20_000
+MOST_TURNS = 200
+
+NO_TURN = Phrase(
+    "Quest {quest} has no turn {turn}. Its latest turns: {known}.",
+    "任务 {quest} 没有第 {turn} 轮。最近的轮次：{known}。",
+)
+
+
+class Version(Arguments):
+    version: str = Field("", description="latest, a release number, or a backup's id")
+
+
+class Block(View):
+    name: str
+    bytes: int
+    text: str
+
+
+class Prompt(View):
+    snapshot: str = Field(description="The version of the prompts")
+    blocks: list[Block]
+
+
+class Told(View):
+    turn: int
+    snapshot: str
+
+
+class Snapshots(RootModel[list[Told]], defer_build=True):
+    pass
+
+
+@route("GET", "/quests/{quest}/prompt")
+async def next_turn(caller: Caller, quest: Quest, query: Version) -> Prompt:
+    """Read a quest's next prompt, block by block."""
+    services = caller.services
+    if version := query.version:
+        copies = await asyncio.to_thread(Copies, services.home, version)
+        library = Library(services.home, copies.skills)
+        services = dataclasses.replace(services, prompts=copies, skills=library)
+
+    def look(tx: Tx) -> tuple[Opening, Facts]:
+        opening = preview.opening(tx, quests.get(tx, quest.id))
+        return opening, briefing.gather(tx, opening.quest, opening.causes)
+
+    opening, facts = await services.store.run(look)
+    journal = Journal(services.store, opening, services.settings.limits)
+    brief = await briefing.compose(services, journal, facts)
+    specs = [spec(tool) for tool in brief.tools()]
+    earlier = _transcript(journal.summary, (each for each in journal.messages if each.is_old))
+    current = "\n\n".join(each.text for each in journal.messages if not each.is_old)
+    shown = [
+        _block("tools", ", ".join(each.name for each in specs), len(to_json(specs))),
+        *(_block(name, text) for name, text in brief.blocks if name in STABLE),
+        _block("conversation", abridge(earlier, LONGEST_CONVERSATION), len(earlier.encode())),
+        *(_block(name, text) for name, text in brief.blocks if name not in STABLE),
+        _block("message", current),
+    ]
+    return Prompt(snapshot=brief.snapshot, blocks=[block for block in shown if block.text])
+
+
+@route("GET", "/quests/{quest}/prompts")
+async def snapshots(caller: Caller, quest: Quest) -> Snapshots:
+    """List the versions of a quest's latest 200 prompts, newest first."""
+    records = await caller.store.run(prompt_records.latest, quest.id, MOST_TURNS)
+    return Snapshots([Told(turn=each.turn_id, snapshot=each.snapshot) for each in records])
+
+
+@route("GET", "/quests/{quest}/prompts/{turn}")
+async def past_turn(caller: Caller, quest: Quest, turn: int) -> Prompt:
+    """Read the blocks that a past turn was told, other than those that never change."""
+    if not (record := await caller.store.run(prompt_records.of_turn, quest.id, turn)):
+        latest = await caller.store.run(prompt_records.latest, quest.id, 10)
+        known = ", ".join(dict.fromkeys(str(each.turn_id) for each in latest)) or "none"
+        raise Refusal(NO_TURN(quest=quest.id, turn=turn, known=known))
+    blocks = [_block(name, text) for name, text in record.blocks.items()]
+    return Prompt(snapshot=record.snapshot, blocks=blocks)
+
+
+def _block(name: str, text: str, size: int | None = None) -> Block:
+    return Block(name=name, bytes=len(text.encode()) if size is None else size, text=text)
+
+
+def _transcript(summary: str, messages: Iterable[Message]) -> str:
+    lines = [f"summary: {summary}"] if summary else []
+    for message in messages:
+        calls = "".join(f"\n{call.name} {call.arguments}" for call in message.calls)
+        lines.append(f"{message.role}: {message.text}{calls}")
+    return "\n".join(lines)

@@ -1,0 +1,45 @@
+// Calls to the gateway's HTTP API, the same one that scripts use.
+
+import { language, t } from "./language.js";
+
+export class Refusal extends Error {
+  constructor(text, status) {
+    super(text);
+    this.status = status;
+  }
+}
+
+export function url(path, query = {}) {
+  const given = Object.entries(query).filter(([, value]) => (value ?? "") !== "");
+  return `/api${path}${given.length ? `?${new URLSearchParams(given)}` : ""}`;
+}
+
+export async function call(method, path, { query, body, signal } = {}) {
+  const headers = { "Accept-Language": language, "Content-Type": "application/json" };
+  const response = await fetch(url(path, query), { method, headers, signal, body: JSON.stringify(body) }).catch(() => null);
+  if (!response) throw new Error(t("unreachable"));
+  if (response.status === 401) location.reload();
+  if (response.ok) return response.json();
+  throw new (response.status < 500 ? Refusal : Error)(await response.text(), response.status);
+}
+
+export const get = (path, query, signal) => call("GET", path, { query, signal });
+export const post = (path, body) => call("POST", path, { body });
+export const pause = (milliseconds) => new Promise((wake) => setTimeout(wake, milliseconds));
+
+let sending = Promise.resolve();
+
+/** Messages go one at a time, and each is retried under its own id until the gateway has it. */
+export function say(path, body) {
+  const id = crypto.getRandomValues(new Uint32Array(3)).join("-");
+  async function attempt() {
+    for (;; await pause(1000)) {
+      try {
+        return await post(path, { id, ...body });
+      } catch (error) {
+        if (error instanceof Refusal) throw error;
+      }
+    }
+  }
+  return (sending = sending.then(attempt, attempt));
+}

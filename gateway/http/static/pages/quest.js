@@ -1,0 +1,89 @@
+// One quest: its conversation, and beside it (or on a phone in its place) one of its other sides.
+
+import { call, get, say } from "../lib/api.js";
+import { fill, h, icon, sync } from "../lib/dom.js";
+import { t, term } from "../lib/language.js";
+import { about, live } from "../lib/live.js";
+import { action, backTo, blank, confirmed, facts, problem } from "../lib/widgets.js";
+import { composer } from "../parts/composer.js";
+import { conversation } from "../parts/conversation.js";
+import { question } from "../parts/questions.js";
+import { questBadge } from "../parts/status.js";
+
+const SIDES = ["jobs", "documents", "memory", "graph", "spend", "prompts"];
+
+function header(quest) {
+  const path = `/quests/${quest.id}`;
+  const control = (selector, name) => action(selector, t(`do.${name}`), () => say(`${path}/control`, { action: name }));
+  const remove = () => confirmed(t("sureDelete", { id: quest.id }), t("delete"), () => call("DELETE", path));
+  const menu = h("div.menu", { id: "menu", popover: "auto", onclick: () => menu.hidePopover() },
+    quest.state !== "paused" && control("button", "pause"),
+    control("button", quest.mode === "copilot" ? "autonomous" : "copilot"),
+    quest.state !== "done" && control("button", "done"),
+    h("button.bad", { onclick: remove }, t("delete")));
+  return h("div.bar",
+    backTo("#/quests"),
+    h("div.grow",
+      h("h1.clipped", { title: quest.goal }, quest.goal.slice(0, 200) || quest.title || t("untitled")),
+      facts(questBadge(quest), `#${quest.id}`, term("mode", quest.mode), quest.stage && term("stage", quest.stage), quest.agent)),
+    quest.state === "working" ? control("button", "stop") : control("button.primary", "resume"),
+    h("button.quiet", { popovertarget: "menu", "aria-label": t("actions") }, icon("more")),
+    menu);
+}
+
+async function talkOf(signal, id) {
+  const path = `/quests/${id}/messages`;
+  const send = (body) => (talk.toEnd(), say(path, body));
+  const talk = conversation(path, send, { empty: blank(t("emptyQuest")) });
+  let after = (await get("/chat", { limit: 1 })).after;
+  // Commands, and answers to them that name no quest, are kept only in the web chat.
+  async function readCommands() {
+    const page = await get("/chat", { after, limit: 200 });
+    talk.add(page.items.filter((entry) => (entry.kind === "command" ? entry.quest === id : entry.kind === "notice" && !entry.quest)));
+    after = page.after;
+  }
+  await Promise.all([live(signal, about("quest", id), talk.read), live(signal, about("chat"), readCommands)]);
+  return { node: talk.node, send };
+}
+
+export default async function questPage(signal, number, first) {
+  const id = Number(number);
+  const [top, asked, tabs, side] = [h("header"), h("div.questions"), h("nav.tabs"), h("div.side")];
+  const talk = await talkOf(signal, id);
+  const node = h("div.screen.split", top, tabs, h("div.talk", talk.node, asked, composer(`quest-${id}`, talk.send)), side);
+  let quest, shown;
+  let leaving = new AbortController();
+  signal.addEventListener("abort", () => leaving.abort());
+
+  async function read() {
+    try {
+      quest = await get(`/quests/${id}`);
+    } catch (error) {
+      if (quest && error.status === 404 && !signal.aborted) location.hash = "#/quests";
+      throw error;
+    }
+    const { latest, jobs, updated_at, ...steady } = quest; // So that an open menu stays open.
+    sync(top, [steady], header);
+    sync(asked, quest.questions, (each) => question(id, each));
+    talk.node.classList.toggle("working", quest.state === "working");
+    document.title = `${quest.title || t("untitled")} · questgate`;
+  }
+
+  async function open(name) {
+    node.dataset.tab = name;
+    const wanted = name === "chat" ? (shown ?? SIDES[0]) : name;
+    const choose = (each) => (history.replaceState(null, "", `#/quests/${id}/${each}`), open(each));
+    fill(tabs, ["chat", ...SIDES].map((each) =>
+      h("button", { "data-name": each, "aria-current": each === name && "page", "data-beside": each === wanted, onclick: () => choose(each) }, t(`tab.${each}`))));
+    if (wanted === shown) return;
+    leaving.abort();
+    const mine = (leaving = new AbortController()).signal;
+    const part = await import(`../parts/${(shown = wanted)}.js`);
+    const drawn = await part.default(mine, quest).catch((error) => problem(error.message));
+    if (!mine.aborted) fill(side, drawn);
+  }
+
+  await live(signal, (change) => about("quest", id)(change) || change.what === "deleted", read);
+  if (!signal.aborted) open(SIDES.includes(first) ? first : "chat");
+  return node;
+}

@@ -1,0 +1,87 @@
+// A conversation that grows at its end and is read backward on request.
+
+import { get } from "../lib/api.js";
+import { h, icon, rich } from "../lib/dom.js";
+import { clock } from "../lib/format.js";
+import { t } from "../lib/language.js";
+import { action } from "../lib/widgets.js";
+
+const NEAR_END = 80; // Pixels.
+
+export const isPicture = (name) => /\.(png|jpe?g|gif|webp)$/i.test(name);
+
+function attached({ name, url }) {
+  if (url && isPicture(name)) return h("a.picture", { href: url }, h("img", { src: url, alt: name }));
+  return h(url ? "a.chip" : "span.chip", { href: url }, icon("file"), name);
+}
+
+function drawn(entry, send, isLabelled) {
+  const isMine = ["message", "command"].includes(entry.kind);
+  const marks = { "data-key": entry.key, "data-quest": entry.quest, "data-question": entry.question };
+  const label = isLabelled && !isMine && entry.quest && h("a", { href: `#/quests/${entry.quest}` }, `#${entry.quest} ${entry.title}`);
+  const kind = ["milestone", "alert", "question", "progress"].includes(entry.kind) && h("b", t(`kind.${entry.kind}`));
+  const node = h(`li.entry.${entry.kind}.${isMine ? "mine" : "theirs"}`, marks,
+    h("div.about", kind, label, h("time", clock(entry.at))),
+    h("div.said",
+      entry.html ? rich(entry.html) : h("div.plain", entry.text),
+      entry.files.length > 0 && h("div.row", entry.files.map(attached)),
+      entry.buttons.length > 0 && h("div.row.shortcuts", entry.buttons.map((each) => action("button.small", each.label, () => send({ text: each.command }))))));
+  return Object.assign(node, { at: entry.at });
+}
+
+export function conversation(path, send, { isLabelled = false, empty } = {}) {
+  const list = h("ol.entries", { "aria-live": "polite" });
+  const earlier = action("button.small.earlier", t("earlier"), readEarlier);
+  const content = h("div.content", earlier, list, empty);
+  const node = h("div.conversation", content);
+  let before, after;
+  let isFollowing = true;
+
+  /** Entries may come from two sources, so each is put in its place by time. */
+  function add(entries) {
+    for (const entry of entries.filter(({ key }) => !list.querySelector(`[data-key="${key}"]`))) {
+      const above = [...list.children].findLast((each) => each.at <= entry.at);
+      list.insertBefore(drawn(entry, send, isLabelled), above ? above.nextSibling : list.firstChild);
+    }
+    // A shortcut is stale once its quest has said something more.
+    const heard = new Set();
+    for (const item of [...list.querySelectorAll(".theirs")].reverse()) {
+      item.classList.toggle("stale", heard.has(item.dataset.quest) && !item.dataset.question);
+      heard.add(item.dataset.quest);
+    }
+  }
+
+  async function read() {
+    for (let page; !page || page.more; ) {
+      page = await get(path, { after });
+      add(page.items);
+      if (!after) [before, earlier.hidden, page.more] = [page.before, !page.more, false];
+      after = page.after;
+    }
+  }
+
+  async function readEarlier() {
+    const page = await get(path, { before });
+    const fromEnd = node.scrollHeight - node.scrollTop;
+    isFollowing = false;
+    add(page.items);
+    [before, earlier.hidden] = [page.before, !page.more];
+    node.scrollTop = node.scrollHeight - fromEnd;
+  }
+
+  function toEnd() {
+    isFollowing = true;
+    node.scrollTop = node.scrollHeight;
+  }
+
+  // Only the reader's own scrolling up stops the following, and not the content's growth.
+  let lastTop = 0;
+  node.onscroll = () => {
+    const isAtEnd = node.scrollHeight - node.scrollTop - node.clientHeight < NEAR_END;
+    isFollowing = isAtEnd || (isFollowing && node.scrollTop >= lastTop);
+    lastTop = node.scrollTop;
+  };
+  const watcher = new ResizeObserver(() => isFollowing && toEnd());
+  [node, content].forEach((each) => watcher.observe(each));
+  return { node, add, read, toEnd };
+}

@@ -1,0 +1,88 @@
+// A quest's jobs, and the chosen one's curves and log.
+
+import { get, pause, Refusal, say, url } from "../lib/api.js";
+import { fill, h, sync } from "../lib/dom.js";
+import { ago } from "../lib/format.js";
+import { t, term } from "../lib/language.js";
+import { about, live } from "../lib/live.js";
+import { badge, blank, confirmed, facts, pages, section } from "../lib/widgets.js";
+import { curves } from "./curves.js";
+import { jobState, progress } from "./status.js";
+
+const KEPT = 200_000; // Characters of a log on the page, and bytes that it may fall behind.
+const REDRAW = 2000; // Milliseconds between drawings of the curves.
+
+const jobBadge = (job) => badge(jobState(job), term("job", jobState(job)));
+
+async function follow(signal, job, screen, onGrowth) {
+  let [text, start] = ["", undefined];
+  while (!signal.aborted) {
+    if (document.hidden) await new Promise((wake) => document.addEventListener("visibilitychange", wake, { once: true }));
+    const log = await get(`/jobs/${job.id}/log`, { start, wait: start === undefined ? 0 : 25 }, signal).catch((error) => error);
+    if (log instanceof Refusal) return;
+    if (log instanceof Error) {
+      await pause(2000);
+      continue;
+    }
+    const isFollowing = screen.scrollHeight - screen.scrollTop - screen.clientHeight < 40;
+    text = ((log.start === start ? text : "") + log.text).slice(-KEPT);
+    const shown = text + log.unfinished || t("noOutput");
+    if (screen.textContent !== shown) screen.textContent = shown;
+    if (isFollowing) requestAnimationFrame(() => (screen.scrollTop = screen.scrollHeight));
+    onGrowth();
+    if (!log.live && log.end >= log.size) return;
+    start = log.size - log.end > KEPT ? undefined : log.end;
+    await pause(200);
+  }
+}
+
+function summary(job) {
+  const kill = () => confirmed(job.command, t("kill"), () => say(`/quests/${job.quest_id}/messages`, { text: `/kill ${job.id} yes` }));
+  return h("div.stack.tight",
+    h("div.row", jobBadge(job), h("span.grow.faint", job.status), !job.ended_at && h("button.small", { onclick: kill }, t("kill"))),
+    h("code.command", job.command),
+    progress(job));
+}
+
+function detail(signal, job) {
+  const [top, charts, screen] = [h("div"), h("div.charts"), h("pre.log", { tabindex: 0, "aria-label": t("log") })];
+  async function draw() {
+    sync(charts, (await get(`/jobs/${job.id}/curves`)).panels, curves);
+    if (!job.ended_at && charts.isConnected) await pause(REDRAW);
+  }
+  live(signal, about("quest", job.quest_id), async () => sync(top, [await get(`/jobs/${job.id}`)], summary));
+  live(signal, () => false, draw).then((again) => follow(signal, job, screen, again));
+  const whole = h("a", { href: url(`/quests/${job.quest_id}/download`, { path: job.log, own: true }) }, t("download"));
+  return h("div.stack", top, charts, section(t("log"), whole), screen);
+}
+
+export default async function jobsSide(signal, quest) {
+  const [chosen, rows] = [h("div"), h("div.list")];
+  let leaving = new AbortController();
+  let [shown, isPinned] = [null, false];
+  signal.addEventListener("abort", () => leaving.abort());
+
+  function show(job) {
+    leaving.abort();
+    leaving = new AbortController();
+    shown = job.id;
+    fill(chosen, detail(leaving.signal, job));
+  }
+
+  function pick(job) {
+    isPinned = true;
+    show(job);
+    chosen.scrollIntoView({ block: "start" });
+  }
+
+  const row = (job) =>
+    h("button.item", { onclick: () => pick(job) }, jobBadge(job), h("code.clipped.grow", job.command), facts(ago(job.started_at)));
+  const frame = h("div.stack", section(t("allJobs")), rows);
+  const list = pages(rows, `/quests/${quest.id}/jobs`, { query: () => ({ limit: 20 }), draw: row, frame, empty: () => blank(t("noJobs")) });
+  await live(signal, about("quest", quest.id), async () => {
+    const jobs = await list.read();
+    const obvious = jobs.find((job) => !job.ended_at) ?? jobs[0];
+    if (obvious && !isPinned && obvious.id !== shown && !signal.aborted) show(obvious);
+  });
+  return h("div.stack", chosen, list.node);
+}
