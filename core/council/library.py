@@ -12,7 +12,7 @@ from pydantic import ValidationError
 from core.council.handovers import problems
 from core.council.personas import Persona, folded
 from core.council.templates import Council
-from core.errors import Refusal
+from core.errors import Missing, Refusal
 from core.files import Boundary
 from core.language import Phrase
 
@@ -29,10 +29,6 @@ SHIPPED = Phrase(
     "{id} 是 questgate 自带的，不能删除。可以将它停用。",
 )
 _KINDS = {Persona: Phrase("persona", "角色"), Council: Phrase("council", "智囊团")}
-
-
-class Unknown(Refusal):
-    pass
 
 
 @dataclass
@@ -90,7 +86,7 @@ class Shelf(Generic[D]):
 
     def _path(self, id: str) -> Path:
         if folded(id) not in (paths := self._paths()):
-            raise Unknown(UNKNOWN(kind=_KINDS[self._kind], id=id[:60], known=", ".join(paths)))
+            raise Missing(UNKNOWN(kind=_KINDS[self._kind], id=id[:60], known=", ".join(paths)))
         return paths[folded(id)]
 
     def _load(self, id: str, path: Path) -> D:

@@ -62,10 +62,6 @@ class RunSummary(Document):
         return cls.model_validate(run, from_attributes=True)
 
 
-class Runs(Document):
-    runs: list[RunSummary]
-
-
 class NodeView(Document):
     id: int
     artifact: str

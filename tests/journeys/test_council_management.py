@@ -1,13 +1,8 @@
 """Managing councils and personas through the API and the command line."""
 
-import inspect
 import subprocess
 import sys
 
-import pytest
-
-from gateway.councils.api import Api
-from gateway.http.councils import ENDPOINTS
 from tests.council.actors import Actors, api, ended, save
 
 KIM = {"id": "kim", "name": "Kim", "text": "You like GPUs.", "tags": ["GPU"]}
@@ -63,7 +58,7 @@ async def test_nobody_sees_another_persons_things(world, ann, labmate):
     other = world.token(subject=2)
     assert (await api(world, "GET", "personas?find=@gpu"))["personas"][0]["persona"]["id"] == "kim"
     assert (await api(world, "GET", "personas?find=@gpu", token=other))["personas"] == []
-    assert (await api(world, "GET", "council-runs", token=other))["runs"] == []
+    assert (await api(world, "GET", "council-runs", token=other))["items"] == []
     for method, path, body in [
         ("GET", "personas/kim", None),
         ("DELETE", "personas/kim", None),
@@ -123,17 +118,10 @@ async def test_the_command_line(world, ann):
     assert await says("council", "delete", "half") == "Deleted half.\n"
 
 
-@pytest.mark.parametrize("name", [name for _, _, name in ENDPOINTS])
-def test_each_route_can_be_described(name):
-    method = getattr(Api, name)
-    assert method.__doc__
-    assert inspect.signature(method).return_annotation.model_json_schema()["properties"]
-
-
 def test_an_idle_gateway_loads_almost_nothing_of_councils():
     script = "import sys, gateway.app; print(*(m for m in sys.modules if 'council' in m))"
     loaded = subprocess.run([sys.executable, "-c", script], capture_output=True, check=True).stdout
     assert set(loaded.decode().split()) <= {
         *("core.council", "core.council.tables", "core.council.runs", "core.council.reports"),
-        *("gateway.councils", "gateway.commands.council", "gateway.http.councils"),
+        *("gateway.councils", "gateway.commands.council"),
     }
