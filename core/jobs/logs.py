@@ -7,7 +7,7 @@ from core.files import Boundary
 from core.secrets import redact
 
 _ESCAPES = re.compile(r"\x1b\[[0-?]*[ -/]*[@-~]|\x1b\][^\x07\x1b\n]*(\x07|\x1b\\)|[\0\b]")
-_PADDING = re.compile(r"([ ━█])\1{19,}")
+_PADDING = re.compile(r"([ ━█─=_*#-])\1{19,}")
 _WIDEST_LINE = 300
 
 

@@ -11,7 +11,7 @@ from core.watch.alerts import Finding, Trouble
 from core.watch.reading import KEYWORDS, Reading
 from core.watch.rules import Rule
 
-EVERY_LINE_UP_TO = 256 << 10  # A larger backlog is skimmed.
+BLOCKS_IN_A_PASS = 256  # Blocks above the smallest size are skimmed: a backlog of over 2 MB.
 SMALLEST_BLOCK, LARGEST_BLOCK = 8 << 10, 512 << 10
 WIDEST_LINE = 2000
 _TRACEBACK_BYTES = 8 << 10
@@ -43,8 +43,7 @@ class Follower:
         if self.size < reading.offset:  # Someone has emptied it.
             reading.offset = 0
         found: list[Finding] = []
-        backlog = self.size - reading.offset
-        wanted = backlog // 256 if backlog > EVERY_LINE_UP_TO else 0
+        wanted = (self.size - reading.offset) // BLOCKS_IN_A_PASS
         self._block = max(self._block, SMALLEST_BLOCK, min(wanted, LARGEST_BLOCK))
         while self._block:
             found += self._read_block(to_the_end)
@@ -84,7 +83,9 @@ class Follower:
     def _skim(self, data: bytes) -> Iterator[bytes]:
         """The last lines of a block, and the first and last that have each telling word."""
         lower, spans = data.lower(), [_around(data, len(data) - 2, 0, before=300)]
-        asked = (word for rule in self.rules for word in rule.keywords)
+        unmet = [rule for rule in self.rules if rule.text not in self.met]
+        spans += [_around(data, place, 0) for rule in unmet for place in rule.crossings(lower)]
+        asked = (word for rule in unmet for word in rule.keywords)
         for word in {*KEYWORDS, *_RARE, *asked}:
             if (first := lower.find(word.encode())) < 0:
                 continue

@@ -5,6 +5,8 @@ import math
 import re
 from dataclasses import dataclass, field
 
+from core.watch.metrics import is_held_out
+
 MARKER = "__DS_PROGRESS__"
 
 _COUNT = r"\d[\d,]{0,14}(?:\.\d+)?[kmgt]?"
@@ -15,21 +17,33 @@ _BARE = r"\w*loss|acc|accuracy|lr|grad_norm|ppl"  # These are often written with
 _PAIR = re.compile(
     r"(?<![\w/@.-])(?<!=')"
     rf"((?:(?:{_QUALIFIER}) ){{0,2}}(?:[^\W\d][\w/@.-]{{0,47}}[\"']?\s{{0,3}}[:=：]"
-    rf"|(?:{_BARE})(?= )))\s*[\"']?(?:tensor\(\[?|np\.float\d+\()?({NUMBER})"
-    r"(?:(?<=[nf])\.0)?(?![a-z\d_:/]|[.-]\d)"  # Lightning writes "nan.0".
+    rf"|(?:{_BARE})\]?(?= )))\s*[\"']?(?:tensor\(\[?|np\.float\d+\()?({NUMBER})"
+    r"(?:(?<=[nf])(?:\.0|x+))?"  # Lightning writes "nan.0", and PaddleOCR "nanxxx".
+    r"(?![a-z\d_/]|[.-]\d|:(?![ :]+\d+(?:%|it)))"  # A colon may only end a bar's label.
 )
+_THOUSANDS = re.compile(r"(?:iter|step):? +\d{1,3}(?:,\d{3})+(?![\d.])")
+_SENTENCE = re.compile(r"loss (?:at|for|after|in|on) ([a-z]+ \d+) ?(?:[:=]|- |is )")
 _TQDM = re.compile(rf"(?<![\w.])({_COUNT})/({_COUNT}) ?\[[\d:]+<([\d:]+|\?)")
 _KERAS = re.compile(r"\s*(\d{1,12})/(\d{1,12}) (?:━+|\[[=>.]+\])(?: (?:- eta: )?([\d:]+))?")
 _RICH = re.compile(r" (\d{1,12})/(\d{1,12}) +[\d:]+ • ([\d:]+)?")
+_ULTRALYTICS = re.compile(r"% [━╸─]+ (\d{1,12})/(\d{1,12})()")
 _OUT_OF = r"[\"'\s:=#\[(]{0,12}(\d{1,12}(?:\.\d+)?)(?:\s*(?:/|of)\s*(\d{1,12}))?"
-_STEP = re.compile(rf"(?<![\w/])(?:(?:global_)?step|iter(?:ation)?|batch(?= \[?\d+/)){_OUT_OF}")
-_EPOCH = re.compile(rf"(?<![\w/])epoch(?:\(\w+\))?{_OUT_OF}")
-_BRACKETED = re.compile(r"(?:^|\[|: )\s*(\d{1,12}) ?/ ?(\d{1,12})[\] ]")
+_STEP = re.compile(
+    r"(?<![\w/])(?:(?:global_)?step(?:/max_steps)?|iter(?:s|ation|\(\w+\))?|batch(?= \[?\d+[/,]))"
+    + _OUT_OF
+)
+_EPOCH = re.compile(rf"(?<![\w/])(?:epoch(?:\(\w+\))?|train(?=: (?:\d+ |\[\d+/\d+\])\[)){_OUT_OF}")
+_BRACKETED = re.compile(  # Neither a date before its time, nor "1/2 samples were bad".
+    r"(?:^|\[|: )\s*(\d{1,12}) ?/ ?(\d{1,12})(?:\]| (?!\d\d:\d\d|[a-z]+ [a-z]+ ))"
+)
+_UNNAMED = re.compile(r"(?:^\[?|: )(\d{1,12})(?:[\]:]\t| \| (?=loss)|it \[)()")
+_VALIDATING = re.compile(r"\b(?:val|valid|validation|test|eval)\)?:? +\[(?:\d+\]\[)? *\d+/")
 _ETA = re.compile(r"\beta[:=]? ?(?:(\d{1,4}) days?, )?(\d{1,4}(?::\d\d){1,2})")
 _IS_NUMBER = re.compile(NUMBER)
 _CELL_BORDER = re.compile(r"\s*[|│┃,\t]\s*|\s{2,}")
 _BAR_TAIL = re.compile(r":\s+\d+%.*")
-_COUNTERS = {"step", "global_step", "iter", "iteration", "epoch"}
+_COUNTERS = {"step", "global_step", "iter", "iters", "iteration", "epoch"}
+_ASIDE = re.compile(r"val|eval|test|sanity|predict|class |saving|writing")
 _SCALES = {"k": 1e3, "m": 1e6, "g": 1e9, "t": 1e12}
 
 
@@ -42,22 +56,26 @@ class Sample:
     epochs: int | None = None
     eta: float | None = None  # Seconds, as the tool itself reckons.
     bar: str | None = None  # The label of the progress bar that this line is.
+    is_aside: bool = False  # It counts the batches of a validation, or some other chore.
 
 
 def parse(line: str) -> Sample:
     """`line` is in lower case, as metrics' names therefore are."""
     if line.startswith(MARKER.lower()):
         return _marker(line[len(MARKER) :])
-    sample = Sample()
+    line = _THOUSANDS.sub(lambda match: match[0].replace(",", ""), line)
+    line = _SENTENCE.sub(r"\1 loss=", line).replace("'s ", "_")  # LightGBM: "training's l2".
+    sample = Sample(is_aside=" [" in line and bool(_VALIDATING.search(line)))
     for name, value in _PAIR.findall(line):
-        name = name.rstrip(":=： \t\"'").replace(" ", "_")
+        name = name.rstrip(":=： \t\"']").replace(" ", "_")
         if name not in _COUNTERS and name != "eta":
-            sample.metrics[name] = float(value)
-    if "epoch" in line and (match := _EPOCH.search(line)):
+            is_renamed = sample.is_aside and not is_held_out(name)  # Or it joins training's curve.
+            sample.metrics[f"val_{name}" if is_renamed else name] = float(value)
+    if ("epoch" in line or "train: " in line) and (match := _EPOCH.search(line)):
         sample.epoch, sample.epochs = float(match[1]), int(match[2] or 0) or None
     if "/" in line and _read_bar(line, sample):
         return sample
-    if match := _STEP.search(line) or _bracketed(line, sample):
+    if match := _STEP.search(line) or _unlabelled(line, sample):
         sample.step, sample.total = int(float(match[1])), int(match[2] or 0) or None
     if "eta" in line and (match := _ETA.search(line)):
         sample.eta = int(match[1] or 0) * 86400 + (_seconds(match[2]) or 0)
@@ -70,37 +88,45 @@ def row(line: str, header: list[str]) -> tuple[Sample | None, list[str]]:
     cells = _CELL_BORDER.split(bare)
     is_boxed_pair = len(cells) == 2 and line.lstrip()[:1] in "|│" and bare[:1].isalpha()
     if is_boxed_pair and _IS_NUMBER.fullmatch(cells[1]):
+        if cells[0] == "total_timesteps" and re.fullmatch(r"\d{1,12}", cells[1]):
+            return Sample(step=int(cells[1])), header
         return Sample({cells[0].replace(" ", "_")[:48]: float(cells[1])}), header
     cells = cells if len(cells) > 1 else bare.split()
     if all(cell[:1].isalpha() and not _IS_NUMBER.fullmatch(cell) for cell in cells):
-        if len(cells) < 40 and cells[1:] and cells[0] in _COUNTERS:
-            return None, [cell.replace(" ", "_")[:48] for cell in cells]
+        is_yolo = cells[:2] == ["class", "images"]
+        if len(cells) < 40 and cells[1:] and (cells[0] in _COUNTERS or is_yolo):
+            return None, [cell.replace(" ", "_").rstrip(")")[:48] for cell in cells]
         return None, [] if len(cells) == len(header) else header  # Some other table begins.
-    if len(cells) != len(header) or not cells[0][:1].isdigit():
+    if len(cells) != len(header) or not (cells[0][:1].isdigit() or cells[0] == "all"):
         return None, header
     sample = parse(f"{header[0]} {cells[0]}")
     for name, cell in zip(header, cells, strict=True):
         if name not in _COUNTERS and _IS_NUMBER.fullmatch(cell):
             sample.metrics[f"{name}_loss" if name in ("box", "obj", "cls") else name] = float(cell)
     _read_bar(line, sample)
-    sample.bar = sample.bar and ""  # The row itself is no label.
+    sample.bar, sample.is_aside = sample.bar and "", False  # The row itself is no label.
     return sample, header
 
 
 def _read_bar(line: str, sample: Sample) -> bool:
-    if not (match := _TQDM.search(line) or _KERAS.match(line) or _RICH.search(line)):
+    match = _TQDM.search(line) or _KERAS.match(line) or _RICH.search(line)
+    if not (match := match or _ULTRALYTICS.search(line)):
         return False
     sample.step, sample.total = _count(match[1]), _count(match[2]) or None
     sample.bar = line[: match.start()].partition("%")[0][:40]
+    sample.is_aside = bool(_ASIDE.search(sample.bar))
     finished = sample.step == sample.total  # Keras then shows the time taken instead.
     sample.eta = 0 if finished else _seconds(match[3] or "")
     return True
 
 
-def _bracketed(line: str, sample: Sample) -> re.Match[str] | None:
+def _unlabelled(line: str, sample: Sample) -> re.Match[str] | None:
     """In "Epoch [3/10][40/500]", the step is the pair that is not the epoch's."""
-    pairs = _BRACKETED.finditer(line) if sample.metrics else ()
-    return next((m for m in pairs if (int(m[1]), int(m[2])) != (sample.epoch, sample.epochs)), None)
+    if not sample.metrics:
+        return None
+    epoch = sample.epoch, sample.epochs
+    pairs = (m for m in _BRACKETED.finditer(line) if (int(m[1]), int(m[2])) != epoch)
+    return next(pairs, None) or _UNNAMED.search(line)
 
 
 def _marker(text: str) -> Sample:

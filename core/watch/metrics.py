@@ -9,7 +9,7 @@ MOST_POINTS = 300
 MOST_NAMES = 40
 
 _WORDS = re.compile(r"[^\W_]+")
-_LOSS = re.compile(r"[a-z]*loss(?:es)?\d*")
+_LOSS = re.compile(r"[a-z]*loss(?:es)?\d*|\w*损失值?")
 _SCORE = re.compile(
     r"acc|acc\d|accuracy|map\d*|m?iou|f1|auc|bleu|rouge.*|wer|cer|ppl|perplexity|"
     r"reward|score|mae|r?mse"
@@ -18,7 +18,8 @@ _HELD_OUT = {"val", "valid", "validation", "eval", "test", "dev"}
 # With one of these, a name is a setting, a counter or a record, and not the loss of this step.
 _NOT_MEASURED = re.compile(
     r"best|min|max|lowest|prev.*|last|init.*|target|scal(?:e|er|ing)|thresh.*|clip.*|cap|limit|bound"
-    r"|weights?|coef.*|tol.*|stop|patience|count|num|nan|inf|every|interval|per|runtime|time|class\d*"
+    r"|weights?|coef.*|tol.*|stop|patience|count|num|nan|inf|every|interval|per|runtime|time|class\d+"
+    r"|最.*|初始.*"
 )
 
 
@@ -44,6 +45,10 @@ class Curve:
         self.count += 1
 
     @property
+    def varies(self) -> bool:
+        return len(set(filter(math.isfinite, self.ys))) > 1
+
+    @property
     def has_steps(self) -> bool:
         """Whether `xs` can be the axis. If not, the log never said which step a value was from."""
         return self.xs == sorted(self.xs) and len(set(self.xs)) * 2 > len(self.xs)
@@ -65,7 +70,7 @@ def notable(curves: dict[str, Curve]) -> list[str]:
     """The names worth showing, best first. An unknown one earns its place by changing."""
     names = [name for name in curves if rank(name) < 3]
     least = 4 if names else 2  # "Total params" and "Trainable params" make no curve.
-    others = (name for name, c in curves.items() if c.count >= least and len(set(c.ys)) > 1)
+    others = (name for name, c in curves.items() if c.count >= least and c.varies)
     names += [name for name in others if rank(name) in (3, 4)]
     return sorted(names, key=lambda name: (rank(name), len(name)))
 
@@ -78,6 +83,8 @@ def rank(name: str) -> int:
         return 5
     if any(map(_LOSS.fullmatch, words)):
         return 0 if _LOSS.fullmatch(family(name)) else 2
+    if name.startswith("l_"):  # As BasicSR names the parts of its loss.
+        return 2
     if any(map(_SCORE.fullmatch, words)):
         return 1
     return 4 if name in ("lr", "learning_rate", "memory", "mem") else 3

@@ -1,12 +1,10 @@
 """Where a job stands, out of all the bars and counters that it prints, and when it will end."""
 
-import re
 from dataclasses import dataclass
 
 from core.watch.lines import Sample
 
 ABANDONED_AFTER = 600  # A bar that has not moved for this long gives way to any other.
-_ASIDE = re.compile(r"val|eval|test|sanity|predict|class |saving|writing")
 
 
 @dataclass(slots=True)
@@ -25,7 +23,7 @@ class Pace:
     anchor: tuple[float, float] | None = None  # A time, and the share that was done then.
 
     def add(self, sample: Sample, now: float) -> None:
-        aside = bool(sample.bar and _ASIDE.search(sample.bar))
+        aside = sample.is_aside
         if sample.epoch is not None:
             self.moved_at = now if sample.epoch != self.epoch else self.moved_at
             self.epoch, self.epochs = sample.epoch, sample.epochs or self.epochs

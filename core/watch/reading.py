@@ -10,7 +10,7 @@ from typing import Any
 from core.jobs.logs import clip
 from core.watch import lines, metrics
 from core.watch.alerts import Finding, Trouble
-from core.watch.divergence import Divergence
+from core.watch.divergence import STUCK_AFTER, Divergence
 from core.watch.metrics import Curve
 from core.watch.pace import Pace
 from core.watch.rules import Rule
@@ -30,6 +30,7 @@ _LAST_OF_TRACEBACK = re.compile(
 )
 _NO_MEMORY = re.compile(
     r"(?:cuda|hip|npu|mps backend|error:?|exhausted:|^) ?out of memory|memoryerror(?::|$)"
+    r"|(?:error|failure)[= ]2\W+out of memory|allocator: not enough memory"
     r"|oom when allocating|can(?:'t|not) allocate memory|std::bad_alloc|_alloc_failed|oom[-_]kill\b"
 )
 _NO_SPACE = re.compile(r"no space left on device|disk quota exceeded")
@@ -61,9 +62,7 @@ class Reading:
         self.recent.append(line)
 
         found = self._crash(line, lower, before, now)
-        was_ongoing = self.divergence.is_ongoing
-        sign = self.divergence.check(lower, sample)
-        if sign and self.is_new(Trouble.DIVERGED, now) and not was_ongoing:
+        if sign := self._new_divergence(lower, sample, now):
             found.append(Finding(Trouble.DIVERGED, sign, self._shown(3)))
         if rules:
             counters = {"step": self.pace.step and self.pace.position, "epoch": sample.epoch}
@@ -71,6 +70,18 @@ class Reading:
             met = (rule for rule in rules if rule.matches(lower, values))
             found += [Finding(Trouble.WATCHED, rule.text, self._shown(1)) for rule in met]
         return found
+
+    def _new_divergence(self, line: str, sample: lines.Sample, now: float) -> str | None:
+        """A loss that stays bad is news even soon after a passing NaN, which people sleep on."""
+        state = self.divergence
+        was_ongoing, was_bad_for = state.is_ongoing, state.bad_losses
+        if not (sign := state.check(line, sample)):
+            return None
+        if self.is_new(Trouble.DIVERGED, now) and not was_ongoing:
+            state.bad_losses = state.bad_losses and STUCK_AFTER  # This streak has had its alert.
+            return sign
+        is_stuck = was_bad_for < STUCK_AFTER <= state.bad_losses
+        return sign if is_stuck and self.is_new("stuck", now) else None
 
     def _record(self, sample: lines.Sample) -> None:
         for name, value in sample.metrics.items():

@@ -3,6 +3,7 @@
 import operator
 import re
 import unicodedata
+from itertools import islice
 from typing import NamedTuple
 
 from core.errors import Refusal
@@ -35,7 +36,8 @@ OTHER_NAMES = Phrase(
 )
 ENDED = Phrase("Job {id} has already ended.", "作业 {id} 已经结束。")
 
-_THRESHOLD = re.compile(r"(\w[\w/@. -]*?)\s*([<>]=?)\s*([-+]?(?:\d+\.?\d*|\.\d+)(?:e[-+]?\d+)?)%?")
+_LEVEL = r"[-+]?(?:\d+\.?\d*|\.\d+)(?:e[-+]?\d+)?"
+_THRESHOLD = re.compile(rf"(\w[\w/@. -]*?)\s*([<>]=?)\s*({_LEVEL})%?")
 _COMPARISONS = {"<": operator.lt, "<=": operator.le, ">": operator.gt, ">=": operator.ge}
 
 
@@ -53,6 +55,16 @@ class Rule(NamedTuple):
         """A line that has none of these cannot match."""
         longest = [max(pieces, key=len) for pieces in self.phrases]
         return longest or [self.metric.rpartition("_")[2]]
+
+    def crossings(self, block: bytes) -> list[int]:
+        """The first places where a threshold seems met, in a block that is too long to parse."""
+        if not self.metric:
+            return []
+        name, meets = re.escape(self.metric).replace("_", "[_ ]"), _COMPARISONS[self.comparison]
+        pairs = re.finditer(rf"{name}(?<![\w/]{name})[\"' :=]+({_LEVEL})".encode(), block)
+        return list(
+            islice((pair.start() for pair in pairs if meets(float(pair[1]), self.level)), 3)
+        )
 
     def matches(self, line: str, values: dict[str, float]) -> bool:
         if self.metric in values:

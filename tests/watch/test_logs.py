@@ -6,14 +6,16 @@ import random
 from pathlib import Path
 
 import pytest
-from hypothesis import given, settings
+from hypothesis import example, given, settings
 from hypothesis import strategies as st
 
+from core.jobs.progress import Progress
 from core.watch import lines, metrics, rules
 from core.watch.follower import Follower
 from core.watch.reading import Reading
 
 LOGS = Path(__file__).with_name("logs")
+TRAINERS = Path(__file__).with_name("trainers.txt").read_text().split("\n== ")[1:]
 
 
 class Log:
@@ -73,6 +75,17 @@ def test_failing_runs_of_real_tools_give_one_alert(log, name, trouble, detail, e
     (found,) = log.gets((LOGS / f"{name}.txt").read_bytes()).found
     assert (found.trouble, found.detail) == (trouble, detail)
     assert evidence in found.lines and "\x1b" not in found.lines
+
+
+@pytest.mark.parametrize("case", TRAINERS, ids=lambda case: case.partition(" |")[0])
+def test_other_trainers(log, case):
+    heading, _, text = case.partition("\n")
+    _, trouble, shown = map(str.strip, heading.split("|"))
+    assert (log.gets(text + "\n").troubles or ["none"]) == [trouble]
+    pace, latest = log.reading.pace, log.reading.latest()
+    progress = Progress(0, 0, 0, pace.step, pace.total, pace.epoch, pace.epochs, None, latest)
+    if shown:
+        assert set(shown.split(" · ")) <= set(progress.line(None).en.split(" · "))
 
 
 def test_a_validation_bar_does_not_displace_the_main_one(log):
@@ -166,6 +179,10 @@ def test_healthy_runs_raise_no_alarm(log, text):
     [
         ("loss=nan", "diverged"),
         ("loss=inf", "diverged"),
+        ("step=0 loss=nan\nstep=1 loss=nan", "diverged"),
+        ("Epoch 0: 7%| | 65/900 [01:05<14:00, 1it/s, loss=nan, v_num=0]", "diverged"),
+        ("{'loss': 0.0, 'grad_norm': nan, 'reward': 0.0}\n" * 3, "diverged"),
+        ("step=5 class_loss=nan", "diverged"),
         ("step 2 loss=1.0\nstep 3 loss=inf", "diverged"),
         ('{"step": 90, "train/loss": NaN}', "diverged"),
         ('__DS_PROGRESS__ {"current": 90, "extra": {"loss": NaN}}', "diverged"),
@@ -211,6 +228,30 @@ def test_an_incident_ends_only_with_recovery_and_time():
     assert alerts("loss=0.5", 9003, 30) + alerts("loss=nan", 20_000) == 1
     reading = Reading.decode(reading.encode())
     assert alerts("loss=nan", 30_000) == 0
+
+
+@pytest.mark.parametrize(
+    ("first", "since"),
+    [
+        pytest.param(["loss=nan"] + ["loss=0.5"] * 30, 600, id="a passing NaN"),
+        pytest.param(["loss=nan", "loss=0.5"] * 30, 9000, id="frequent skipped batches"),
+        pytest.param(["loss=0.5", "val_loss=nan"] * 30, 9000, id="an empty validation set"),
+    ],
+)
+def test_a_loss_that_stays_nan_is_not_hidden_by_an_earlier_alert(first, since):
+    reading = Reading()
+    assert sum(len(reading.feed(line, 0)) for line in first) == 1
+    lasting = ["loss=nan", "value_loss=nan", "val_loss=nan"] * 100
+    found = [reading.feed(line, since + 60 * n) for n, line in enumerate(lasting)]
+    assert sum(map(len, found)) == 1
+
+
+def test_a_threshold_sees_one_spike_in_a_flood(log):
+    log.follower.rules = [rules.parse("loss > 5")]
+    flood = ["INFO step=1 val_loss=9 loss=0.5\n"] * 200_000
+    flood[70_001] = "INFO step=2 val_loss=9 loss=7.5\n"
+    (found,) = log.gets("".join(flood)).found
+    assert "loss=7.5" in found.lines
 
 
 def test_half_a_line_is_not_read_until_it_is_whole(log):
@@ -293,6 +334,7 @@ PIECES += [
 
 @settings(max_examples=150, deadline=None, database=None)
 @given(st.lists(st.lists(st.sampled_from(PIECES), min_size=1).map("".join)))
+@example(['{"a":nan', '{"a":nan'])
 def test_no_line_breaks_a_reading(printed):
     reading = Reading()
     for now, line in enumerate(printed):
