@@ -9,11 +9,11 @@ from typing import Literal
 from pydantic import Field
 
 from core.errors import Refusal
-from core.jobs import jobs, logs, reports
+from core.jobs import jobs, logs, redirection, reports
 from core.jobs.endings import news_key
 from core.jobs.jobs import Job, Origin
 from core.jobs.shell import NeedsApproval
-from core.language import Phrase
+from core.language import Phrase, join
 from core.messaging import mailbox
 from core.quests import questions, quests
 from core.quests.questions import About
@@ -120,7 +120,8 @@ class BashExec(Tool):
 
     async def _after_start(self, desk: Desk, job_id: int) -> str:
         if self.mode == "detach":
-            return f"Started job {job_id}. You will be woken when it ends or is in trouble."
+            started = f"Started job {job_id}. You will be woken when it ends or is in trouble."
+            return join([started, redirection.warning(self.command or "")]).en
         return await self._report(desk, await _wait(desk, job_id, self.wait_seconds, for_mail=True))
 
     async def _report(self, desk: Desk, job: Job) -> str:

@@ -24,6 +24,7 @@ def run(
 ) -> None:
     """Run a command in this folder and environment, watched, and safe from a dropped SSH link."""
     from core.jobs.processes import Supervisor
+    from core.jobs.redirection import warning
 
     is_shell_line = len(command) == 1 and not shutil.which(command[0])
     line, folder = command[0] if is_shell_line else shlex.join(command), str(Path.cwd())
@@ -42,3 +43,5 @@ def run(
         supervisor.order(order)
     typer.echo(f"Job {answer['job']} of quest {answer['quest']} has started. You can log out now.")
     typer.echo(f"Its output: tail -f {shlex.quote(order['logs'][0])}")
+    if unseen := warning(line):
+        typer.echo(unseen.en)

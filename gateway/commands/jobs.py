@@ -5,7 +5,7 @@ import io
 import re
 
 from core.errors import Refusal
-from core.jobs import jobs, logs, reports
+from core.jobs import jobs, logs, redirection, reports
 from core.jobs.jobs import Job
 from core.language import Phrase, join
 from core.messaging.messages import Kind
@@ -64,7 +64,7 @@ def run(call: Call) -> Reply:
     chats.follow(call.tx, call.chat.id, quest.id, steers=True)
     confined = call.services.shell.confines(quest, for_agent=False)
     job_id = jobs.start(call.tx, quest.id, call.argument, jobs.Origin.PERSON, confined=confined)
-    return notice(quest, STARTED(id=job_id))
+    return notice(quest, join([STARTED(id=job_id), redirection.warning(call.argument)]))
 
 
 def list_jobs(call: Call) -> Reply:

@@ -103,3 +103,12 @@ async def test_an_agent_watches_its_own_job(world, ann, shell):
     assert "val_loss=0.19" in world.model.requests[2].last
     await job.prints("All DONE")
     await ann.sees("Over.")
+
+
+async def test_output_that_cannot_be_watched_is_pointed_out(world, ann, shell):
+    assert "tee FILE" in (await ann.asks("/run sleep 99 > out.log 2>&1 &", "started")).text
+    world.model.will(call("bash_exec", command="sleep 99 &> out.log"), "Started.")
+    await ann.asks("Train", "Started.")
+    assert "tee FILE" in world.model.requests[-1].last
+    for command in ("2>/dev/null", "2>&1 | tee a", "> a; sleep 99", "&& echo 'a > b'", ">&2"):
+        assert "tee FILE" not in (await ann.asks(f"/run sleep 99 {command}", "started")).text
