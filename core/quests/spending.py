@@ -61,7 +61,7 @@ class Gauge(NamedTuple):
     def amount(self, value: float) -> str:
         if self.name.startswith("money"):
             return f"{value:,.2f}"
-        return f"{value / 1e6:.3g}M" if value >= 1e6 else f"{value:,.0f}"
+        return f"{round(value / 1e6, 2):,.12g}M" if value >= 1e6 else f"{value:,.0f}"
 
     @property
     def text(self) -> Phrase:

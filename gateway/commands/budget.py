@@ -8,6 +8,8 @@ from core.quests import control, quests, spending
 from core.quests.quests import Reason
 from gateway.commands.call import Call, Command, Reply, notice
 
+FEWEST_TOKENS = 1000  # A smaller number was meant as money, or as a quest's.
+
 HOW = Phrase(
     "To change it: /budget 2M (tokens a day), /budget 20M total, /budget $5, /budget reset",
     "调整方法：/budget 200万（每日 token）、/budget 2000万 累计、/budget 5元、/budget 重置",
@@ -15,6 +17,10 @@ HOW = Phrase(
 NO_PRICES = Phrase(
     "Money is not counted, because config.toml has no model.prices.",
     "config.toml 未设置 model.prices，因此不统计费用。",
+)
+TOO_FEW = Phrase(
+    "{count} tokens would not cover one model call, so nothing changed.",
+    "{count} 个 token 不够一次模型调用，预算未改动。",
 )
 OWNERS_LIMIT = Phrase(
     "Only the gateway's owner can go above its limit ({gauge}).",
@@ -52,6 +58,8 @@ def _cap(call: Call, typed: str, priced: bool) -> dict[str, float]:
         raise Refusal(HOW)
     if is_money and not priced:
         raise Refusal(NO_PRICES)
+    if not is_money and not is_total and cap < FEWEST_TOKENS:
+        raise Refusal(join([TOO_FEW(count=match[0]), HOW]))
     name = f"{'money' if is_money else 'tokens'}_per_{'quest' if is_total else 'day'}"
     asked = spending.Gauge(name, cap, getattr(call.services.settings.limits, name))
     if not call.person.is_owner and asked.cap is not None and cap > asked.cap:

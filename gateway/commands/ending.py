@@ -10,11 +10,12 @@ from core.language import Phrase, join
 from core.messaging import mailbox, outbox
 from core.messaging.messages import Kind
 from core.messaging.outbox import Push
-from core.quests import control, questions, quests, spending, workspace
+from core.quests import control, questions, quests, spending, spine, workspace
 from core.quests.questions import About
 from core.quests.quests import Quest, State
 from core.store import Tx
 from core.text import abridge
+from core.watch import timers
 from gateway.commands import steering
 from gateway.commands.call import Call, Command, Reply, Slow, notice, quest_number
 
@@ -48,6 +49,7 @@ def done(call: Call) -> Reply | Slow:
 
 def complete(call: Call, quest: Quest) -> None:
     steering.halt(call, quest, State.DONE)
+    timers.cancel(call.tx, quest.id)
     for question in questions.open_in(call.tx, quest.id):
         questions.withdraw(call.tx, question)
     call.follow_up(f"/done {quest.id}")
@@ -74,10 +76,10 @@ async def _report(call: Call, quest: Quest) -> Reply:
 
 def _results(tx: Tx, quest: Quest) -> str:
     """The agent's own closing summary, or else the last thing that it reported."""
-    if (question := questions.latest(tx, quest.id)) and question.kind == About.COMPLETION:
+    question = questions.latest(tx, quest.id)
+    if question and question.kind == About.COMPLETION and question.choice in (None, 1):
         return question.text.rpartition("\n\n")[0]
-    said = outbox.latest(tx, quest.id, Kind.REPLY, Kind.MILESTONE)
-    return said.text if said else ""
+    return spine.gather(tx, quest.id).last_checkpoint or ""
 
 
 def delete(call: Call) -> Reply | Slow:

@@ -45,6 +45,8 @@ _LANGUAGES = {
 }
 _CLOCK = r"(\d{1,2})(?:[:.点](\d\d)?)?\s*([ap]m\b)?"
 _HOURS = re.compile(rf"{_CLOCK}\s*(?:[-–—~到至]|to|\s)\s*{_CLOCK}\s*(.*)", re.IGNORECASE)
+_SPOKEN = re.compile(r"(?:(晚上?|夜里|下午)|凌晨|早[上晨]?|上午)(\d+(?:[:点]\d*)?)")
+_REGIONS = ("", "Asia/", "Europe/", "America/", "Australia/", "Africa/", "Pacific/")
 _OFFSET = re.compile(r"(?:utc|gmt)?\s*([+-]\d{1,2})(?::?00)?", re.IGNORECASE)
 
 
@@ -76,11 +78,15 @@ def quiet(call: Call) -> Reply:
 
 
 def _hours(typed: str, zone: object) -> dict[str, object]:
-    if not (match := _HOURS.fullmatch(unicodedata.normalize("NFKC", typed))):
+    typed = unicodedata.normalize("NFKC", typed).replace("点半", "点30").replace("晚上12", "0")
+    typed = _SPOKEN.sub(lambda said: said[2] + (" pm " if said[1] else " am "), typed)
+    if not (match := _HOURS.fullmatch(typed.strip())):
         raise Refusal(HOW_TO_QUIET)
     start, end = _clock(*match.group(1, 2, 3)), _clock(*match.group(4, 5, 6))
     if start == end:
         raise Refusal(HOW_TO_QUIET)
+    if not match[3] and not match[1].startswith("0") and end < start and "07" < start < "13":
+        start = _clock(match[1], match[2], "am" if match[1] == "12" else "pm")  # 11-7 is a night.
     return {"from": start, "to": end, "zone": _zone(match[7]) if match[7] else zone or None}
 
 
@@ -94,10 +100,11 @@ def _clock(hour: str, minute: str | None, half: str | None) -> str:
 def _zone(typed: str) -> str:
     if offset := _OFFSET.fullmatch(typed):
         names = [f"Etc/GMT{-int(offset[1]):+d}"]  # These names have the opposite sign.
-    elif typed in ("北京", "北京时间"):
+    elif typed in ("北京", "北京时间", "上海", "中国") or typed.lower() == "beijing":
         names = ["Asia/Shanghai"]
     else:
-        names = [name.replace(" ", "_") for name in (typed, typed.title(), typed.upper())]
+        spellings = [name.replace(" ", "_") for name in (typed, typed.title(), typed.upper())]
+        names = [region + name for region in _REGIONS for name in spellings]
     for name in names:
         try:
             return ZoneInfo(name).key

@@ -4,12 +4,13 @@ import re
 import unicodedata
 
 from core.errors import Refusal
-from core.language import Phrase
+from core.language import Phrase, join
 from core.messaging import outbox
 from core.messaging.messages import Kind
 from core.numerals import parse_number
-from core.quests import questions, quests
+from core.quests import control, questions, quests
 from core.quests.questions import APPROVALS, About, Question
+from core.quests.quests import State
 from gateway.commands import ending
 from gateway.commands.call import Call, Command, Reply, notice
 
@@ -76,6 +77,8 @@ def _close(call: Call, question: Question, reply: int | str) -> Reply:
     if (question.kind, reply) == (About.COMPLETION, 1):
         ending.complete(call, quest)
         return None
+    if quest.state == State.PAUSED:
+        return notice(quest, join([NOTED(answer=text), control.HELD]), control.resume_button(quest))
     return notice(quest, NOTED(answer=text))
 
 

@@ -4,9 +4,10 @@ from core.council import reports as council_reports
 from core.jobs import jobs, reports
 from core.language import Phrase, duration, join
 from core.messaging import deliveries
+from core.messaging.mailbox import Cause
 from core.people import chats
 from core.people.chats import Chat
-from core.quests import patrols, questions, quests, spending
+from core.quests import patrols, policy, questions, quests, spending
 from core.quests.quests import Quest, Reason, State
 from core.store import Tx
 from core.text import headline
@@ -88,7 +89,7 @@ def describe(tx: Tx, services: Services, quest: Quest, mark: str = "") -> Phrase
     gauges = spending.gauges(quest, services.settings.limits, tx.now)
     if spent := [gauge.text for gauge in gauges if gauge.used]:
         lines.append(join(spent, " · "))
-    if timer := timers.get(tx, quest.id):
+    if policy.wakes(quest.state, Cause.TIMER) and (timer := timers.get(tx, quest.id)):
         lines.append(WAKES(wait=duration(timer.due_at - tx.now)))
     if patrol := patrols.get(tx, quest.id):
         lines.append(NEXT_PATROL(wait=duration(patrol.due_at - tx.now)))

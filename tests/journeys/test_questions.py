@@ -103,6 +103,24 @@ async def test_completion_takes_approval_and_ends_with_a_report(world, ann, appr
     assert "· done" in (await ann.asks("/list")).text
 
 
+async def test_the_report_has_the_agents_latest_word_and_no_notice_or_declined_summary(world, ann):
+    world.model.will(call("artifact_complete_quest", summary="Accuracy is 0.5."), "Asked.")
+    await ann.asks("Train", "Asked.")
+    world.model.will(call("bash_exec", mode="wake", at="2h"), "Accuracy is now 0.9.")
+    await ann.asks("2", "now 0.9")
+    await ann.asks("/run true", "finished")
+    report = (await ann.asks("/done", "Closed.")).text
+    assert "Accuracy is now 0.9." in report and "0.5" not in report and "Job 1" not in report
+    assert "looks again" not in (await ann.asks("/status")).text
+
+
+async def test_an_answer_to_a_paused_quest_is_said_to_wait(world, ann, question):
+    await ann.asks("/pause", "Paused")
+    ann.taps(await ann.asks("/answer 2", "paused until you /resume"), "Resume")
+    await ann.sees("Heard")
+    assert "] Large model" in world.model.requests[2].text
+
+
 async def test_declining_completion_tells_the_agent(world, ann):
     world.model.will(call("artifact_complete_quest", summary="Done."), "Asked.")
     await ann.asks("Train", "Asked.")
@@ -173,6 +191,9 @@ async def test_only_the_owner_raises_a_budget_past_the_limit(ann, labmate):
     await labmate.asks("/budget 9M", "Only the gateway's owner")
     await labmate.asks("/budget 1,000,000 tokens a day", "of 1M")
     await labmate.asks("/budget lots", "To change it")
+    await labmate.asks("/budget 5", "5 tokens would not cover one model call")
+    await ann.asks("Work", "Heard")
+    await ann.asks("/budget 1000M", "of 1,000M")
 
 
 async def test_a_rate_limit_is_waited_out_and_its_end_is_told(world, ann):
@@ -216,6 +237,11 @@ async def test_quiet_hours_keep_progress_for_a_digest_and_let_alerts_through(wor
         ("23-7", "23:00 to 07:00"),
         ("11pm to 7:30am America/new york", "23:00 to 07:30 (America/New_York"),
         ("２３：００～０７：００ UTC+8", "23:00 to 07:00 (UTC+0800"),
+        ("11-7 berlin", "23:00 to 07:00 (Europe/Berlin"),
+        ("12:30-7am", "00:30 to 07:00"),
+        ("9-17", "09:00 to 17:00"),
+        ("晚上11点半到早上7点 上海", "23:30 至 07:00（Asia/Shanghai"),
+        ("晚上12点半到7点", "00:30 至 07:00"),
         ("23-7 Mars/Olympus", "no time zone Mars/Olympus"),
         ("25-7", "Give two different times"),
         ("off", "You have no quiet hours"),
