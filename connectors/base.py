@@ -84,6 +84,7 @@ class Host(Protocol):
 class Condition(StrEnum):
     CONNECTING = auto()
     CONNECTED = auto()
+    STANDING_BY = auto()  # Another host holds it.
     RETRYING = auto()
     LOGIN_NEEDED = auto()
     FAILED = auto()  # Nothing helps but a change to the settings or on the platform.

@@ -4,7 +4,7 @@ import contextlib
 from collections.abc import Iterator
 from typing import NamedTuple
 
-from sqlalchemy import bindparam, create_engine, func, or_, select, text
+from sqlalchemy import bindparam, func, or_, select, text
 from sqlalchemy.exc import DBAPIError
 
 from core.errors import Refusal
@@ -12,6 +12,7 @@ from core.language import Phrase
 from core.messaging import connector_state
 from core.messaging.deliveries import State
 from core.store import Tx, migrations
+from core.store.engines import open_engine
 from core.store.schema import chats, deliveries, pushes
 
 NOT_YET = Phrase(
@@ -61,7 +62,7 @@ _HEARD = select(chats.c.connector, func.max(chats.c.heard_at)).group_by(chats.c.
 @contextlib.contextmanager
 def reading(url: str, *, verify: bool = False) -> Iterator[Tx]:
     """Raises `Refusal` if the database cannot be read. `verify` reads all of an SQLite file."""
-    engine = create_engine(url, paramstyle="named")
+    engine = open_engine(url)
     try:
         with engine.connect() as connection:
             is_checked = verify and engine.dialect.name == "sqlite"
@@ -69,7 +70,7 @@ def reading(url: str, *, verify: bool = False) -> Iterator[Tx]:
                 raise Refusal(verdict)
             if not migrations.is_current(connection):
                 raise Behind
-            yield Tx(connection.connection.cursor(), engine.dialect, [])
+            yield Tx(connection.connection.cursor(), engine.dialect, None, [])
     except DBAPIError as error:
         raise Refusal(str(error.orig)) from None
     finally:

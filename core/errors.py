@@ -13,3 +13,11 @@ class Refusal(Exception):
 
 class Missing(Refusal):
     """What was named does not exist, or is somebody else's."""
+
+
+class Superseded(Exception):
+    """This work was stopped or taken over, and may commit nothing more."""
+
+
+class Lost(Superseded):
+    """The database is out of reach, full, or no longer this process's to write."""

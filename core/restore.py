@@ -22,7 +22,7 @@ from core.errors import Refusal
 from core.home import Home
 from core.language import Phrase
 from core.store import migrations
-from core.store.store import open_engine
+from core.store.engines import open_engine
 
 _CHUNK = 1 << 20
 _DAMAGE = (tarfile.TarError, gzip.BadGzipFile, zlib.error, EOFError, ValueError, OverflowError)

@@ -18,6 +18,7 @@ from sqlalchemy import ColumnElement, FromClause, Table, bindparam, or_, select
 
 from core.council.tables import nodes, runs, versions
 from core.home import Home
+from core.hosts.tables import spooled as spooled_files
 from core.jobs.jobs import all_live
 from core.messaging import mailbox
 from core.messaging.deliveries import State
@@ -151,6 +152,7 @@ RULES = (
     ),
 )
 
+_UNSHARE = spooled_files.delete().where(spooled_files.c.entry.like(bindparam("first")))
 _FILES_UNSENT = (
     select(pushes.c.files, deliveries.c.rest)
     .select_from(deliveries.join(pushes))
@@ -179,7 +181,10 @@ async def sweep(store: Store, home: Home, days: float, media_days: float) -> Cou
         ("run", home.run.glob("jobs/*"), live, 1),
         ("run", home.run.glob("git-*"), (), 1),
     ):
-        removed[name] += await asyncio.to_thread(_clear, paths, kept, now - age * DAY)
+        gone = await asyncio.to_thread(_clear, paths, kept, now - age * DAY)
+        removed[name] += len(gone)
+        for folder in gone if name == "spool" and store.is_shared else ():
+            await store.run(Tx.rows, _UNSHARE, first=f"{folder}/%")
     return +removed
 
 
@@ -197,11 +202,11 @@ def _in_use(tx: Tx) -> tuple[set[str], set[str]]:
     return {Path(entry).parent.name for entry in entries}, {str(job.id) for job in all_live(tx)}
 
 
-def _clear(paths: Iterable[Path], kept: Collection[str], cutoff: float) -> int:
-    count = 0
+def _clear(paths: Iterable[Path], kept: Collection[str], cutoff: float) -> list[str]:
+    gone = []
     for path in paths:
         with contextlib.suppress(FileNotFoundError):
             if path.name.partition(".")[0] not in kept and path.lstat().st_mtime < cutoff:
                 (shutil.rmtree if path.is_dir() and not path.is_symlink() else os.unlink)(path)
-                count += 1
-    return count
+                gone.append(path.name)
+    return gone

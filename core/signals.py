@@ -16,6 +16,8 @@ from typing import NamedTuple
 
 from apscheduler.schedulers.asyncio import AsyncIOScheduler
 
+from core.errors import Lost
+
 log = logging.getLogger(__name__)
 
 
@@ -48,6 +50,8 @@ class Signal(NamedTuple):
 class Signals:
     def __init__(self) -> None:
         self.scheduler = AsyncIOScheduler(timezone=UTC, job_defaults={"misfire_grace_time": None})
+        # Set where several hosts hear every signal, to say whether its work falls to this one.
+        self.is_ours: Callable[[Topic, int], Awaitable[bool]] | None = None
         self._handlers: defaultdict[Topic, list[Callable[[int], None]]] = defaultdict(list)
         self._watchers: dict[tuple[Topic, int], set[asyncio.Event]] = {}
 
@@ -135,7 +139,10 @@ class Lanes:
     async def _run(self, key: int) -> None:
         self._due.discard(key)
         try:
-            await self._work(key)
+            if not self._signals.is_ours or await self._signals.is_ours(self._topic, key):
+                await self._work(key)
+        except Lost:
+            pass  # The gateway starts afresh, and takes it up then.
         except Exception:
             log.exception("Work on %s %d failed, and will be tried again", self._topic, key)
             self._signals.send(self._topic, key, time.time() + self.RETRY_SECONDS)

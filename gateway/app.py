@@ -1,16 +1,18 @@
 """The gateway, put together."""
 
+import asyncio
 import contextlib
-import socket
-from collections.abc import AsyncIterator
-from typing import Protocol
+import logging
+from collections.abc import AsyncIterator, Callable
+from typing import Any, Protocol
 
 from core.agents.models import Model
+from core.errors import Lost
 from core.home import Home
 from core.jobs.manager import JobManager
 from core.jobs.shell import Shell
+from core.messaging import connector_state
 from core.messaging.spool import Spool
-from core.people import accounts
 from core.people.tokens import Tokens
 from core.signals import Signals
 from core.skills.library import Library
@@ -30,12 +32,41 @@ from gateway.settings import Settings
 from gateway.turns.runner import TurnRunner
 from prompts.copies import Copies
 
+log = logging.getLogger(__name__)
+
+SHORTEST_PAUSE, LONGEST_PAUSE = 0.2, 3.0
+
 
 class Part(Protocol):
     async def start(self) -> None:
         """Take up whatever the database says is unfinished."""
 
     async def close(self) -> None: ...
+
+
+async def keep_running(
+    home: Home, settings: Settings, stop: asyncio.Event, on_start: Callable[[Services], None]
+) -> None:
+    """Whenever the database is lost, start afresh: the one recovery is the one after a crash."""
+    stopped, pause = asyncio.ensure_future(stop.wait()), None
+    while not stopped.done():
+        try:
+            async with running(home, settings) as services:
+                if pause is None:
+                    on_start(services)
+                else:
+                    log.info("The database is back")
+                pause, lost = SHORTEST_PAUSE, services.store.lost
+                endings: list[asyncio.Future[Any]] = [stopped, lost]
+                await asyncio.wait(endings, return_when=asyncio.FIRST_COMPLETED)
+                if lost.done():
+                    raise lost.result()
+        except (Lost, OSError) as cause:
+            if pause is None:  # It has never run, so the fault is likely in the settings.
+                raise
+            log.warning("Waiting for the database, and taking no messages until then: %s", cause)
+            await asyncio.wait([stopped], timeout=pause)
+            pause = min(2 * pause, LONGEST_PAUSE)
 
 
 @contextlib.asynccontextmanager
@@ -45,23 +76,32 @@ async def running(home: Home, settings: Settings) -> AsyncIterator[Services]:
         port = listeners.bind(settings.server.host, settings.server.port, "server.port")
         stack.enter_context(port)
         signals = Signals()
-        store = Store(f"sqlite:///{home.database}", signals)
+        store, tokens = Store(settings.database.address(home), signals), Tokens(home)
         stack.push_async_callback(store.close)
-        await store.run(accounts.ensure_owner)
+        spool = Spool(home.spool)
+        if store.is_shared:
+            from core.hosts.membership import Membership
+            from core.hosts.spool import SharedSpool
+
+            membership = Membership(store, settings.server.machine)
+            await stack.enter_async_context(membership.joined(home, tokens.installation))
+            spool = SharedSpool(home.spool, store.engine)
         prompts = Copies(home, settings.prompts.version)
         services = Services(
             store=store,
             home=home,
             shell=Shell(settings.shell, home),
-            spool=Spool(home.spool),
+            spool=spool,
             research=settings.research,
             skills=Library(home, prompts.skills),
             prompts=prompts,
             settings=settings,
-            tokens=Tokens(home),
+            tokens=tokens,
             model=Model(settings.model) if settings.model else None,
             connectors={},
-            host=socket.gethostname(),
+            held=set(),
+            installation=await store.run(connector_state.installation, tokens.installation),
+            host=settings.server.machine,
             url=listeners.url_of(port),
         )
         if services.model:

@@ -7,6 +7,7 @@ from dataclasses import dataclass
 from typing import Any
 
 from connectors.base import Connector
+from core.errors import Lost
 from core.language import Language, Phrase, Text, is_chinese, join, say, size
 from core.messaging import deliveries, outbox, triage
 from core.messaging.deliveries import Delivery, State
@@ -65,13 +66,11 @@ class _Next:
 class Courier:
     def __init__(self, services: Services) -> None:
         self._services, self._store = services, services.store
-        self._installation = services.tokens.installation
+        self._installation = services.installation
         self._lanes = Lanes(self._store.signals, Topic.CHAT, self._drain)
 
     async def start(self) -> None:
-        await self._store.run(deliveries.presume_tried)
-        for chat_id in await self._store.run(deliveries.unfinished_chats):
-            self._store.signals.send(Topic.CHAT, chat_id)
+        """Nothing is sent before its connector starts, which signals what has waited."""
 
     async def close(self) -> None:
         await self._lanes.close(grace=1.5)  # A send that is cut off would be repeated.
@@ -92,6 +91,8 @@ class Courier:
             for row in queue:
                 if row.state == State.PENDING:
                     _hold(tx, chat, row, NOT_SET_UP(name=chat.connector), 0)
+            return None
+        if chat.connector not in self._services.held:  # It is signalled again once it is.
             return None
         if any(
             r.state == State.HELD and r.due_at is not None and r.due_at <= tx.now for r in queue
@@ -150,10 +151,14 @@ class Courier:
             more=len(parts) > 1,
         )
         try:
+            if part.file:
+                await asyncio.to_thread(self._services.spool.fetch, part.file)
             if message.file and (length := message.file.stat().st_size) > limits.max_file_bytes:
                 too_big = TOO_BIG(size=size(length), limit=size(limits.max_file_bytes))
                 return Failed(too_big if limits.max_file_bytes else NO_FILES)
             return await due.connector.send(message)
+        except Lost:
+            raise
         except Exception as error:
             log.exception("Sending to chat %d failed", due.chat.id)
             return (Retry if row.attempts < MOST_CRASHES else Failed)(repr(error))

@@ -10,8 +10,9 @@ from typing import Any
 
 from aiohttp import web
 
-from connectors.base import Connector, ConnectorSettings, Glance
-from core.errors import Refusal
+from connectors.base import Condition, Connector, ConnectorSettings, Glance
+from core.errors import Lost, Refusal
+from core.hosts import leases
 from core.language import Text
 from core.messaging import connector_state, deliveries, mailbox, outbox
 from core.messaging.messages import Address, Inbound, Kind
@@ -31,6 +32,7 @@ log = logging.getLogger(__name__)
 
 WEB = "web"
 MENU_DELAY = 1  # Seconds. The first messages after a restart matter more.
+CLAIM_EVERY = 1
 
 
 def connector_class(name: str) -> type[Connector[Any]]:
@@ -107,40 +109,80 @@ class Connectors:
     def __init__(self, services: Services, router: Router) -> None:
         self._services, self._router = services, router
         self._tasks: dict[str, list[asyncio.Task[None]]] = {}
-        self._reloading = asyncio.Lock()
+        self._tables: dict[str, Mapping[str, Any]] = dict(services.settings.connectors)
+        self._tables[WEB] = {"owner": str(OWNER)}
+        self._taking = asyncio.Lock()
         self._listeners: list[web.AppRunner] = []
 
     async def load(self) -> None:
-        tables = self._services.settings.connectors | {WEB: {"owner": str(OWNER)}}
-        for name, table in tables.items():
-            await self._build(name, *checked_connector(name, table))
+        for name in self._tables:
+            await self._build(name)
 
     async def start(self) -> None:
+        await self._take(await self._services.store.run(leases.claim, self._unheld), fresh=False)
+        if self._unheld:
+            self._tasks[""] = [asyncio.create_task(self._stand_by())]
+
+    async def reload(self, name: str, table: Mapping[str, Any]) -> None:
+        """Start a connector afresh on the settings that a login wrote."""
+        checked_connector(name, table)
+        self._tables[name] = table
+        await self._take(await self._services.store.run(leases.claim, [name]), fresh=True)
+
+    @property
+    def _unheld(self) -> list[str]:
+        return [name for name in self._tables if name not in self._services.held]
+
+    async def _stand_by(self) -> None:
+        """Take over each connector as soon as the host that holds it is gone."""
+        for name in self._unheld:
+            self._services.connectors[name].health.condition = Condition.STANDING_BY
+        while self._unheld:
+            await asyncio.sleep(CLAIM_EVERY)
+            try:
+                if names := await self._services.store.run(leases.claim, self._unheld):
+                    await self._take(names, fresh=True)
+            except Refusal as refusal:
+                log.warning("This host cannot take over yet: %s", refusal)
+
+    async def _take(self, names: list[str], *, fresh: bool) -> None:
+        """Listen and send. `fresh`: its stored state or its settings have changed since `load`."""
+        services = self._services
+        async with self._taking:
+            for name in names if fresh else ():
+                await _cancel(self._tasks.pop(name, []))
+                old = services.connectors.get(name)
+                await self._build(name)
+                if old:
+                    await old.close()
+            if any(services.connectors[name].public_port for name in names):
+                await self._open_ports({*services.held, *names})
+            await services.store.run(self._hold, names)
+            for name in names:
+                work = (_listen(services.connectors[name]), _set_menu(services.connectors[name]))
+                self._tasks[name] = [asyncio.create_task(each) for each in work]
+
+    def _hold(self, tx: Tx, names: list[str]) -> None:
+        deliveries.take_up(tx, names)
+        self._services.held.update(names)  # In the same step, so that no send comes between.
+
+    async def _open_ports(self, names: set[str]) -> None:
+        await self._close_ports()
         public: defaultdict[tuple[str, int], web.Application] = defaultdict(listeners.public_app)
-        for connector in self._services.connectors.values():
+        for connector in (self._services.connectors[name] for name in names):
             if address := connector.public_port:
                 public[address].add_routes(connector.routes())
         for (host, port), app in public.items():
             bound = listeners.bind(host, port, "the connector's port")
             self._listeners.append(await listeners.serve(app, bound))
-        for connector in self._services.connectors.values():
-            self._launch(connector)
 
-    async def reload(self, name: str, table: Mapping[str, Any]) -> None:
-        """Start a connector afresh on the settings that a login wrote. It may have no routes."""
-        kind, checked = checked_connector(name, table)
-        async with self._reloading:
-            await _cancel(self._tasks.pop(name, []))
-            old = self._services.connectors.get(name)
-            self._launch(await self._build(name, kind, checked))
-            if old:
-                await old.close()
-        for chat_id in await self._services.store.run(deliveries.unfinished_chats):
-            self._services.store.signals.send(Topic.CHAT, chat_id)
+    async def _close_ports(self) -> None:
+        while self._listeners:
+            await self._listeners.pop().cleanup()
 
     async def close(self) -> None:
         await _cancel([task for tasks in self._tasks.values() for task in tasks])
-        await asyncio.gather(*(listener.cleanup() for listener in self._listeners))
+        await self._close_ports()
         healths = (each.health for each in self._services.connectors.values())
         if contacts := {each.connector: each.last_contact for each in healths if each.last_contact}:
             await self._services.store.run(connector_state.save, connector_state.CONTACTS, contacts)
@@ -148,17 +190,11 @@ class Connectors:
     async def disconnect(self) -> None:
         await asyncio.gather(*(each.close() for each in self._services.connectors.values()))
 
-    async def _build(
-        self, name: str, kind: type[Connector[Any]], checked: ConnectorSettings
-    ) -> Connector[Any]:
+    async def _build(self, name: str) -> None:
+        kind, checked = checked_connector(name, self._tables[name])
         state = await self._services.store.run(_prepare, name, checked.owner, checked.allow)
         host = Host(name, self._router, self._services, state)
-        self._services.connectors[name] = connector = kind(checked, host)
-        return connector
-
-    def _launch(self, connector: Connector[Any]) -> None:
-        work = (_listen(connector), _set_menu(connector))
-        self._tasks[connector.name] = [asyncio.create_task(each) for each in work]
+        self._services.connectors[name] = kind(checked, host)
 
 
 async def _cancel(tasks: Sequence[asyncio.Task[None]]) -> None:
@@ -194,6 +230,8 @@ async def _listen(connector: Connector[Any]) -> None:
     while True:
         try:
             return await connector.listen()
+        except Lost:
+            return None
         except Exception as error:
             if not connector.health.failures:
                 log.exception("%s failed, and is being restarted", connector.name)

@@ -8,8 +8,11 @@ import os
 import resource
 import signal
 
+from core.errors import Lost, Refusal
 from core.home import Home
+from core.secrets import redact
 from gateway import app, logs, settings
+from gateway.services import Services
 from prompts.settings import PromptSettings
 
 log = logging.getLogger(__name__)
@@ -30,17 +33,27 @@ def run(prompt_version: str | None) -> None:
 async def _serve(home: Home, chosen: settings.Settings) -> None:
     stop = asyncio.Event()
     for number in (signal.SIGTERM, signal.SIGINT):
-        asyncio.get_running_loop().add_signal_handler(number, stop.set)
-    async with app.running(home, chosen) as services:
-        gc.freeze()
-        gc.set_threshold(20_000)
-        gc.enable()
-        if chosen.log.format == "text" and chosen.log.sign_in_link:
-            link = services.tokens.sign_in_link(services.url)
-            print(f"questgate is running on {home.path}\nOpen the web chat: {link}", flush=True)
-        else:
-            log.info("questgate is running on %s. To sign in: questgate token --link", home.path)
-        await stop.wait()
-        # Every step is already on disk, so a thread that is stuck on a slow one need not finish.
-        signal.signal(signal.SIGALRM, lambda *_: os._exit(0))
-        signal.alarm(4)
+        asyncio.get_running_loop().add_signal_handler(number, _stop, stop)
+    try:
+        await app.keep_running(home, chosen, stop, _greet)
+    except Lost as cause:
+        raise Refusal(f"The database cannot be used: {redact(str(cause))}") from None
+
+
+def _greet(services: Services) -> None:
+    gc.freeze()
+    gc.set_threshold(20_000)
+    gc.enable()
+    home, chosen = services.home, services.settings.log
+    if chosen.format == "text" and chosen.sign_in_link:
+        link = services.tokens.sign_in_link(services.url)
+        print(f"questgate is running on {home.path}\nOpen the web chat: {link}", flush=True)
+    else:
+        log.info("questgate is running on %s. To sign in: questgate token --link", home.path)
+
+
+def _stop(stop: asyncio.Event) -> None:
+    stop.set()
+    # Every step is already on disk, so a thread that is stuck on a slow one need not finish.
+    signal.signal(signal.SIGALRM, lambda *_: os._exit(0))
+    signal.alarm(4)

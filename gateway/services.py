@@ -5,10 +5,19 @@ from typing import Any
 
 from connectors.base import Connector
 from core.agents.models import Model
+from core.errors import Refusal
+from core.files import Boundary
+from core.language import Phrase
 from core.people.tokens import Tokens
+from core.quests.quests import Quest
 from core.tools.tool import Workshop
 from gateway.settings import Settings
 from prompts.copies import Copies
+
+ELSEWHERE = Phrase(
+    "This quest's files are on {host}. Open the gateway there, or use /file, /log and /plot.",
+    "这个任务的文件在 {host} 上。请打开那台主机的网关，或使用 /file、/log 和 /plot。",
+)
 
 
 @dataclass(frozen=True)
@@ -18,5 +27,13 @@ class Services(Workshop):
     tokens: Tokens
     model: Model | None
     connectors: dict[str, Connector[Any]]
+    held: set[str]  # The connectors for which this process listens and sends.
+    installation: str  # Makes the keys of sends unique, and is the same on every host.
     host: str  # This machine's name.
     url: str  # Where programs on this machine reach the gateway.
+
+    def folder_of(self, quest: Quest) -> Boundary:
+        """For callers that may have come to the wrong host, and are told which is right."""
+        if self.store.is_shared and quest.host != self.host:
+            raise Refusal(ELSEWHERE(host=quest.host))
+        return quest.boundary(self.home)

@@ -1,6 +1,7 @@
 """Reads `config.toml` and the `QUESTGATE_*` variables, which win over it."""
 
 import difflib
+import socket
 import tomllib
 from collections.abc import Iterable, Mapping
 from typing import Any, TypeVar, get_args
@@ -23,6 +24,7 @@ from core.quests.spending import Limits
 from core.research.settings import ResearchSettings
 from core.settings import Names, Section
 from core.speech import SpeechSettings
+from core.store.settings import DatabaseSettings
 from gateway import config_syntax
 from gateway.logs import LogSettings
 from gateway.patrol import PatrolSettings
@@ -35,6 +37,7 @@ M = TypeVar("M", bound=BaseModel)
 class ServerSettings(Section):
     host: str = "127.0.0.1"
     port: int = Field(8750, ge=0, le=65535)
+    machine: str = Field(default_factory=socket.gethostname, pattern=r"^[\w.-]+$")  # For --on.
     names: Names = ()  # Further host names under which browsers reach it.
 
 
@@ -47,6 +50,7 @@ class Settings(BaseSettings):
     model_config = SettingsConfigDict(env_prefix="QUESTGATE_", env_nested_delimiter="__")
 
     server: ServerSettings = Field(default_factory=ServerSettings)
+    database: DatabaseSettings = Field(default_factory=DatabaseSettings)
     model: ModelSettings | None = None
     limits: Limits = Field(default_factory=Limits)
     media: MediaSettings = Field(default_factory=MediaSettings)

@@ -2,6 +2,7 @@ import os
 
 import pytest
 
+from tests.postgres import Postgres
 from tests.simulators.telegram import Telegram
 from tests.simulators.weixin import Weixin
 from tests.world import World, needs
@@ -16,10 +17,22 @@ def _own_environment(monkeypatch, tmp_path):
     monkeypatch.setenv("HOME", str(tmp_path / "user"))
 
 
+def pytest_addoption(parser):
+    parser.addoption("--postgres", action="store_true", help="run every world on PostgreSQL")
+
+
+@pytest.fixture(scope="session")
+def postgres():
+    with Postgres() as server:
+        yield server
+
+
 @pytest.fixture
-async def world(tmp_path):
+async def world(tmp_path, request):
     """A world whose gateway has not started, so that the test can still change its settings."""
     async with World(tmp_path) as world:
+        if request.config.getoption("postgres"):
+            world.config["database"] = {"url": request.getfixturevalue("postgres").new_database()}
         yield world
     assert world.model.malformed == []
 

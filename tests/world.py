@@ -12,6 +12,7 @@ from pathlib import Path
 
 import aiohttp
 import psutil
+import psycopg
 import pytest
 import time_machine
 import tomlkit
@@ -103,6 +104,7 @@ class World:
             self.process = None
             with contextlib.suppress(ProcessLookupError):
                 process.send_signal(how)
+                process.send_signal(signal.SIGCONT)  # In case the test froze it.
             return await process.wait()
         return None
 
@@ -112,6 +114,14 @@ class World:
     async def restart(self, **tables):
         await self.stop()
         await self.start(**tables)
+
+    async def host(self, name):
+        """Another machine, with a home of its own, and this one's platforms, model and database."""
+        (folder := self.folder / name / "user").mkdir(parents=True)
+        other = World(folder.parent)
+        other.config = self.config | {"server": other.config["server"] | {"machine": name}}
+        self._exits.push_async_callback(other.__aexit__)
+        return other
 
     async def advance(self, seconds):
         """Move the clock, and let whatever has fallen due begin."""
@@ -139,7 +149,11 @@ class World:
             stdout=asyncio.subprocess.PIPE,
             stderr=asyncio.subprocess.STDOUT,
         )
-        output, _ = await process.communicate()
+        try:
+            output, _ = await asyncio.wait_for(process.communicate(), 60)
+        except TimeoutError:
+            process.kill()
+            raise
         return process.returncode, output.decode()
 
     def token(self, scope=Scope.PERSON, subject=1):
@@ -158,11 +172,15 @@ class World:
 
     def sql(self, query, *values):
         """For the few facts that no user can see."""
-        with contextlib.closing(sqlite3.connect(self.home.database)) as database:
+        if url := self.config.get("database", {}).get("url"):
+            with psycopg.connect(url) as database:
+                cursor = database.execute(query.replace("%", "%%").replace("?", "%s"), values)
+                return cursor.fetchall() if cursor.description else []
+        with contextlib.closing(sqlite3.connect(self.home.database)) as database, database:
             return database.execute(query, values).fetchall()
 
     def _end_jobs(self):
-        if not self.home.database.exists():
+        if not (self.home.run / "jobs").exists():
             return
         for (pid,) in self.sql("SELECT pid FROM jobs WHERE state = 'running' AND pid IS NOT NULL"):
             with contextlib.suppress(psutil.Error):

@@ -10,6 +10,7 @@ from typing import TYPE_CHECKING, Any
 
 from core.errors import Refusal
 from core.home import Home
+from core.hosts import placement
 from core.jobs import endings, jobs, logs, processes
 from core.jobs.endings import Ending
 from core.jobs.jobs import Job, Origin, State
@@ -46,7 +47,7 @@ class JobManager:
 
     async def start(self) -> None:
         """Adopt the jobs that are alive, and collect the rest. None is ever started again."""
-        live = await self._store.run(jobs.all_live)
+        live = await self._store.run(_live_here)
         if running := [job for job in live if job.state == State.RUNNING]:
             adopted = await asyncio.to_thread(lambda: list(filter(processes.is_alive, running)))
             alive = {job.id for job in adopted}
@@ -164,6 +165,10 @@ def our_part_of_order(
 
 def _outcome(home: Home, job: Job) -> Path:
     return home.run / "jobs" / f"{job.id}.json"
+
+
+def _live_here(tx: Tx) -> list[Job]:
+    return [job for job in jobs.all_live(tx) if placement.is_ours(tx, Topic.JOB, job.id)]
 
 
 def _live_job(tx: Tx, job_id: int) -> tuple[Job, Quest] | None:

@@ -25,3 +25,10 @@ def save(tx: Tx, connector: str, changes: Mapping[str, Any]) -> None:
         tx.rows(_FORGET, connector=connector, key=key)
         if value is not None:
             tx.insert(state, connector=connector, key=key, value=value)
+
+
+def installation(tx: Tx, proposed: str) -> str:
+    """What tells this database from any other. It always writes, so a full disk shows at start."""
+    name: str = load(tx, "").get("installation", proposed)
+    save(tx, "", {"installation": name, "started_at": tx.now})
+    return name

@@ -1,6 +1,7 @@
 """Each chat's queue of pushes, and the honest record of what became of them."""
 
 from collections import Counter
+from collections.abc import Iterable
 from dataclasses import asdict
 from enum import StrEnum, auto
 from typing import Any, NamedTuple
@@ -98,7 +99,12 @@ _RECENT = (
 )
 _RELEASE = deliveries.update().where(_IS_HELD, _OF_CHAT).returning(deliveries.c.id)
 _UNFINISHED = select(deliveries.c.chat_id).where(or_(_IS_PENDING, _IS_HELD)).distinct()
-_HEADS = select(func.min(deliveries.c.id)).where(_IS_PENDING).group_by(deliveries.c.chat_id)
+_HEADS = (
+    select(func.min(deliveries.c.id))
+    .join(chat_table)
+    .where(_IS_PENDING, chat_table.c.connector == bindparam("name"))
+    .group_by(deliveries.c.chat_id)
+)
 _PRESUME = deliveries.update().where(
     deliveries.c.id.in_(_HEADS.correlate(None)), deliveries.c.attempts == 0
 )
@@ -140,13 +146,12 @@ def recent(tx: Tx, chat_id: int, since: float, most: int) -> list[Delivery]:
     return tx.all(Delivery, _RECENT, chat=chat_id, since=since, most=most)
 
 
-def unfinished_chats(tx: Tx) -> list[int]:
-    return tx.all(int, _UNFINISHED)
-
-
-def presume_tried(tx: Tx) -> None:
-    """The last run may have ended in mid-send, so each chat's next push keeps its words and key."""
-    tx.rows(_PRESUME, attempts=1)
+def take_up(tx: Tx, connectors: Iterable[str]) -> None:
+    """The last holder may have died in mid-send, so a chat's next push keeps its words and key."""
+    for connector in connectors:
+        tx.rows(_PRESUME, name=connector, attempts=1)
+    for chat_id in tx.all(int, _UNFINISHED):
+        tx.signal(Topic.CHAT, chat_id)
 
 
 def fate(tx: Tx, push_id: int) -> list[tuple[State, str | None]]:

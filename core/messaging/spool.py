@@ -11,6 +11,7 @@ from core.files import safe_name
 from core.language import Phrase, size
 
 LARGEST = 200 << 20  # More than any platform takes.
+SPOOLED = "spooled"  # An attachment whose source has this key was uploaded, and is an entry.
 
 TOO_BIG = Phrase(
     "{name} was not sent: it has {size}, and the limit is {limit}.",
@@ -39,3 +40,7 @@ class Spool:
 
     def path(self, entry: str) -> Path:
         return self.folder / entry
+
+    def fetch(self, entry: str) -> Path:
+        """The entry's path, once its file is on this machine. This may block."""
+        return self.path(entry)

@@ -65,12 +65,6 @@ _HAND_OVER = [
     table.update().where(table.c.person_id == bindparam("old"))
     for table in (accounts, quests, follows)
 ]
-_OWNER_EXISTS = select(people.c.id).where(people.c.id == OWNER)
-
-
-def ensure_owner(tx: Tx) -> None:
-    if tx.value(_OWNER_EXISTS) is None:
-        add_person(tx, "owner")
 
 
 def add_person(tx: Tx, name: str) -> int:

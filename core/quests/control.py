@@ -4,6 +4,7 @@ from collections.abc import Sequence
 from dataclasses import asdict
 
 from core.council import runs as council_runs
+from core.hosts import leases
 from core.language import Phrase
 from core.messaging import mailbox, outbox
 from core.messaging.mailbox import FROM_PEOPLE, Cause, MailState
@@ -59,6 +60,7 @@ def hand_over(
         quest_id=quest.id,
         chat_id=chat.id,
         person_id=quest.person_id,
+        host=quest.host if attachments else None,
         attachments=[asdict(file) | {"in_album": in_album} for file in attachments] or None,
         **fields,
     )
@@ -77,6 +79,8 @@ def wake(tx: Tx, quest: Quest, cause: Cause, **changes: object) -> None:
         changes |= {"state": State.WORKING, "reason": None}
         if cause in FROM_PEOPLE:  # Someone is waiting, so a backoff is cut short.
             changes |= {"retry_at": None, "stalls": 0, "auto_turns": 0}
+            if leases.is_down(tx, quest.host):
+                outbox.publish(tx, quest.id, Push(Kind.NOTICE, leases.IS_DOWN(host=quest.host)))
         tx.signal(Topic.QUEST, quest.id)
     if changes:
         quests.change(tx, quest.id, **changes)

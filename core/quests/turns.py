@@ -7,6 +7,7 @@ from sqlalchemy import bindparam
 
 from core.agents.conversation import Message
 from core.council import runs as council_runs
+from core.errors import Superseded
 from core.jobs import jobs
 from core.language import Phrase, Text, duration
 from core.messaging import mailbox, outbox
@@ -61,10 +62,6 @@ class Opening(NamedTuple):
     @property
     def causes(self) -> list[Cause]:
         return [item.kind for item in self.mail] or [self.turn.cause]
-
-
-class Superseded(Exception):
-    """The turn was stopped or taken over, and may commit nothing more."""
 
 
 _GET = records(turns, Turn).where(turns.c.id == bindparam("id"))

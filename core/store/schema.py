@@ -151,6 +151,7 @@ mail = numbered(
     Column("key", Text),
     Column("quote", Text),
     Column("attachments", Json),
+    Column("host", Text),  # Where it is being prepared.
     required("created_at", Double),
     UniqueConstraint("chat_id", "key"),
     Index(None, "state", "quest_id"),

@@ -21,8 +21,11 @@ class Attempt:
 
 
 class Tx:
-    def __init__(self, cursor: Any, dialect: Dialect, signals: list[Signal]) -> None:
+    def __init__(
+        self, cursor: Any, dialect: Dialect, host: str | None, signals: list[Signal]
+    ) -> None:
         self.now = time.time()
+        self.host = host  # This process's name, where several share the database.
         self._cursor, self._dialect, self._signals = cursor, dialect, signals
 
     def rows(self, statement: Executable, /, **values: object) -> Sequence[Sequence[Any]]:

@@ -7,8 +7,7 @@ from collections.abc import Callable, Mapping, Sequence
 from pydantic import ValidationError
 
 from core.agents.conversation import Call, Message, Picture, ToolSpec
-from core.errors import Refusal
-from core.quests.turns import Superseded
+from core.errors import Refusal, Superseded
 from core.secrets import redact
 from core.text import abridge, storable
 from core.tools import pictures

@@ -23,6 +23,7 @@ MODULES = (
     "research",
     "councils",
     "mcp",
+    "database",
     "service",
     "backup",
 )

@@ -13,6 +13,7 @@ from gateway.commands import (
     council,
     ending,
     files,
+    hosts,
     jobs,
     personal,
     questions,
@@ -65,7 +66,13 @@ GROUPS: dict[Phrase, list[Command]] = {
         *council.COMMANDS,
         *ending.COMMANDS,
     ],
-    Phrase("Look", "查看"): [*status.COMMANDS, *research.LOOKING, *files.COMMANDS, HELP],
+    Phrase("Look", "查看"): [
+        *status.COMMANDS,
+        *research.LOOKING,
+        *files.COMMANDS,
+        *hosts.COMMANDS,
+        HELP,
+    ],
     Phrase("Jobs", "作业"): [*jobs.COMMANDS],
     Phrase("You", "个人"): [*personal.COMMANDS, *sharing.COMMANDS],
 }
@@ -97,6 +104,8 @@ def is_command(call: Call) -> bool:
 def dispatch(call: Call) -> Reply | Slow:
     name, call.argument = parse(call.message.text) or (questions.ANSWER.name, call.message.text)
     if command := _BY_NAME.get(name):
+        if command.on_host and call.addressee:
+            call.must_run_on(call.addressee.host)
         return command.run(call)
     close = difflib.get_close_matches(name[:40], _BY_NAME, 1)
     raise Refusal(

@@ -62,5 +62,6 @@ COMMANDS = [
         Phrase("Show or choose the agent: built in, or your own", "查看或选择智能体：内置或自带"),
         agent,
         ("智能体",),
+        on_host=True,
     )
 ]

@@ -8,6 +8,7 @@ from pathlib import Path
 from typing import NamedTuple
 
 from core.errors import Refusal
+from core.hosts import leases
 from core.language import Phrase, Text
 from core.messaging import mailbox, outbox
 from core.messaging.mailbox import Cause, MailState
@@ -54,6 +55,13 @@ class Slow:
     make: Callable[[], Awaitable[Reply]]
 
 
+class Elsewhere(Exception):
+    """The command needs another host's files or programs. It is undone here, and runs there."""
+
+    def __init__(self, host: str) -> None:
+        self.host = host
+
+
 @dataclass
 class Call:
     tx: Tx
@@ -64,7 +72,8 @@ class Call:
     argument: str = ""  # Exactly as typed.
     addressee: Quest | None = None  # The quest replied to, or else the chat's current one.
     answered: Said | None = None
-    is_follow_up: bool = False
+    is_follow_up: bool = False  # A command deferred it, for the slow end of what that changed.
+    subject: Quest | None = None  # The last that `quest` gave, on whose host any slow work is done.
 
     @property
     def words(self) -> list[str]:
@@ -83,6 +92,7 @@ class Call:
         else:
             number = quest_number(which)
             quest = quests.find(self.tx, number) if number else None
+        self.subject = quest
         if quest and quest.person_id == self.person.id:
             return quest
         if quest is None or not chats.is_following(self.tx, self.chat.id, quest.id):
@@ -105,11 +115,18 @@ class Call:
         chats.follow(self.tx, self.chat.id, quest.id, steers=True)
         quests.change(self.tx, quest.id, chat_id=self.chat.id)
 
-    def follow_up(self, command: str) -> None:
-        """Have a command run after this transaction, for the slow end of what it has changed."""
-        where = {"chat_id": self.chat.id, "person_id": self.person.id}
-        mail_id = mailbox.add(self.tx, Cause.COMMAND, MailState.PREPARING, command, **where)
+    def defer(self, text: str, host: str | None = None, **fields: object) -> None:
+        """Have a command run after this transaction, by default on the host of its quest."""
+        host = host or (self.subject.host if self.subject else self.services.host)
+        fields |= {"chat_id": self.chat.id, "person_id": self.person.id, "host": host}
+        mail_id = mailbox.add(self.tx, Cause.COMMAND, MailState.PREPARING, text, **fields)
         self.tx.signal(Topic.MAIL, mail_id)
+        if leases.is_down(self.tx, host):
+            self.reply(leases.IS_DOWN(host=host))
+
+    def must_run_on(self, host: str) -> None:
+        if not leases.is_here(self.tx, host):
+            raise Elsewhere(host)
 
 
 @dataclass(frozen=True)
@@ -125,6 +142,7 @@ class Command:
     run: Callable[[Call], Reply | Slow]
     words: tuple[str, ...] = ()  # Its Chinese names.
     aliases: tuple[str, ...] = ()
+    on_host: bool = False  # It looks at the machine, so it runs on that of the addressed quest.
     unslashed: str = ""  # Besides a quest's number, what may follow such a name that has no slash.
 
 

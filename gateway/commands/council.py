@@ -94,6 +94,7 @@ COMMANDS = [
         Phrase("Ask a team of personas for a brief", "请智囊团讨论并给出简报"),
         council,
         ("智囊团",),
+        on_host=True,
         unslashed=r"[\s:：].+",
     )
 ]

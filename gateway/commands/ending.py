@@ -52,7 +52,7 @@ def complete(call: Call, quest: Quest) -> None:
     timers.cancel(call.tx, quest.id)
     for question in questions.open_in(call.tx, quest.id):
         questions.withdraw(call.tx, question)
-    call.follow_up(f"/done {quest.id}")
+    call.defer(f"/done {quest.id}")
 
 
 async def _report(call: Call, quest: Quest) -> Reply:
@@ -98,7 +98,7 @@ def delete(call: Call) -> Reply | Slow:
     control.halt(call.tx, quest, State.DONE)
     mailbox.forget(call.tx, quest.id)
     quests.delete(call.tx, quest.id)
-    call.follow_up(f"/delete {quest.id}")
+    call.defer(f"/delete {quest.id}")
     return None
 
 

@@ -181,7 +181,12 @@ def _listing(call: Call, found: list[Job]) -> Phrase | None:
 
 COMMANDS = [
     Command(
-        "run", "CMD", Phrase("Run a shell command as a job", "把命令作为作业运行"), run, ("运行",)
+        "run",
+        "CMD",
+        Phrase("Run a shell command as a job", "把命令作为作业运行"),
+        run,
+        ("运行",),
+        on_host=True,
     ),
     Command(
         "jobs", "[N]", Phrase("Running and recent jobs", "运行中和最近的作业"), list_jobs, ("作业",)

@@ -95,5 +95,6 @@ COMMANDS = [
         skill,
         ("技能",),
         ("skills",),
+        on_host=True,
     )
 ]

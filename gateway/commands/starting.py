@@ -3,20 +3,23 @@
 import re
 
 from core.errors import Refusal
+from core.hosts import leases
 from core.language import Phrase
 from core.quests import control, quests, workspace
 from core.quests.quests import Mode, Quest
 from gateway.commands.call import Call, Command, Reply, notice
 
 # Phones turn "--" into a dash and straight quotes into curly ones.
-_DIR = re.compile(
-    r"""(?:^|\s)(?:--|[—–－]{1,2})dir(?:[=\s]+(?:["“'‘]([^"”'’]+)["”'’]|(\S+))|$)""", re.IGNORECASE
-)
+_OPTION = r"""(?:^|\s)(?:--|[—–－]{1,2})%s(?:[=\s]+(?:["“'‘]([^"”'’]+)["”'’]|(\S+))|$)"""
 
-NEEDS_FOLDER = Phrase("--dir needs a folder after it.", "--dir 后面需要写目录。")
+NEEDS_VALUE = Phrase("--{name} needs a value after it.", "--{name} 后面需要写一个值。")
 NEEDS_GOAL = Phrase(
     "Say what the goal is, as in: /{command} reproduce the baseline on CIFAR-10",
     "请写明目标，例如：/{command} 在 CIFAR-10 上复现基线",
+)
+NO_SUCH_HOST = Phrase(
+    "No host named {name} is up. These are: {names}",
+    "没有名为 {name} 的在线主机。在线的有：{names}",
 )
 READY = Phrase("New quest. What shall I do?", "新任务已建好。要我做什么？")
 STARTED = {
@@ -30,16 +33,29 @@ STARTED = {
 }
 
 
+def take_option(text: str, name: str) -> tuple[str, str | None]:
+    """The text without `--name VALUE`, and the value."""
+    if not (match := re.search(_OPTION % name, text, re.IGNORECASE)):
+        return text, None
+    if not (value := match[1] or match[2]):
+        raise Refusal(NEEDS_VALUE(name=name))
+    return (text[: match.start()] + text[match.end() :]).strip(), value
+
+
 def start(call: Call, mode: Mode, *, needs_goal: str | None = None) -> Quest:
-    """Make a quest from `[GOAL] [--dir FOLDER]`. `needs_goal` names a command that needs one."""
-    goal, workdir = call.argument, None
-    if match := _DIR.search(goal):
-        if not (typed := match[1] or match[2]):
-            raise Refusal(NEEDS_FOLDER)
+    """Make a quest from `[GOAL] [--dir FOLDER] [--on HOST]`. `needs_goal` names the command."""
+    goal, host = take_option(call.argument, "on")
+    goal, folder = take_option(goal, "dir")
+    if host:
+        names = [each.name for each in leases.every(call.tx) if each.is_up] or [call.services.host]
+        if not (found := next((name for name in names if name.lower() == host.lower()), None)):
+            raise Refusal(NO_SUCH_HOST(name=host, names=", ".join(names)))
+        call.must_run_on(found)
+    workdir = None
+    if folder:
         roots = None if call.person.is_owner else call.services.settings.shell.roots
         taken = quests.workdirs_of_others(call.tx, call.person.id)
-        workdir = workspace.choose_workdir(typed, call.services.home, roots, taken)
-        goal = (goal[: match.start()] + goal[match.end() :]).strip()
+        workdir = workspace.choose_workdir(folder, call.services.home, roots, taken)
     if needs_goal and not goal:
         raise Refusal(NEEDS_GOAL(command=needs_goal))
     quest = call.new_quest(goal, mode, workdir)

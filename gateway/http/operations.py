@@ -20,7 +20,7 @@ PATIENCE = 120  # Seconds that a connector may spend connecting, or connecting a
 def is_dead(health: Health, now: float) -> bool:
     if health.condition in (Condition.CONNECTING, Condition.RETRYING):
         return now - health.lost_at > PATIENCE
-    return health.condition != Condition.CONNECTED
+    return health.condition not in (Condition.CONNECTED, Condition.STANDING_BY)
 
 
 class Monitoring:

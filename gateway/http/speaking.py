@@ -54,7 +54,7 @@ async def compose(
 ) -> Inbound:
     spool = caller.services.spool
     kept = await asyncio.to_thread(lambda: [each.keep(spool) for each in files]) if files else []
-    message = web.message(caller.id, key, text, [spool.path(entry) for entry in kept])
+    message = web.message(caller.id, key, text, kept)
     # A script's silence on the matter says nothing of its person's language.
     is_stated = "Accept-Language" in caller.request.headers
     return replace(message, quest=quest, language=caller.language if is_stated else None)

@@ -18,6 +18,7 @@ from core.messaging import mailbox, outbox, triage
 from core.messaging.mailbox import Mail, MailState
 from core.messaging.messages import Attachment, Kind
 from core.messaging.outbox import Push
+from core.messaging.spool import SPOOLED
 from core.people import chats
 from core.quests import quests
 from core.quests.workspace import UPLOADS
@@ -41,6 +42,9 @@ UNREACHABLE = Phrase("it could not be downloaded ({cause})", "下载失败（{ca
 NOT_RECEIVED = Phrase(
     "{name} did not arrive: {reason}. The rest of your message did.",
     "{name} 未能接收：{reason}。消息的其余部分已收到。",
+)
+NO_CONNECTOR = Phrase(
+    "connectors.{name} is not set up on {host}", "主机 {host} 没有配置 connectors.{name}"
 )
 HEARD = Phrase("🎤 {transcript}", "🎤 {transcript}")
 NOT_HEARD = Phrase(
@@ -102,6 +106,12 @@ class Fetcher:
         limit = round(self._settings.largest_megabytes * 2**20)
         if (file["size"] or 0) > limit:
             raise Refusal(TOO_BIG(limit=size(limit)))
+        if entry := file["source"].get(SPOOLED):
+            spool = self._services.spool
+            await asyncio.to_thread(lambda: draft.write(spool.fetch(entry).read_bytes()))
+            return
+        if chat.connector not in self._services.connectors:
+            raise Refusal(NO_CONNECTOR(name=chat.connector, host=self._services.host))
         attachment = Attachment(file["kind"], file["name"], file["source"], file["size"])
         chunks: Any = self._services.connectors[chat.connector].download(attachment)
         async with contextlib.aclosing(chunks):

@@ -1,11 +1,12 @@
-"""The slow work on a message, done after it is safely stored: downloads and slow commands."""
+"""What a message needs once it is stored: downloads, slow commands, and those from other hosts."""
 
+from core.errors import Lost
 from core.messaging import mailbox
 from core.messaging.mailbox import Cause, Mail, MailState
 from core.people import accounts
 from core.signals import Lanes, Topic
 from core.store import Tx
-from gateway.commands.call import Slow, send_reply
+from gateway.commands.call import Reply, Slow, send_reply
 from gateway.inbound.attachments import Fetcher
 from gateway.inbound.router import Router, explain
 from gateway.services import Services
@@ -13,7 +14,7 @@ from gateway.services import Services
 
 class Errands:
     def __init__(self, services: Services, router: Router) -> None:
-        self._services, self._store, self._router = services, services.store, router
+        self._store, self._router = services.store, router
         self._fetcher = Fetcher(services)
         self._lanes = Lanes(self._store.signals, Topic.MAIL, self._run)
 
@@ -28,21 +29,25 @@ class Errands:
         mail = await self._store.run(mailbox.get, mail_id)
         if mail is None or mail.state != MailState.PREPARING:
             return
-        if mail.kind == Cause.COMMAND:
-            await self._command(mail)
-        else:
+        if mail.kind != Cause.COMMAND:
             await self._fetcher.fetch(mail)
-
-    async def _command(self, mail: Mail) -> None:
+            return
         try:
-            answer = await self._store.run(self._router.rerun, mail)
-            reply = await answer.make() if isinstance(answer, Slow) else answer
+            if slow := await self._store.run(self._dispatch, mail):
+                await self._store.run(_finish, mail, await slow.make())
+        except Lost:
+            raise
         except Exception as error:
-            reply = explain(error)
+            await self._store.run(_finish, mail, explain(error))
 
-        def finish(tx: Tx) -> None:
-            assert mail.chat_id and mail.person_id
-            mailbox.change(tx, mail.id, state=MailState.DONE)
-            send_reply(tx, mail.chat_id, accounts.person(tx, mail.person_id), reply)
+    def _dispatch(self, tx: Tx, mail: Mail) -> Slow | None:
+        if isinstance(answer := self._router.rerun(tx, mail), Slow):
+            return answer
+        _finish(tx, mail, answer)
+        return None
 
-        await self._store.run(finish)
+
+def _finish(tx: Tx, mail: Mail, reply: Reply) -> None:
+    assert mail.chat_id and mail.person_id
+    mailbox.change(tx, mail.id, state=MailState.DONE)
+    send_reply(tx, mail.chat_id, accounts.person(tx, mail.person_id), reply)

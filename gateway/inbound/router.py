@@ -1,23 +1,22 @@
 """Decides where each message goes, in the transaction that stores it, so each acts exactly once."""
 
 import logging
-from dataclasses import replace
+from dataclasses import asdict, replace
 
 from core.errors import Refusal
 from core.language import Phrase, is_chinese
 from core.messaging import deliveries, mailbox, outbox
 from core.messaging.mailbox import Cause, Mail, MailState
-from core.messaging.messages import Inbound
+from core.messaging.messages import Attachment, Inbound
 from core.people import accounts, chats
 from core.people.accounts import Person
 from core.quests import control, quests
 from core.quests.quests import Mode
 from core.secrets import redact
-from core.signals import Topic
 from core.store import Tx
 from core.text import storable
 from gateway import commands
-from gateway.commands.call import Call, Reply, Slow
+from gateway.commands.call import Call, Elsewhere, Reply, Slow
 from gateway.inbound import guests
 from gateway.services import Services
 
@@ -51,16 +50,20 @@ class Router:
         call = Call(tx, self._services, _with_language(tx, person, message), chat, message)
         with tx.attempt() as attempt:
             self._route(call)
-        if attempt.error:  # It is set aside, and those behind it go on.
+        if isinstance(attempt.error, Elsewhere):
+            _defer(call, attempt.error.host)
+        elif attempt.error:  # It is set aside, and those behind it go on.
             _file(call, MailState.FAILED)
             call.reply(explain(attempt.error))
 
     def rerun(self, tx: Tx, mail: Mail) -> Reply | Slow:
-        """Take up a slow command again, from its mail."""
+        """Take up a deferred command, from its mail."""
         assert mail.chat_id and mail.person_id
         chat, person = chats.get(tx, mail.chat_id), accounts.person(tx, mail.person_id)
         assert person
-        call = Call(tx, self._services, person, chat, Inbound("", chat.address, "", mail.text))
+        files = tuple(Attachment(**file) for file in mail.attachments or ())
+        message = Inbound("", chat.address, "", mail.text, attachments=files)
+        call = Call(tx, self._services, person, chat, message)
         call.addressee = quests.find(tx, mail.quest_id) if mail.quest_id else None
         call.is_follow_up = mail.key is None
         return commands.dispatch(call)
@@ -79,7 +82,7 @@ class Router:
         if not commands.is_command(call):
             self._to_quest(call, message.quote or (answered.text if answered else None))
         elif isinstance(reply := commands.dispatch(call), Slow):
-            tx.signal(Topic.MAIL, _file(call, MailState.PREPARING))
+            _defer(call, None)
         else:
             _file(call, MailState.DONE)
             call.reply(reply)
@@ -112,6 +115,12 @@ def _tidied(message: Inbound) -> Inbound:
         text, files = storable(spoken), ()
     files = tuple(replace(file, name=storable(file.name)) for file in files)
     return replace(message, text=text, attachments=files)
+
+
+def _defer(call: Call, host: str | None) -> None:
+    message, files = call.message, [asdict(file) for file in call.message.attachments]
+    quest_id = call.addressee and call.addressee.id
+    call.defer(message.text, host, key=message.id, quest_id=quest_id, attachments=files or None)
 
 
 def _file(call: Call, state: MailState) -> int:

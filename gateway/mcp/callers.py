@@ -55,6 +55,7 @@ class Caller(NamedTuple):
 
     def desk(self, tx: Tx, services: Services) -> "CallerDesk":
         quest = self.find(tx) or self._new_quest(tx, services)
+        services.folder_of(quest)
         if self.is_runner:
             if quest.state not in (State.WORKING, State.PARKED):
                 raise Refusal(STOPPED)

@@ -11,8 +11,7 @@ import mcp_types as mcp
 from mcp import MCPError
 from pydantic import Field
 
-from core.errors import Refusal
-from core.quests.turns import Superseded
+from core.errors import Refusal, Superseded
 from core.signals import Topic
 from core.tools import catalogue, pictures, toolbox
 from core.tools.interact import ASKED

@@ -6,13 +6,14 @@ import logging
 
 from core.agents.loop import Stuck
 from core.agents.models import Rejected, Transient
-from core.errors import Refusal
+from core.errors import Refusal, Superseded
+from core.hosts import leases
 from core.language import Phrase, Text, join
 from core.quests import quests, turns, workspace
 from core.quests.journal import Journal, Obstacle
 from core.quests.quests import Mode, Reason, State
 from core.quests.spending import OverBudget
-from core.quests.turns import Opening, Superseded
+from core.quests.turns import Opening
 from core.signals import Lanes, Topic
 from core.store import Tx
 from gateway.patrol.watchdog import Watchdog
@@ -46,7 +47,7 @@ class TurnRunner:
     async def start(self) -> None:
         def take_up(tx: Tx) -> None:
             for quest in quests.parked_for(tx, Reason.MODEL):  # The settings may be right now.
-                if self._agents.can_run(quest):
+                if leases.is_here(tx, quest.host) and self._agents.can_run(quest):
                     quests.change(tx, quest.id, state=State.WORKING, reason=None)
             for quest in quests.in_state(tx, State.WORKING):
                 tx.signal(Topic.QUEST, quest.id)

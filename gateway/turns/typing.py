@@ -18,9 +18,10 @@ MOST = 60  # After some minutes nobody is watching the chat.
 
 @contextlib.contextmanager
 def typing_in(services: Services, chat: Chat | None) -> Iterator[None]:
-    if chat is None or (connector := services.connectors.get(chat.connector)) is None:
+    if chat is None or chat.connector not in services.held:
         yield
         return
+    connector = services.connectors[chat.connector]
     started: list[asyncio.Task[None]] = []
     timer = asyncio.get_running_loop().call_later(
         FIRST_AFTER, lambda: started.append(asyncio.create_task(_show(connector, chat.address)))

@@ -1,8 +1,5 @@
 """Jobs through a kill -9 of the gateway, and jobs that are started from a terminal."""
 
-import contextlib
-import sqlite3
-
 import psutil
 
 from core.people.tokens import Scope
@@ -71,9 +68,8 @@ async def test_a_pid_that_another_program_now_has_is_not_adopted(world, ann):
     await ann.asks("/run true", "Job 1 finished")
     await world.stop()
     us = psutil.Process()
-    with contextlib.closing(sqlite3.connect(world.home.database)) as database, database:
-        change = "UPDATE jobs SET state = 'running', pid = ?, pid_started = ?"
-        database.execute(change, (us.pid, us.create_time() - psutil.boot_time()))
+    change = "UPDATE jobs SET state = 'running', pid = ?, pid_started = ?"
+    world.sql(change, us.pid, us.create_time() - psutil.boot_time())
     await world.start()
     await ann.sees("Job 1 vanished")
 

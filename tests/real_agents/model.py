@@ -36,7 +36,7 @@ class AgentsModel(model.Model):
         ]
         if http.path.endswith("responses"):
             return _responses(reply, calls, offered)
-        answer = model._messages if http.path.endswith("messages") else model.chat_stream
+        answer = model.messages_stream if http.path.endswith("messages") else model.chat_stream
         return answer(reply, calls, 1000, 10)
 
 

@@ -150,7 +150,7 @@ class Model(Server):
             )
             for name, given in reply.calls
         ]
-        answer = _messages if http.path.endswith("/messages") else chat_stream
+        answer = messages_stream if http.path.endswith("/messages") else chat_stream
         return answer(reply, calls, len(request.raw) // 4, len(reply.text) // 4 + 1)
 
 
@@ -174,7 +174,7 @@ def chat_stream(reply, calls, used, made):
     return stream(*chunks, head | {"choices": [], "usage": usage}, "[DONE]")
 
 
-def _messages(reply, calls, used, made):
+def messages_stream(reply, calls, used, made):
     blocks = [({"type": "text", "text": ""}, {"type": "text_delta", "text": reply.text})]
     blocks = blocks if reply.text else []
     for id, name, arguments in calls:

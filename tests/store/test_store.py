@@ -12,12 +12,14 @@ from core.errors import Refusal
 from core.people import accounts
 from core.signals import Signals, Topic
 from core.store import Store, migrations
+from core.store.engines import open_engine
 from core.store.schema import metadata
-from core.store.store import open_engine
 
 
-@pytest.fixture
-def url(tmp_path):
+@pytest.fixture(params=["sqlite", "postgres"])
+def url(tmp_path, request):
+    if request.param == "postgres":
+        return request.getfixturevalue("postgres").new_database().replace(":", "+psycopg:", 1)
     return f"sqlite:///{tmp_path}/test.db"
 
 

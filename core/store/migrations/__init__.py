@@ -5,6 +5,7 @@ from pathlib import Path
 from sqlalchemy import Connection, Engine, inspect, text
 
 from core.errors import Refusal
+from core.store.engines import TAKE_TURN
 
 FOLDER = Path(__file__).parent
 
@@ -23,6 +24,8 @@ def is_current(connection: Connection) -> bool:
 
 def upgrade(engine: Engine) -> None:
     with engine.begin() as connection:
+        if engine.dialect.name != "sqlite":
+            connection.execute(text(TAKE_TURN))
         if is_current(connection):
             return
 

@@ -64,7 +64,7 @@ class Text(View):
 @route("GET", "/quests/{quest}/files")
 async def folder(caller: Caller, quest: Quest, query: Listing) -> Page[Item]:
     """List a folder of a quest: folders first, by name, and without hidden files."""
-    boundary = quest.boundary(caller.services.home)
+    boundary = caller.services.folder_of(quest)
 
     def order(entry: os.DirEntry[str]) -> str:
         return f"{int(not entry.is_dir(follow_symlinks=False))}{storable(entry.name)}"
@@ -118,7 +118,7 @@ async def pushed(caller: Caller, push: int, number: int) -> web.FileResponse:
     files = await caller.store.run(conversation.files_of, caller.id, push)
     if number >= len(files):
         raise Missing(MISSING(path=f"{push}/{number}"))
-    path = caller.services.spool.path(files[number])
+    path = await asyncio.to_thread(caller.services.spool.fetch, files[number])
     return web.FileResponse(path, headers=_attachment(path))
 
 
@@ -132,7 +132,7 @@ def _attachment(path: Path) -> dict[str, str]:
 
 
 def _open(caller: Caller, quest: Quest, where: Where) -> BinaryIO:
-    boundary = quest.boundary(caller.services.home)
+    boundary = caller.services.folder_of(quest)
     with _explained(where.path):
         boundary.resolve(path := where.within(boundary)).stat()
         return boundary.open(path)

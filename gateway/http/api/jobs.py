@@ -120,7 +120,7 @@ async def log(caller: Caller, job: int, query: Extent) -> Log:
     """
     with caller.store.signals.watch((Topic.JOB_ENDED, job)) as ended:
         record, quest = await caller.store.run(own_job, caller, job)
-        boundary, deadline = quest.boundary(caller.services.home), time.monotonic() + query.wait
+        boundary, deadline = caller.services.folder_of(quest), time.monotonic() + query.wait
         first = found = await asyncio.to_thread(_read, boundary, record, query)
         while found.live and not found.text and found.size == first.size and not ended.is_set():
             if time.monotonic() >= deadline:

@@ -84,7 +84,7 @@ async def read(caller: Caller, quest: Quest) -> Records:
     def look() -> records.State:
         from core.research.ledger import Ledger
 
-        return Ledger(caller.services.home.quest(quest.id)).state
+        return Ledger(caller.services.folder_of(quest).folder).state
 
     return Records(**dict(view), **dict(await asyncio.to_thread(look)))
 

@@ -161,6 +161,7 @@ def upgrade() -> None:
         sa.Column("key", sa.Text()),
         sa.Column("quote", sa.Text()),
         sa.Column("attachments", sa.JSON(none_as_null=True)),
+        sa.Column("host", sa.Text()),
         sa.Column("created_at", sa.Double(), nullable=False),
         sa.ForeignKeyConstraint(
             ["chat_id"], ["chats.id"], name="mail_chat_id_exists", ondelete="CASCADE"
@@ -315,3 +316,23 @@ def upgrade() -> None:
     )
     op.create_index("parts_by_delivery_id", "parts", ["delivery_id"])
     op.create_index("parts_by_detail", "parts", ["detail"])
+    op.create_table(
+        "hosts",
+        sa.Column("name", sa.Text(), primary_key=True),
+        sa.Column("home", sa.Text(), nullable=False),
+        sa.Column("run", sa.Text()),
+        sa.Column("expires_at", sa.Double(), nullable=False),
+        sa.Column("is_missed", sa.Boolean(), nullable=False),
+    )
+    op.create_table(
+        "holders",
+        sa.Column("connector", sa.Text(), primary_key=True),
+        sa.Column("run", sa.Text(), nullable=False),
+    )
+    op.create_table(
+        "spooled",
+        sa.Column("entry", sa.Text(), primary_key=True),
+        sa.Column("piece", sa.Integer(), primary_key=True),
+        sa.Column("data", sa.LargeBinary(), nullable=False),
+    )
+    op.execute("INSERT INTO people (name, language_chosen) VALUES ('owner', false)")  # Person 1.

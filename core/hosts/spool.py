@@ -1,0 +1,41 @@
+"""The spool of hosts that share no disk: each file also goes into the database."""
+
+import secrets
+from dataclasses import dataclass
+from pathlib import Path
+from typing import BinaryIO
+
+from sqlalchemy import Engine, select
+
+from core.hosts.tables import spooled
+from core.messaging.spool import Spool
+
+PIECE = 4 << 20
+
+
+@dataclass(frozen=True)
+class SharedSpool(Spool):
+    engine: Engine  # Files go over connections of their own, so that they delay no message.
+
+    def add(self, name: str, source: BinaryIO) -> str:
+        self.share(entry := super().add(name, source))
+        return entry
+
+    def share(self, entry: str) -> None:
+        with self.path(entry).open("rb") as file, self.engine.begin() as connection:
+            for piece, data in enumerate(iter(lambda: file.read(PIECE), b"")):
+                connection.execute(spooled.insert(), {"entry": entry, "piece": piece, "data": data})
+
+    def fetch(self, entry: str) -> Path:
+        if (path := self.path(entry)).exists():
+            return path
+        path.parent.mkdir(parents=True, exist_ok=True)
+        draft = path.with_name(f".{secrets.token_hex(6)}.part")
+        pieces = select(spooled.c.data).where(spooled.c.entry == entry).order_by(spooled.c.piece)
+        with draft.open("wb") as file, self.engine.begin() as connection:
+            file.writelines(connection.scalars(pieces.execution_options(yield_per=1)))
+            is_found = file.tell() > 0
+        if is_found:
+            draft.replace(path)
+        draft.unlink(missing_ok=True)
+        return path

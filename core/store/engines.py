@@ -1,0 +1,51 @@
+"""Connecting to SQLite or PostgreSQL."""
+
+from typing import Any
+
+from sqlalchemy import Engine, NullPool, create_engine, event
+
+from core.errors import Refusal
+
+# One transaction at a time, whichever process it is from: what SQLite gives, and units assume.
+TAKE_TURN = "SELECT pg_advisory_xact_lock(8750)"
+
+# A process that freezes or is cut off in mid-transaction must not keep the others waiting.
+_SERVER_PATIENCE = ("idle_in_transaction_session_timeout = 3000", "tcp_user_timeout = 3000")
+_OUR_PATIENCE = {"connect_timeout": 5, "tcp_user_timeout": 10_000, "keepalives_idle": 5}
+
+
+def open_engine(url: str) -> Engine:
+    return _sqlite(url) if url.startswith("sqlite") else _postgres(url)
+
+
+def _sqlite(url: str) -> Engine:
+    engine = create_engine(url, paramstyle="named")
+
+    @event.listens_for(engine, "connect")
+    def configure(connection: Any, _: object) -> None:
+        connection.isolation_level = None  # The driver's own BEGIN skips DDL and savepoints.
+        for pragma in ("journal_mode=WAL", "synchronous=FULL", "foreign_keys=ON"):
+            connection.execute(f"PRAGMA {pragma}")
+
+    event.listen(engine, "begin", lambda c: c.connection.driver_connection.execute("BEGIN"))
+    return engine
+
+
+def _postgres(url: str) -> Engine:
+    try:
+        engine = create_engine(url, poolclass=NullPool, connect_args=_OUR_PATIENCE)
+    except ImportError:
+        raise Refusal(
+            "database.url needs PostgreSQL's driver. Install questgate with its `postgres` extra."
+        ) from None
+    return engine
+
+
+def serving_connection(engine: Engine) -> Any:
+    """The driver's own connection, on which the caller writes BEGIN and COMMIT."""
+    connection: Any = engine.raw_connection()
+    if engine.dialect.name != "sqlite":
+        connection.driver_connection.autocommit = True
+        for setting in _SERVER_PATIENCE:
+            connection.execute(f"SET {setting}")
+    return connection
