@@ -74,7 +74,7 @@ async def test_it_works_beside_a_users_own_core_package(world, owner):
         ("[patrol]\ninterval_seconds = -1", "patrol.interval_seconds: Input should be greater"),
         ('[connectors.telegram]\ntoken = "sk-secret-1"', "connectors.telegram.token: paste"),
         ("[connectors.telegarm]", "Did you mean telegram?"),
-        ("[model]\nname = “x”", "quotes"),
+        ("[model]\nname = “x”", "straight double quotes"),
     ],
 )
 async def test_bad_configuration_names_the_key_and_the_remedy(world, config, told):

@@ -9,13 +9,13 @@ import pkgutil
 import pytest
 
 import core
-from connectors.web import WebChat
 from core import retention
 from core.council.tables import versions
 from core.errors import Refusal
 from core.jobs import jobs
 from core.quests import spine
 from core.store.schema import metadata
+from gateway.inbound.attachments import Fetcher
 from tests.council.actors import Actors
 from tests.simulators.model import call, failure
 from tests.simulators.server import until
@@ -53,10 +53,10 @@ def test_every_table_has_a_rule_or_a_reason_to_need_none():
     for module in pkgutil.walk_packages(core.__path__, "core."):
         if module.name.endswith(".tables"):
             importlib.import_module(module.name)
-    cascading = {"deliveries", "parts", "readings", "council_nodes"}
+    cascading = {"spooled", "deliveries", "parts", "readings", "council_nodes"}
     with_people = {"people", "accounts", "council_tallies", "council_suggestions"}
     with_quests = {"quests", "follows", "patrols", "timers", "desks", "agent_sessions"}
-    rewritten = {"codes", "connector_state"}
+    rewritten = {"codes", "connector_state", "hosts", "holders"}
     bounded = {rule.name for rule in retention.RULES} | cascading | with_people | with_quests
     assert set(metadata.tables) <= bounded | rewritten
 
@@ -128,11 +128,7 @@ async def test_a_failed_push_and_unread_mail_stay(world, owner):
 
 
 async def test_an_upload_that_is_under_way_stays(world, monkeypatch):
-    async def stalled(self, attachment):
-        await asyncio.Event().wait()
-        yield b""
-
-    monkeypatch.setattr(WebChat, "download", stalled)
+    monkeypatch.setattr(Fetcher, "fetch", lambda *_: asyncio.Event().wait())
     await world.start()
     world.services.spool.add("stray.csv", io.BytesIO(b"1"))
     said = {"id": "1", "text": "Look", "files": [{"name": "up.csv", "content": "MQ=="}]}
