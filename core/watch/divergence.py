@@ -21,7 +21,7 @@ _SAID_IN_WORDS = re.compile(
     r"\bloss (?:is|became|was) (?:nan|inf|infinite|not finite)\b(?!\s*[:=?])"
     r"|\b(?:nan|inf|infinite|non-finite) loss (?:detected|encountered|at|in)\b"
     r"|\b(?:detected|encountered|found|got) (?:a )?(?:nan|non-finite) (?:in )?loss\b(?!\s*[:=])"
-    r"|: invalid loss, terminating|nan, -?nan avg\b|^tensor\(nan[,)]"
+    r"|: invalid loss, terminating|nan, -?nan avg\b"
 )
 _TELLING = re.compile(r"nan|inf(?!o)|finite|overflow|invalid loss")
 _SUPPOSING = re.compile(r"\b(?:if|when|whether|unless|no|not|never|assert|raise|print)\b")

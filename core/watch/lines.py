@@ -29,8 +29,8 @@ _RICH = re.compile(r" (\d{1,12})/(\d{1,12}) +[\d:]+ • ([\d:]+)?")
 _ULTRALYTICS = re.compile(r"% [━╸─]+ (\d{1,12})/(\d{1,12})()")
 _OUT_OF = r"[\"'\s:=#\[(]{0,12}(\d{1,12}(?:\.\d+)?)(?:\s*(?:/|of)\s*(\d{1,12}))?"
 _STEP = re.compile(
-    r"(?<![\w/])(?:(?:global_)?step(?:/max_steps)?|iter(?:s|ation|\(\w+\))?|batch(?= \[?\d+[/,]))"
-    + _OUT_OF
+    r"(?<![\w/])(?:(?:global_)?step(?:/max_steps)?|iter(?:ation|\(\w+\))?|iters(?=: \d+, )"
+    rf"|batch(?= \[?\d+[/,])){_OUT_OF}"
 )
 _EPOCH = re.compile(rf"(?<![\w/])(?:epoch(?:\(\w+\))?|train(?=: (?:\d+ |\[\d+/\d+\])\[)){_OUT_OF}")
 _BRACKETED = re.compile(  # Neither a date before its time, nor "1/2 samples were bad".

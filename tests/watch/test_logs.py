@@ -127,6 +127,7 @@ def test_a_validation_bar_does_not_displace_the_main_one(log):
             None,
             {},
         ),
+        ("starting training..., iters: 100", None, None, None, {}),
         ("损失：0.5", None, None, None, {"损失": 0.5}),
     ],
 )
