@@ -2,6 +2,7 @@
 
 import asyncio
 import contextlib
+import hashlib
 import logging
 import shutil
 import tempfile
@@ -122,15 +123,23 @@ class Fetcher:
 
 
 def _keep(boundary: Boundary, name: str, draft: IO[bytes]) -> str:
-    """Save under a name that no earlier upload has."""
+    """Save under a name that no other file has. A download that is repeated leaves one copy."""
     wanted = Path(UPLOADS, safe_name(name))
     names = (wanted.with_stem(f"{wanted.stem}-{n}") if n > 1 else wanted for n in count(1))
-    draft.seek(0)
     with _naming:
-        path = next(path for path in names if not boundary.resolve(path).exists())
+        while boundary.resolve(path := next(names)).exists():
+            with contextlib.suppress(Refusal), boundary.open(path) as earlier:
+                if _fingerprint(earlier) == _fingerprint(draft):
+                    return str(path)
+        draft.seek(0)
         with boundary.replace(path) as file:
             shutil.copyfileobj(draft, file)
     return str(path)
+
+
+def _fingerprint(file: Any) -> bytes:
+    file.seek(0)
+    return hashlib.file_digest(file, "sha256").digest()
 
 
 def _record(tx: Tx, mail: Mail, files: list[dict[str, Any]], notices: list[Text]) -> None:

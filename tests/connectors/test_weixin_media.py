@@ -36,7 +36,7 @@ async def test_each_kind_of_file_comes_in_decrypted(world, weixin, mei):
 
 async def test_an_image_may_have_its_key_beside_it_or_none(world, weixin, mei):
     key = os.urandom(16)
-    weixin.blobs |= {"sealed": seal(key, DATA), "plain": DATA}
+    weixin.blobs |= {"sealed": seal(key, DATA), "plain": DATA[::-1]}
     wrong = base64.b64encode(bytes(16)).decode()
     for image in (
         {"aeskey": key.hex(), "media": {"encrypt_query_param": "sealed", "aes_key": wrong}},
@@ -44,7 +44,7 @@ async def test_an_image_may_have_its_key_beside_it_or_none(world, weixin, mei):
     ):
         mei.sends({"type": 2, "image_item": image})
         await mei.sees("Heard")
-    assert list(uploads(world).values()) == [DATA, DATA]
+    assert uploads(world) == {"photo.jpg": DATA, "photo-2.jpg": DATA[::-1]}
 
 
 async def test_a_quoted_file_comes_with_the_message(world, weixin, mei):

@@ -39,8 +39,8 @@ async def test_a_file_lands_under_a_safe_name(world, ann, name, kept):
     assert (world.home.quest(1) / "userfiles" / kept).read_bytes() == b"1,2"
 
 
-async def test_a_second_file_of_one_name_keeps_the_first(world, ann):
-    for data in (b"old", b"new"):
+async def test_a_second_file_of_one_name_keeps_the_first_and_a_repeat_adds_none(world, ann):
+    for data in (b"old", b"new", b"new"):
         ann.sends_file("data.csv", data)
         await ann.sees("Heard")
     files = sorted((world.home.quest(1) / "userfiles").iterdir())
