@@ -1,7 +1,7 @@
 PYTHON ?= python3
 BIN := .venv/bin
 
-.PHONY: run test check bench bench-peer test-agents test-model test-install
+.PHONY: run test check docs bench bench-peer test-agents test-model test-install
 
 run: .venv/run.stamp
 	@$(BIN)/questgate serve
@@ -14,6 +14,10 @@ check: .venv/dev.stamp
 	$(BIN)/ruff check .
 	$(BIN)/mypy
 	$(BIN)/lint-imports --no-cache
+
+# Writes the command and settings references from their declarations.
+docs: .venv/dev.stamp
+	$(BIN)/python -m tests.docs.references
 
 bench: .venv/dev.stamp
 	$(BIN)/python -m tests.benchmarks $(ARGS)

@@ -2,6 +2,7 @@
 
 import importlib
 import sys
+from collections.abc import Sequence
 from typing import Annotated
 
 import typer
@@ -30,6 +31,16 @@ MODULES = (
 
 
 def main() -> None:
+    # A verb with a module of its own name loads no other, so `notify` stays quick as verbs grow.
+    try:
+        program([word for word in sys.argv[1:2] if word in MODULES] or MODULES)(
+            prog_name="questgate"
+        )
+    except Refusal as refusal:
+        sys.exit(f"questgate: {said(refusal.text)}")
+
+
+def program(modules: Sequence[str] = MODULES) -> typer.Typer:
     app = typer.Typer(
         help="Run long agent tasks on this machine, and steer them from your phone.",
         epilog="New here? Run: questgate setup",
@@ -37,13 +48,9 @@ def main() -> None:
         no_args_is_help=True,
         pretty_exceptions_enable=False,  # They would print local variables, secrets among them.
     )
-    # A verb with a module of its own name loads no other, so `notify` stays quick as verbs grow.
-    for name in [word for word in sys.argv[1:2] if word in MODULES] or MODULES:
+    for name in modules:
         app.add_typer(importlib.import_module(f"gateway.cli.{name}").verbs)
-    try:
-        app(prog_name="questgate")
-    except Refusal as refusal:
-        sys.exit(f"questgate: {said(refusal.text)}")
+    return app
 
 
 def _show_version(asked: bool) -> None:
