@@ -80,7 +80,19 @@ def test_every_command_line_exists_with_its_options():
 
 
 def test_every_chat_command_exists():
-    paths = {"api", "mcp", "healthz", "metrics", "data", "tmp", "run", "telegram", "qq", "signin"}
+    paths = {
+        "api",
+        "bot",
+        "mcp",
+        "healthz",
+        "metrics",
+        "data",
+        "tmp",
+        "run",
+        "telegram",
+        "qq",
+        "signin",
+    }
     others = {"newbot", "setprivacy", "login", "start"}  # BotFather's, Claude's and Telegram's.
     named = {
         found[0] for page in PAGES for line in code_in(page) if (found := commands.parse(line))
