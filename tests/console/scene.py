@@ -1,7 +1,7 @@
 """A home with something on every page, made as a person and their agents would make it."""
 
 from tests.council.actors import Actors
-from tests.research.bench import IDEA, metric
+from tests.research.bench import metric
 from tests.simulators.model import call
 from tests.simulators.server import until
 from tests.simulators.telegram import ApiError
@@ -31,7 +31,9 @@ The baseline reproduces, and a short sweep favours **α = 0.2**.
 The full 100-epoch run has started. I will report when it ends."""
 PLAN = "# Plan\n\n1. Reproduce the baseline.\n2. Sweep `alpha`.\n3. Train the best for 100 epochs."
 LESSON = "Mixup raises the training loss, so compare runs by **validation** accuracy."
-MIXUP = {"title": "Mix pairs of images"}
+OVERFITS = {"problem": "The baseline overfits.", "mechanism": "Augment each batch."}
+CUTOUT = OVERFITS | {"title": "Cut out patches", "hypothesis": "Hiding patches forces wider cues."}
+MIXUP = OVERFITS | {"title": "Mix pairs of images", "hypothesis": "Soft labels generalise better."}
 
 
 async def parked(api, number):
@@ -41,19 +43,21 @@ async def parked(api, number):
 
 async def furnish(world, telegram, api):
     """Quest 1 is research with a running job, 2 asks a question, and 3 has a council's run."""
-    accuracy = [metric("accuracy", 0.931, "higher")]
+    accuracy = [metric("accuracy", 0.931, "higher", "plan.md")]
+    decision = {"kind": "decision", "verdict": "go", "reason": "The question is open."}
     world.model.will(
         call("write", path="plan.md", content=PLAN),
         call("write", path="train.py", content=TRAIN),
+        call("artifact_record", summary="Scouted the field", next_stage="baseline", **decision),
         call("artifact_confirm_baseline", baseline_id="resnet18", metrics=accuracy, protocol="val"),
-        call("artifact_submit_idea", draft="Try cutout.", **IDEA | {"title": "Cut out patches"}),
-        call("artifact_submit_idea", draft="Try mixup.", **IDEA | MIXUP),
+        call("artifact_submit_idea", draft="Try cutout.", **CUTOUT),
+        call("artifact_submit_idea", draft="Try mixup.", **MIXUP),
         call("memory_write", kind="knowledge", title="Reading mixup's curves", body=LESSON),
         call("bash_exec", command="python3 train.py --mixup 0.2 --epochs 100"),
         REPORT,
     )
     await api.post("/research", goal=GOAL)
-    await parked(api, 1)
+    assert (await parked(api, 1))["jobs"], world.model.requests[-1].results
 
     options = ["Drop them", "Keep them, with a flag"]
     asked = "412 of the 50,000 rows have no label. What should happen to them?"

@@ -4,17 +4,13 @@ import pytest
 
 from core.people.tokens import Scope
 from tests.console.client import Client, upload
+from tests.console.scene import parked
 from tests.simulators.model import call
 from tests.simulators.telegram import ApiError
 
 
 def texts(transcript):
     return [entry["text"] for entry in transcript["items"]]
-
-
-async def settled(api, number):
-    async with api.stream(f"/quests/{number}/events") as event:
-        return await event("quest", state="parked")
 
 
 async def test_a_script_starts_a_quest_follows_it_and_steers_it(world, ann, api):
@@ -44,7 +40,7 @@ async def test_a_stream_that_broke_misses_nothing(api):
         await event("message", text="One")
         await event("quest", state="parked")
     await api.post("/quests/1/messages", text="Two")
-    await settled(api, 1)
+    await parked(api, 1)
     async with api.stream("/quests/1/events", after=event.last_id) as again:
         await again("quest")
     assert [each["text"] for each in again.seen[:-1]] == ["Two", "Heard: Two"]
@@ -52,9 +48,9 @@ async def test_a_stream_that_broke_misses_nothing(api):
 
 async def test_a_message_goes_to_the_quest_named_and_leaves_the_current_one_alone(api):
     for goal in ("First", "Second"):
-        await settled(api, (await api.post("/quests", goal=goal))["id"])
+        await parked(api, (await api.post("/quests", goal=goal))["id"])
     await api.post("/quests/1/messages", text="More on the first")
-    await settled(api, 1)
+    await parked(api, 1)
     assert texts(await api.get("/quests/1/messages"))[-1] == "Heard: More on the first"
     assert "More on the first" not in texts(await api.get("/quests/2/messages"))
     assert (await api.get("/me"))["current_quest"] == 2
@@ -64,9 +60,9 @@ async def test_a_retried_request_acts_once(world, api):
     for _ in range(2):
         assert (await api.post("/quests", id="a", goal="Once"))["id"] == 1
         await api.post("/quests", goal="")
-        await settled(api, 1)
+        await parked(api, 1)
         await api.post("/quests/1/messages", id="b", text="Only once")
-    await settled(api, 1)
+    await parked(api, 1)
     assert texts(await api.get("/quests/1/messages")).count("Only once") == 1
 
 
@@ -102,7 +98,7 @@ async def test_lists_are_paged_without_gaps_or_repeats(world, api):
     for number in range(7):
         await api.post("/quests")
         await api.post("/quests/1/messages", text=f"Line {number} 100%")
-        await settled(api, 1)
+        await parked(api, 1)
     seen, query = [], {}
     while not seen or query["before"]:
         page = await api.get("/quests", limit=3, **query)
@@ -132,7 +128,7 @@ async def test_a_question_is_answered_by_number(world, api):
     )
     world.model.will(asking, "Waiting.")
     await api.post("/quests", goal="Choose")
-    (question,) = (await settled(api, 1))["questions"]
+    (question,) = (await parked(api, 1))["questions"]
     assert question["options"] == ["A", "B"]
     outcome = await api.post(f"/quests/1/questions/{question['id']}", text="2")
     assert outcome["replies"] == ["Noted: B"] and not outcome["quest"]["questions"]
@@ -155,7 +151,7 @@ async def test_a_log_is_followed_in_whole_lines_and_read_from_its_end(world, api
 
 async def test_files_stay_inside_the_quest(world, api):
     await api.post("/quests", goal="Read", files=[upload("../notes 中.md", b"# Hi <b>")])
-    await settled(api, 1)
+    await parked(api, 1)
     name = "userfiles/notes_中.md"
     assert (await api.get("/quests/1/text", path=name))["html"] == "<h1>Hi &lt;b&gt;</h1>\n"
     assert await api.get("/quests/1/download", path=name) == b"# Hi <b>"

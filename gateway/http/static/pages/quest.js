@@ -43,7 +43,7 @@ async function talkOf(signal, id) {
     after = page.after;
   }
   await Promise.all([live(signal, about("quest", id), talk.read), live(signal, about("chat"), readCommands)]);
-  return { node: talk.node, send };
+  return { ...talk, send };
 }
 
 export default async function questPage(signal, number, first) {
@@ -65,6 +65,7 @@ export default async function questPage(signal, number, first) {
     const { latest, jobs, updated_at, ...steady } = quest; // So that an open menu stays open.
     sync(top, [steady], header);
     sync(asked, quest.questions, (each) => question(id, each));
+    talk.pin(quest.questions.map((each) => each.id));
     talk.node.classList.toggle("working", quest.state === "working");
     document.title = `${quest.title || t("untitled")} · questgate`;
   }

@@ -35,6 +35,7 @@ export function conversation(path, send, { isLabelled = false, empty } = {}) {
   const content = h("div.content", earlier, list, empty);
   const node = h("div.conversation", content);
   let before, after;
+  let pinned = [];
   let isFollowing = true;
 
   /** Entries may come from two sources, so each is put in its place by time. */
@@ -47,6 +48,7 @@ export function conversation(path, send, { isLabelled = false, empty } = {}) {
     const heard = new Set();
     for (const item of [...list.querySelectorAll(".theirs")].reverse()) {
       item.classList.toggle("stale", heard.has(item.dataset.quest) && !item.dataset.question);
+      item.hidden = pinned.includes(Number(item.dataset.question)) && !item.querySelector(".chip, .picture");
       heard.add(item.dataset.quest);
     }
   }
@@ -83,5 +85,7 @@ export function conversation(path, send, { isLabelled = false, empty } = {}) {
   };
   const watcher = new ResizeObserver(() => isFollowing && toEnd());
   [node, content].forEach((each) => watcher.observe(each));
-  return { node, add, read, toEnd };
+  /** These questions are shown elsewhere on the page while they are open. */
+  const pin = (ids) => ((pinned = ids), add([]));
+  return { node, add, read, toEnd, pin };
 }

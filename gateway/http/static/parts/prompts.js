@@ -2,7 +2,7 @@
 
 import { get } from "../lib/api.js";
 import { fill, h } from "../lib/dom.js";
-import { bytes, clock } from "../lib/format.js";
+import { bytes, clock, duration } from "../lib/format.js";
 import { t, term } from "../lib/language.js";
 import { about, live } from "../lib/live.js";
 import { facts, pages, problem } from "../lib/widgets.js";
@@ -29,7 +29,7 @@ export default async function promptsSide(signal, quest) {
   const row = (turn) =>
     prompt(`${base}/prompts/${turn.id}`,
       h("b", t("turn", { id: turn.id })),
-      facts(term("cause", turn.cause), t("calls", { count: turn.model_calls }), clock(turn.started_at)));
+      facts(term("cause", turn.cause), turn.ended_at && duration(turn.ended_at - turn.started_at), clock(turn.started_at)));
   const list = pages(h("div.stack.tight"), `${base}/turns`, { draw: row, empty: () => null });
   await live(signal, about("quest", quest.id), list.read);
   return h("div.stack.tight", prompt(`${base}/prompt`, h("b", t("nextTurn")), facts(t("asItStands"))), list.node);

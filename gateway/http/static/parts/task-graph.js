@@ -11,6 +11,7 @@ export const figures = (node) =>
   facts(node.started_at && duration(node.seconds), node.tokens > 0 && t("tokens", { count: count(node.tokens) }), node.cost > 0 && money(node.cost));
 
 const sentences = (value) => (typeof value === "object" ? Object.values(value ?? {}).flatMap(sentences) : [String(value)]);
+const gist = (output) => sentences(output).find((text) => /[^\w-]/.test(text)) ?? sentences(output)[0];
 
 /** The nodes in rows, and for each the inputs that it does not already reach through another. */
 function layOut(nodes) {
@@ -38,7 +39,7 @@ export function taskGraph(nodes, chosen, choose) {
       h("div.row.spread", h("b.clipped", nameOf(node)), badge(node.state === "pending" ? "" : node.state, term("node", node.state))),
       h("small", node.member ? term("role", node.role) : t("yourChoice")),
       node.error && h("p.two-lines.reason.bad", node.error),
-      node.output && h("p.two-lines", sentences(node.output).reduce((a, b) => (b.length > a.length ? b : a), "")),
+      node.output && h("p.two-lines", gist(node.output)),
       figures(node));
   const lines = svg("svg", { "aria-hidden": "true" });
   const graph = h("div.task-graph", lines, rows.map((row) => h("div.tier", row.map(card))));

@@ -1,0 +1,73 @@
+"""The web chat, in a real browser."""
+
+import base64
+
+from playwright.async_api import expect
+
+from tests.console.browser import PHONE, go, press, shows, visit, write
+from tests.console.client import upload
+from tests.simulators.model import call
+
+HOSTILE = "<img src=x onerror=window.hit=1><script>window.hit=1</script>"
+PIXEL = base64.b64decode("R0lGODlhAQABAIAAAAAAAP///yH5BAEAAAAALAAAAAABAAEAAAIBRAA7")
+
+
+async def test_with_no_model_and_no_bot_the_suggested_job_runs(world, browser):
+    del world.config["model"]
+    await world.start()
+    async with visit(world, browser, PHONE) as page:
+        await shows(page, "try a job")
+        await page.locator(".example").click()
+        await shows(page, "Job 1 finished")
+        await expect(page.locator(".milestone")).to_contain_text("step 3")
+        await expect(page.locator(".example")).to_be_hidden()
+
+        await write(page, "/run echo $((6 * 7))")
+        await expect(page.locator(".milestone").nth(1)).to_contain_text("42")
+        await world.http("POST", "/api/notify", json={"files": [upload("curve.gif", PIXEL)]})
+        await expect(page.locator(".picture img")).to_have_js_property("naturalWidth", 1)
+        await write(page, "Hello")
+        await expect(page.locator(".alert")).to_contain_text("model")
+
+
+async def test_a_conversation_with_uploads_and_hostile_text_survives_a_restart(world, page):
+    links = "[a](javascript:window.hit=1) ![b](http://127.0.0.1:1/b.png)"
+    world.model.will(call("read", path="userfiles/notes.txt"), f"**Read** {HOSTILE} {links}")
+    notes = {"name": "notes.txt", "mimeType": "text/plain", "buffer": b"seed 41"}
+    await page.locator("input[type=file]").set_input_files(notes)
+    await write(page, HOSTILE)
+    await expect(page.locator(".reply")).to_contain_text(f"Read {HOSTILE}")
+    await expect(page.locator(".mine")).to_contain_text(f"{HOSTILE}notes.txt")
+    assert "seed 41" in world.model.requests[-1].results[0]
+
+    world.model.will("Carrying on.")
+    await press(page, "▶ Resume")
+    await shows(page, "Carrying on.")
+    await write(page, f"/run echo '{HOSTILE}'")
+    await shows(page, "Job 1 finished")
+
+    await world.stop()
+    await shows(page, "Reconnecting", "#toasts")
+    await write(page, "Still there?")
+    await world.start()
+    await shows(page, "Heard: Still there?")
+    await expect(page.locator(".mine", has_text="Still there?")).to_have_count(1)
+    await expect(page.locator(".toast")).to_have_count(0)
+
+    for address, place in {"chat": ".entries", "quests": ".quest", "quests/1": ".log"}.items():
+        await go(page, address)
+        await expect(page.locator(place)).to_contain_text(HOSTILE)
+        assert await page.locator("main :is(img, script, [href^=javascript])").count() == 0
+    assert await page.evaluate("window.hit") is None
+
+
+async def test_another_person_signs_in_with_a_token_and_sees_only_their_own(world, api, browser):
+    await api.post("/quests", goal="The owner's secret")
+    async with visit(world, browser, signed_in=False) as page:
+        for token, outcome in (("wrong", "is not valid"), (world.token(subject=2), "try a job")):
+            await page.get_by_label("Token").fill(token)
+            await page.get_by_role("button").click()
+            await shows(page, outcome, "body")
+        await go(page, "quests/1")
+        await shows(page, "You have no quest 1.")
+        await expect(page.get_by_role("link", name="Connectors")).to_have_count(0)
