@@ -13,6 +13,7 @@ from core.store import Tx
 from core.store import schema as tables
 
 MOST_OVERHEARD = 10
+_NEWS = (Cause.MESSAGE, Cause.ANSWER, Cause.JOB, Cause.ALERT, Cause.TIMER, Cause.COUNCIL)
 
 _OF_QUEST = desks.c.quest_id == bindparam("quest")
 _NAMED = (
@@ -27,7 +28,7 @@ _LAST_MAIL = select(func.max(tables.mail.c.id))
 _SAID_SINCE = (
     tables.records(tables.mail, Mail)
     .where(tables.mail.c.quest_id == bindparam("quest"), tables.mail.c.id > bindparam("heard"))
-    .where(or_(tables.mail.c.kind == Cause.MESSAGE, tables.mail.c.kind == Cause.ANSWER))
+    .where(or_(*(tables.mail.c.kind == kind for kind in _NEWS)))
     .order_by(tables.mail.c.id.desc())
     .limit(MOST_OVERHEARD)
 )
@@ -58,7 +59,7 @@ def attend(tx: Tx, quest: Quest) -> None:
 
 
 def unheard(tx: Tx, quest_id: int) -> list[Mail]:
-    """What the person has lately said to a quest whose mail belongs to another agent."""
+    """The latest news of a quest whose mail belongs to another agent."""
     heard = tx.value(_HEARD, quest=quest_id) or 0
     mail = sorted(tx.all(Mail, _SAID_SINCE, quest=quest_id, heard=heard))
     return [] if any(item.state == MailState.PREPARING for item in mail) else mail

@@ -2,6 +2,7 @@
 
 import asyncio
 import json
+import re
 from collections.abc import Awaitable, Callable, Mapping
 from functools import cache, partial
 from typing import NamedTuple
@@ -14,13 +15,14 @@ from pydantic import Field
 from core.errors import Refusal, Superseded
 from core.signals import Topic
 from core.tools import catalogue, pictures, toolbox
-from core.tools.interact import ASKED
+from core.tools.council import AskCouncil
 from core.tools.tool import Desk, Result, Tool, spec
 from gateway.mcp.callers import STOPPED, Caller, CallerDesk
 from gateway.services import Services
 
 LONGEST_WAIT = 45  # Clients give up on a call after a minute, and many ignore progress.
 PROGRESS_SECONDS = 10.0
+_END_YOUR_TURN = re.compile(r"End your turn now; ([a-z ]+) will wake you\.")
 
 
 class Request(NamedTuple):
@@ -30,7 +32,7 @@ class Request(NamedTuple):
 
 
 class AwaitReply(Tool):
-    """Wait for the user to reply from their phone, or for one of your jobs to end. Call it again
+    """Wait for the user to reply from their phone, or for a job or council to end. Call it again
     if nothing has come."""
 
     name = "artifact_await_reply"
@@ -52,7 +54,7 @@ class Tools:
         self._waits = WeakValueDictionary[tuple[Caller, object], asyncio.Event]()
 
     def list(self, caller: Caller) -> mcp.ListToolsResult:
-        return mcp.ListToolsResult(tools=[*map(_described, _offered(caller.is_runner).values())])
+        return mcp.ListToolsResult(tools=[*map(_described, self._offered(caller).values())])
 
     def cancel(self, caller: Caller, request_id: object) -> None:
         """End a wait that an older client has given up, before it swallows the next reply.
@@ -66,7 +68,7 @@ class Tools:
         self, request: Request, name: str, arguments: Mapping[str, object]
     ) -> mcp.CallToolResult:
         caller = request.caller
-        if name not in (offered := _offered(caller.is_runner)):
+        if name not in (offered := self._offered(caller)):
             raise MCPError(mcp.INVALID_PARAMS, f"Unknown tool: {name}")
         try:
             tool = toolbox.parse(offered, name, json.dumps(arguments))
@@ -77,13 +79,22 @@ class Tools:
             return mcp.CallToolResult(content=[said], is_error=True)
         text = result.text
         if not caller.is_runner:  # Nothing can wake an agent at a desk.
-            text = text.replace(ASKED, f"Call {AwaitReply.name} for the answer.")
+            text = _END_YOUR_TURN.sub(rf"Call {AwaitReply.name} for \1.", text)
             text = text.replace("You will be woken", f"{AwaitReply.name} tells you")
         content: list[mcp.ContentBlock] = [mcp.TextContent(text=text)]
         if result.images:
             loaded = await asyncio.to_thread(pictures.load, desk.boundary, result.images)
             content += [mcp.ImageContent(data=d, mime_type=kind) for kind, d in loaded.values()]
         return mcp.CallToolResult(content=content, is_error=bool(result.failure))
+
+    def _offered(self, caller: Caller) -> dict[str, type[Tool]]:
+        """All at once, because a stateless server cannot tell a client that its list changed."""
+        tools = [tool for tool in catalogue.by_name().values() if tool not in catalogue.WORKBENCH]
+        if self._services.model is None:  # The caller would wait for a council that cannot sit.
+            tools.remove(AskCouncil)
+        if not caller.is_runner:
+            tools.append(AwaitReply)
+        return {tool.name: tool for tool in tools}
 
     async def _run(self, tool: Tool, desk: CallerDesk) -> Result:
         wait = getattr(tool, "wait_seconds", 0)
@@ -123,21 +134,13 @@ class Tools:
 
 
 @cache
-def _offered(to_runner: bool) -> dict[str, type[Tool]]:
-    """All at once, because a stateless server cannot tell a client that its list has changed."""
-    tools = [tool for tool in catalogue.by_name().values() if tool not in catalogue.WORKBENCH]
-    if not to_runner:
-        tools.append(AwaitReply)
-    return {tool.name: tool for tool in tools}
-
-
-@cache
 def _described(tool: type[Tool]) -> mcp.Tool:
     name, description, schema = spec(tool)
+    only_reads = tool.repeatable and not tool.in_order  # A checkpoint can be repeated, but writes.
     return mcp.Tool(
         name=name,
         description=description,
         input_schema=schema,
-        annotations=mcp.ToolAnnotations(read_only_hint=True) if tool.repeatable else None,
+        annotations=mcp.ToolAnnotations(read_only_hint=True) if only_reads else None,
         _meta={"anthropic/alwaysLoad": True},  # Or Claude hides it behind a search.
     )

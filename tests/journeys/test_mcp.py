@@ -10,6 +10,7 @@ from core.signals import Topic
 from core.tools import catalogue
 from core.tools.tool import spec
 from tests.agents.clients import over_http, over_stdio, use
+from tests.council.actors import Actors
 from tests.simulators.server import until
 
 both = pytest.mark.parametrize("connect", [over_http, over_stdio])
@@ -35,6 +36,8 @@ async def test_it_pushes_to_the_phone_and_reads_the_reply(world, ann, connect, m
         for name in tools.keys() - {"artifact_await_reply"}:
             declared = spec(catalogue.by_name()[name])
             assert (name, tools[name].description, tools[name].input_schema) == declared
+        assert tools["memory_search"].annotations.read_only_hint
+        assert tools["artifact_checkpoint"].annotations is None
         assert not world.sql("SELECT 1 FROM quests")
 
         assert await use(client, "artifact_interact", kind="milestone", message="Built") == "Sent."
@@ -148,6 +151,32 @@ async def test_on_a_named_quest_it_hears_replies_without_taking_them(world, ann)
     ann.says("Anyone there?")
     await ann.asks("/agent builtin", "Heard: Anyone there?")
     assert "Only for you" not in world.model.requests[-1].text
+
+
+@pytest.mark.parametrize("quest", ["laptop", "1"])
+async def test_it_hears_how_its_job_and_its_council_ended(world, ann, shell, quest):
+    Actors(world.model)
+    await ann.asks("Tune the model", "Heard")
+    async with over_http(world, quest=quest) as client:
+        started = await use(client, "bash_exec", command="until [ -e go ]; do sleep .05; done")
+        assert "artifact_await_reply tells you" in started
+        folder = world.home.quest(1 if quest == "1" else 2)
+        await until(folder.exists)
+        (folder / "go").touch()
+        assert "Job 1 finished" in await use(client, "artifact_await_reply")
+        said = await use(client, "artifact_council", question="LoRA or full tuning?")
+        assert "Call artifact_await_reply for its result." in said
+        ann.taps(await ann.sees("The decision is yours"), "2. Tune")
+        assert "The user decided: Tune every weight" in await use(client, "artifact_await_reply")
+
+
+async def test_without_a_model_it_keeps_records_and_is_offered_no_council(world, owner):
+    del world.config["model"]
+    await world.start()
+    async with over_http(world) as client:
+        assert "artifact_council" not in [tool.name for tool in (await client.list_tools()).tools]
+        await use(client, "artifact_waive_baseline", reason="There is none to compare with.")
+        assert "gate: waived" in await use(client, "artifact_resolve_runtime_refs")
 
 
 async def test_stdio_works_in_its_project_and_outlasts_the_gateway(world, owner):
