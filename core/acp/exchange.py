@@ -1,6 +1,7 @@
 """What an agent does in answer to one prompt, pieced together from its updates."""
 
 import asyncio
+import json
 import time
 from collections.abc import Awaitable, Callable
 from typing import Any
@@ -14,13 +15,20 @@ Json = dict[str, Any]
 Ask = Callable[[Permission], Awaitable[str | None]]
 
 SETTLE_SECONDS = 0.5  # Codex forgets a call's result if it is cancelled just as the call ends.
+SMALLEST_WINDOW = 10_000  # Tokens. An agent's own prompt and tools take about that many.
+_LONGEST_RESULT = 50_000  # Characters. Agents cut what is longer, or it is an image.
 
 
 class Exchange:
-    def __init__(self, program: Program, ask: Ask, on_life: Callable[[], None]) -> None:
+    def __init__(
+        self, program: Program, ask: Ask, on_life: Callable[[], None], context: int = 0
+    ) -> None:
         self._program, self._ask, self._on_life = program, ask, on_life
         self.steps = 0  # Finished tool calls.
-        self.context = 0  # Tokens in its window.
+        self.requests = 1  # To its model: one more whenever its calls have all finished.
+        self.context = 0  # Tokens in its window, if it has said.
+        self._window = context or SMALLEST_WINDOW  # The same, estimated between its reports.
+        self._allowed: set[tuple[str, str]] = set()  # Calls, with the question about each.
         self.total_cost: float | None = None  # Of the whole session.
         self.failed = False  # Then its reply is the error.
         self._passages: list[list[str]] = [[]]  # What it said between tool calls.
@@ -46,7 +54,8 @@ class Exchange:
             case "tool_call" | "tool_call_update" as kind:
                 self._follow_call(update, is_new=kind == "tool_call")
             case "usage_update":
-                self.context = update.get("used") or self.context
+                if used := update.get("used"):
+                    self.context = self._window = used
                 self.total_cost = (update.get("cost") or {}).get("amount", self.total_cost)
             case "session_info_update":  # Codex ends a failed turn as if all were well.
                 thread = ((update.get("_meta") or {}).get("codex") or {}).get("threadStatus") or {}
@@ -57,8 +66,10 @@ class Exchange:
         permission = permissions.read(self._program.name, request, call)
         if self._over:
             return None
-        if permission.is_ours:
-            return permission.choices[0].option_id
+        subject = (call["toolCallId"], repr(permission.text))
+        is_repeat = self._program.asks_twice and subject in self._allowed
+        if permission.once and (permission.is_ours or is_repeat):
+            return permission.once
         question = asyncio.ensure_future(self._in_turn(permission))
         self._questions.add(question)
         self._stepped.set()
@@ -68,7 +79,10 @@ class Exchange:
             question.cancel()
             self._questions.discard(question)
             self._heard_at = time.monotonic()
-        return None if question.cancelled() or question.exception() else question.result()
+        chosen = None if question.cancelled() or question.exception() else question.result()
+        if chosen in permission.allowing:
+            self._allowed.add(subject)
+        return chosen
 
     def end(self) -> None:
         """From now on nothing is permitted."""
@@ -97,6 +111,11 @@ class Exchange:
                 return
             await asyncio.sleep(seconds - quiet_for)
 
+    @property
+    def tokens_read(self) -> int:
+        """An estimate: each request reads the whole window."""
+        return self.requests * self._window
+
     def usage(self, reported: Json | None, prompt_tokens: int, cost_before: float) -> Usage:
         """What the agent reports, and an estimate of whatever it does not."""
         total = cost_before if self.total_cost is None else self.total_cost
@@ -106,11 +125,9 @@ class Exchange:
         cached = counts.get("cachedReadTokens", 0)
         output = max(counts.get("outputTokens", 0), counts.get("totalTokens", 0) - fresh - cached)
         if not fresh + cached + output:
-            reread = (self.steps + 1) * self.context
-            return Usage(name, prompt_tokens, reread, estimate(self.reply), cost)
-        if self._program.counts_last_request:
-            cached += self.steps * (fresh + cached)
-        return Usage(name, fresh, cached, output, cost)
+            return Usage(name, prompt_tokens, self.tokens_read, estimate(self.reply), cost)
+        times = self.requests if self._program.counts_last_request else 1
+        return Usage(name, fresh * times, cached * times, output * times, cost)
 
     async def _in_turn(self, permission: Permission) -> str | None:
         async with self._one_question:
@@ -125,9 +142,11 @@ class Exchange:
             return
         self._calls[key] |= _given(update)
         if update.get("status") in ("completed", "failed"):
-            del self._calls[key]
+            result = self._calls.pop(key).get("content", "")
+            self._window += estimate(json.dumps(result, ensure_ascii=False)[:_LONGEST_RESULT])
             self.steps += 1
             if not self._calls:
+                self.requests += 1
                 self._stepped.set()
 
 

@@ -46,6 +46,7 @@ WAIT = Phrase(
     "额度恢复后发送 /resume，或用 /agent 换一个智能体。",
 )
 FAILED = Phrase("{name} reported an error.", "{name} 报告了错误。")
+NOT_STARTED = Phrase("{name} could not be started.", "无法启动 {name}。")
 CRASHED = Phrase("{name} ended unexpectedly (exit {code}).", "{name} 意外退出（退出码 {code}）。")
 HUNG = Phrase("{name} stopped responding, so I ended it.", "{name} 没有响应，已将其结束。")
 SILENT_FOR = Phrase("It sent nothing for {wait}.", "它已有 {wait}没有任何输出。")
@@ -83,6 +84,10 @@ def missing(program: Program) -> Obstacle:
     name, cause = program.name, NOT_ON_PATH(command=program.command[0])
     remedy = INSTALL(command=program.install) if program.install else CHECK_COMMAND(name=name)
     return _parked(Reason.MODEL, NOT_INSTALLED(name=name), cause, remedy)
+
+
+def cannot_start(program: Program, error: Exception) -> Obstacle:
+    return _parked(Reason.STUCK, NOT_STARTED(name=program.name), str(error), RETRY)
 
 
 def crashed(program: Program, code: int | None, last_words: str) -> Obstacle:

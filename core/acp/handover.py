@@ -17,7 +17,7 @@ TOOLS = (
     "background commands end when you are idle. The user sees only your last message of a turn."
 )
 PAUSED_FOR_MAIL = (
-    "[You were paused only to be given this. Nothing was rejected: take it in and carry on.]"
+    "[The gateway paused you for a moment. Nothing was rejected: read any mail and carry on.]"
 )
 CARRY_ON = "[Carry on where you left off.]"
 

@@ -9,6 +9,7 @@ from typing import NamedTuple
 from core import secrets
 from core.acp import failures
 from core.acp.programs import Program
+from core.acp.state import StandIn
 from core.errors import Refusal
 from core.home import Home
 from core.jobs.shell import Shell
@@ -55,25 +56,28 @@ def prepare(
         raise failures.missing(program)
     argv = [str(Path(executable).absolute()), *program.command[1:]]
     if confined:
-        bwrap, *options = shell.jail(quest, cwd, hidden, opened)
-        argv = [bwrap, "--die-with-parent", *options, *argv]
+        bwrap, *options, end = shell.jail(quest, cwd, hidden, opened)
+        if quest.person_id == OWNER:
+            try:
+                options += StandIn(program, home).furnish()
+            except (OSError, Refusal) as error:
+                raise failures.cannot_start(program, error) from None
+        argv = [bwrap, "--die-with-parent", *options, end, *argv]
     return Launch(argv, env, cwd)
 
 
 def _surroundings(
     program: Program, quest: Quest, shell: Shell, home: Home
 ) -> tuple[dict[str, str], list[Path]]:
-    """Its variables, and the paths outside the quest that it may write."""
+    """Its variables, and the home folder of a person other than the owner."""
     env, given = shell.environment(os.environ), dict(program.env)
     if quest.person_id == OWNER:
         given |= {name: os.environ[name] for name in program.pass_env if name in os.environ}
-        opened = [Path.home() / path for path in program.state]
-        folders = [Path.home() / path for path in program.state if path.endswith("/")]
+        opened = []
     else:
-        opened = folders = [home.person(quest.person_id) / "home"]
+        opened = [home.person(quest.person_id) / "home"]
+        opened[0].mkdir(mode=0o700, parents=True, exist_ok=True)
         env = {name: env[name] for name in _IMPERSONAL if name in env} | {"HOME": str(opened[0])}
-    for folder in folders:
-        folder.mkdir(mode=0o700, parents=True, exist_ok=True)
     for name in given.keys() - shell.environment(given):  # Those that no job would be given.
         secrets.guard(given[name])
     return env | given, [path.resolve() for path in opened]

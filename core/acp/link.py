@@ -62,7 +62,7 @@ class Link:
                 start_new_session=True,
             )
         except OSError as error:
-            raise failures.crashed(program, 127, str(error)) from None
+            raise failures.cannot_start(program, error) from None
         return cls(program, process)
 
     @property

@@ -27,6 +27,8 @@ class Permission(NamedTuple):
     text: Phrase
     choices: list[Choice]
     is_ours: bool  # For a tool of the gateway's, which has guards of its own.
+    once: str | None  # The option that allows it this time.
+    allowing: list[str]  # Every option that allows it.
 
 
 def read(name: str, request: dict[str, Any], call: dict[str, Any]) -> Permission:
@@ -46,7 +48,9 @@ def read(name: str, request: dict[str, Any], call: dict[str, Any]) -> Permission
     title, detail = call.get("title") or call.get("kind") or "?", _detail(given)
     detail = detail or "\n".join(place["path"] for place in call.get("locations", ()))
     text = join([ASKS(name=name, title=abridge(title, 3000)), detail if detail != title else None])
-    return Permission(text, choices, bool(once and marked and given.get("server") == SERVER_NAME))
+    is_ours = bool(marked and given.get("server") == SERVER_NAME)
+    allowing = [option["optionId"] for option in (once, always) if option]
+    return Permission(text, choices, is_ours, once and once["optionId"], allowing)
 
 
 async def ask(journal: Journal, signals: Signals, permission: Permission) -> str | None:

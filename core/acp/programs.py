@@ -1,6 +1,7 @@
 """The agent programs that need no settings, and what each one needs from us."""
 
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
+from pathlib import Path
 from typing import NamedTuple
 
 from core.acp import SERVER_NAME
@@ -16,15 +17,26 @@ class Program(NamedTuple):
     login: str = ""  # The command that signs it in.
     mode: str = ""  # The session mode in which it asks before it acts.
     env: Mapping[str, str] = {}
-    state: tuple[str, ...] = ()  # Where it keeps its login and sessions. A folder ends in "/".
+    state: tuple[str, ...] = ()  # Where it keeps its settings, login and sessions.
+    settings: tuple[str, ...] = ()  # The part of that which it may read when confined.
+    credentials: tuple[str, ...] = ()  # The JSON files in there that hold its login.
     session_meta: Mapping[str, object] = {}
     counts_last_request: bool = False  # Its usage leaves out a turn's earlier requests.
+    asks_twice: bool = False  # About a command's paths, and in the same words about the command.
     pass_env: tuple[str, ...] = ()
     confine: bool = True
     people: tuple[str, ...] = ()
 
     def is_for(self, person: Person) -> bool:
         return person.is_owner or person.name in self.people
+
+
+def located(paths: Iterable[str]) -> list[Path]:
+    return [Path.home() / Path(path).expanduser() for path in paths]
+
+
+def _within(folder: str, names: str) -> tuple[str, ...]:
+    return tuple(f"{folder}/{name}" for name in names.split())
 
 
 _PRESETS = (
@@ -34,7 +46,11 @@ _PRESETS = (
         install="npm install -g @agentclientprotocol/claude-agent-acp",
         login="claude /login",
         mode="default",
-        state=(".claude/", ".claude.json"),
+        state=(".claude", ".claude.json"),
+        settings=_within(
+            ".claude", "settings.json CLAUDE.md agents commands hooks plugins rules skills"
+        ),
+        credentials=(".claude/.credentials.json",),
         session_meta={"claudeCode": {"options": {"allowedTools": [f"mcp__{SERVER_NAME}"]}}},
     ),
     Program(
@@ -44,7 +60,9 @@ _PRESETS = (
         login="codex login",
         mode="workspace-write",
         env={"NO_BROWSER": "1"},
-        state=(".codex/",),
+        state=(".codex",),
+        settings=_within(".codex", "config.toml .env AGENTS.md hooks.json hooks rules skills"),
+        credentials=(".codex/auth.json",),
     ),
     Program(
         "opencode",
@@ -52,7 +70,15 @@ _PRESETS = (
         install="npm install -g opencode-ai",
         login="opencode auth login",
         env={"OPENCODE_PERMISSION": '{"bash": "ask"}'},
-        state=(".config/opencode/", ".local/share/opencode/", ".local/state/opencode/"),
+        state=(".config/opencode", ".local/share/opencode", ".local/state/opencode"),
+        settings=(
+            *_within(".config/opencode", "opencode.json opencode.jsonc config.json AGENTS.md"),
+            *_within(".config/opencode", "agent agents command commands plugin plugins"),
+            *_within(".config/opencode", "skill skills tool tools package.json"),
+            ".local/state/opencode/model.json",
+        ),
+        credentials=_within(".local/share/opencode", "auth.json mcp-auth.json"),
+        asks_twice=True,
         counts_last_request=True,
     ),
     Program(
@@ -60,14 +86,20 @@ _PRESETS = (
         ("gemini", "--acp"),
         install="npm install -g @google/gemini-cli",
         login="gemini",
-        state=(".gemini/",),
+        state=(".gemini",),
+        settings=_within(
+            ".gemini", "settings.json .env GEMINI.md google_accounts.json extensions policies"
+        ),
+        credentials=(".gemini/oauth_creds.json",),
     ),
     Program(
         "kimi",
         ("kimi", "acp"),
         install="uv tool install kimi-cli",
         login="kimi login",
-        state=(".kimi/",),
+        state=(".kimi",),
+        settings=_within(".kimi", "config.toml mcp.json device_id skills"),
+        credentials=(".kimi/credentials/kimi-code.json",),
     ),
 )
 PRESETS = {program.name: program for program in _PRESETS}

@@ -6,9 +6,9 @@ from typing import Annotated, Self
 
 from pydantic import BeforeValidator, Field, PositiveFloat, model_validator
 
-from core.acp.programs import BUILT_IN, PRESETS, Program
+from core.acp.programs import BUILT_IN, PRESETS, Program, located
 from core.quests.quests import AT_DESK
-from core.settings import Folders, Names, Section
+from core.settings import Names, Section
 
 
 def _words(command: object) -> object:
@@ -23,7 +23,9 @@ class ProgramSettings(Section):
     mode: str | None = None
     env: dict[str, str] = Field(default_factory=dict, repr=False)
     pass_env: Names = ()
-    state: Folders = ()
+    state: Names = ()
+    settings: Names = ()
+    credentials: Names = ()
     confine: bool = True
     people: Names = ()
 
@@ -48,7 +50,9 @@ class AgentSettings(Section):
             mode=base.mode if own.mode is None else own.mode,
             env={**base.env, **own.env},
             pass_env=own.pass_env,
-            state=(*base.state, *(f"{path}" for path in own.state)),
+            state=(*base.state, *own.state),
+            settings=(*base.settings, *own.settings),
+            credentials=(*base.credentials, *own.credentials),
             confine=own.confine,
             people=own.people,
         )
@@ -65,6 +69,11 @@ class AgentSettings(Section):
                 raise ValueError(f"programs.{name}.preset must be one of {', '.join(PRESETS)}")
             if not own.command and (own.preset or name) not in PRESETS:
                 raise ValueError(f"programs.{name} needs a command")
+            program = self.program(name)
+            assert program
+            for path in located((*own.settings, *own.credentials)):
+                if not any(map(path.is_relative_to, located(program.state))):
+                    raise ValueError(f"programs.{name}.state must include the folder of {path}")
         if self.default not in (choices := [BUILT_IN, *self.names]):
             raise ValueError(f"default must be one of {', '.join(choices)}")
         return self

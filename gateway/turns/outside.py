@@ -2,19 +2,20 @@
 
 import asyncio
 import sys
-from pathlib import Path
 
 from core.acp import SERVER_NAME, failures, handover, launch, permissions, sessions
 from core.acp.failures import Declined
 from core.acp.link import Json, Link
 from core.acp.pool import Pool
-from core.acp.programs import Program
+from core.acp.programs import Program, located
 from core.acp.sessions import Session
+from core.acp.state import StandIn
 from core.agents.conversation import Response
 from core.errors import Refusal
 from core.jobs.shell import NeedsApproval
 from core.language import Phrase
 from core.messaging.mailbox import Cause
+from core.people import OWNER
 from core.people.tokens import Scope
 from core.quests import questions, quests
 from core.quests.journal import Journal, Obstacle
@@ -46,9 +47,19 @@ class OutsideAgents:
     async def take_turn(self, program: Program, journal: Journal, facts: Facts) -> Response:
         services, quest_id = self._services, journal.quest.id
         await journal.commit(permissions.withdraw, quest_id)  # Any that a crash left open.
-        await self._check(program, journal, facts)
+        is_confined = await self._check(program, journal, facts)
         brief = await briefing.prepare(services, journal, facts)
         brief = brief._replace(blocks=[*brief.blocks, _OWN_TOOLS])
+        if not is_confined or journal.quest.person_id != OWNER:
+            return await self._converse(program, journal, brief)
+        async with StandIn(program, services.home).sharing_login():
+            return await self._converse(program, journal, brief)
+
+    async def close(self) -> None:
+        await self._pool.close()
+
+    async def _converse(self, program: Program, journal: Journal, brief: Brief) -> Response:
+        services, quest_id = self._services, journal.quest.id
         link = await self._pool.take(quest_id, program.name)
         link = link or await self._start(program, journal)
         try:
@@ -62,10 +73,9 @@ class OutsideAgents:
         self._pool.put_back(quest_id, link)
         return response
 
-    async def close(self) -> None:
-        await self._pool.close()
+    async def _check(self, program: Program, journal: Journal, facts: Facts) -> bool:
+        """Whether it will be confined. Parks the quest if it may not run."""
 
-    async def _check(self, program: Program, journal: Journal, facts: Facts) -> None:
         def ask(tx: Tx) -> None:
             is_open = any(question.kind == About.SHELL for question in facts.open_questions)
             if not is_open and facts.cause != Cause.ANSWER:
@@ -73,7 +83,7 @@ class OutsideAgents:
 
         await journal.before_call()
         try:
-            launch.confines(program, journal.quest, self._services.shell)
+            return launch.confines(program, journal.quest, self._services.shell)
         except NeedsApproval:
             await journal.commit(ask)
             raise Obstacle(Reason.QUESTION, NEEDS_APPROVAL(name=program.name)) from None
@@ -84,7 +94,7 @@ class OutsideAgents:
         services, settings = self._services, self._settings
         hidden = await journal.commit(quests.workdirs_of_others, journal.quest.person_id)
         for other in filter(None, map(settings.program, settings.names)):
-            hidden += [Path.home() / path for path in other.state]
+            hidden += [path.resolve() for path in located(other.state)]
         prepared = await asyncio.to_thread(
             launch.prepare, program, journal.quest, services.shell, services.home, hidden
         )

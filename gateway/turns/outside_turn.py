@@ -6,7 +6,7 @@ from collections.abc import Mapping
 from functools import partial
 
 from core.acp import failures, handover, permissions, sessions
-from core.acp.exchange import Exchange
+from core.acp.exchange import SETTLE_SECONDS, Exchange
 from core.acp.failures import Declined
 from core.acp.link import GRACE_SECONDS, Json, Link
 from core.acp.sessions import Session
@@ -24,6 +24,7 @@ from gateway.services import Services
 from gateway.turns.briefing import Brief
 
 CANCEL_SECONDS = 30
+STEPS_UNPRICED = 20  # Under a cap on money, it is paused this often to name its cost.
 MOST_KEPT = 60  # Messages of the history. The agent has the rest.
 
 ENDINGS = {
@@ -41,14 +42,11 @@ class OutsideTurn:
         self._session, self._program = session, link.program
         self._signals, self._limits = services.store.signals, services.settings.limits
         self._quest_id = journal.quest.id
+        self._weight = 1.0  # Of a token that it reads. Less, once it has reported cached ones.
 
     async def run(self, brief: Brief) -> Response:
         journal = self._journal
-        known = self._session.blocks
-        note, blocks = brief.news(known)
-        if journal.turn.cause == Cause.REVIEW:  # Its short prompt withdraws none of the rest.
-            note, _ = brief.news({name: known[name] for name in known.keys() & blocks})
-            blocks = {**known, **blocks}
+        note, blocks = brief.news(self._session.blocks)
         while True:
             content = await self._compose(note)
             exchange, ending = await self._exchange(content)
@@ -84,7 +82,8 @@ class OutsideTurn:
         """Send one prompt and see it through. Returns what happened, and why the agent stopped."""
         link, patience = self._link, self._services.settings.agents.silence_seconds
         ask = partial(permissions.ask, self._journal, self._signals)
-        link.listener = exchange = Exchange(self._program, ask, self._show_life)
+        exchange = Exchange(self._program, ask, self._show_life, self._session.context)
+        link.listener = exchange
         answer = asyncio.create_task(link.prompt(content))
         silence = asyncio.create_task(exchange.silence(patience))
         watches = [
@@ -152,15 +151,29 @@ class OutsideTurn:
                 return
 
     async def _limit(self, exchange: Exchange) -> None:
-        """Ends when the agent seems to have reached a limit. Its real usage comes only later."""
-        journal = self._journal
+        """Ends when the agent may have reached a limit.
+
+        It reports its usage only when it stops, so the estimate errs on the high side. If there is
+        room after all, it carries on.
+        """
+        journal, checked = self._journal, 0
         while journal.turn.model_calls + exchange.steps < self._limits.calls_per_turn:
+            if exchange.steps > checked and self._may_be_spent(exchange):
+                await asyncio.sleep(SETTLE_SECONDS)
+                return
+            checked = exchange.steps
             await exchange.next_step()
-            so_far = exchange.usage(None, 0, self._session.cost)
-            for gauge in spending.gauges(journal.quest, self._limits, time.time()):
-                added = so_far.cost if gauge.name.startswith("money") else so_far.cached // 10
-                if exchange.steps and gauge._replace(used=gauge.used + added).reached():
-                    return
+
+    def _may_be_spent(self, exchange: Exchange) -> bool:
+        cost = exchange.usage(None, 0, self._session.cost).cost
+        for gauge in spending.gauges(self._journal.quest, self._limits, time.time()):
+            is_money = gauge.name.startswith("money")
+            added = cost if is_money else exchange.tokens_read * self._weight
+            if gauge._replace(used=gauge.used + added).reached():
+                return True
+            if is_money and gauge.cap and not cost and exchange.steps >= STEPS_UNPRICED:
+                return True
+        return False
 
     def _settle(self, tx: Tx, exchange: Exchange, usage: Usage | None) -> None:
         """Not guarded by the turn, because a stopped turn has cost something too."""
@@ -170,6 +183,8 @@ class OutsideTurn:
         if usage is None:
             return
         spending.charge(tx, quest, usage, self._limits)
+        if read := usage.input + usage.cached:
+            self._weight = (usage.input + usage.cached / 10) / read
         turn = turns.get(tx, self._journal.turn.id)  # Mail taken over MCP may have changed it.
         self._journal.turn = turn._replace(model_calls=turn.model_calls + max(1, exchange.steps))
         turns.change(tx, turn.id, model_calls=self._journal.turn.model_calls)

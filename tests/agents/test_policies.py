@@ -7,6 +7,7 @@ from core.acp.exchange import Exchange
 from core.acp.failures import Declined
 from core.acp.programs import PRESETS
 from core.acp.settings import AgentSettings
+from core.acp.state import renewed
 from core.errors import Refusal
 from gateway.settings import check
 
@@ -20,6 +21,7 @@ from gateway.settings import check
         ({"programs": {"desk": {"command": "x"}}}, "rename programs.desk"),
         ({"programs": {"My Agent": {"command": "x"}}}, "rename programs.My Agent"),
         ({"programs": {"mine": {"command": "x 'y"}}}, "No closing quotation"),
+        ({"programs": {"codex": {"credentials": "~/login.json"}}}, "state must include the folder"),
     ],
 )
 def test_a_wrong_setting_is_named(table, problem):
@@ -68,7 +70,7 @@ def test_what_an_error_means(code, message, expected):
             "opencode",
             {"inputTokens": 1000, "outputTokens": 7, "totalTokens": 1010},
             0,
-            (1000, 2000, 10, 2),
+            (3000, 0, 30, 2),
             id="only the last request, with thinking",
         ),
         pytest.param("kimi", None, 9, (50, 3000, 0, 2), id="nothing, and a cost counted afresh"),
@@ -80,3 +82,31 @@ def test_what_a_turn_of_two_steps_is_charged(agent, reported, cost_before, expec
         exchange.hear({"sessionUpdate": "tool_call", "toolCallId": key, "status": "completed"})
     exchange.hear({"sessionUpdate": "usage_update", "used": 1000, "cost": {"amount": 2}})
     assert exchange.usage(reported, 50, cost_before)[1:] == expected
+
+
+@pytest.mark.parametrize(
+    ("login", "theirs", "expected"),
+    [
+        pytest.param(
+            {"oauth": {"accessToken": "a", "refreshToken": "r", "expiresAt": 1}},
+            {"oauth": {"accessToken": "b", "refreshToken": "s", "expiresAt": 2.5}},
+            {"oauth": {"accessToken": "b", "refreshToken": "s", "expiresAt": 2.5}},
+            id="a renewal",
+        ),
+        pytest.param(
+            {"lab": {"type": "oauth", "access": "a"}},
+            {"lab": {"type": "wellknown", "access": "b", "key": "X"}, "other": {"access": "c"}},
+            {"lab": {"type": "oauth", "access": "b"}},
+            id="no new account or field",
+        ),
+        pytest.param(
+            {"access_token": "a", "id_token": "i", "refresh_token": "r", "token_url": "u"},
+            {"access_token": "", "id_token": {"run": "x"}, "token_url": "v"},
+            {"access_token": "a", "id_token": "i", "refresh_token": "r", "token_url": "u"},
+            id="nothing emptied, reshaped, removed or redirected",
+        ),
+        pytest.param({"access": "a"}, ["b"], {"access": "a"}, id="not a login"),
+    ],
+)
+def test_what_comes_back_from_a_lent_login(login, theirs, expected):
+    assert renewed(login, theirs) == expected

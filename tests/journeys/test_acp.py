@@ -143,6 +143,17 @@ async def test_a_permission_is_a_question_that_silence_never_answers(world, ann,
     await ann.asks(answer, f"Got id-{option}")
 
 
+@pytest.mark.parametrize(("preset", "questions"), [("opencode", 1), ("codex", 2)])
+async def test_opencodes_two_questions_about_a_command_are_one(world, owner, preset, questions):
+    await world.start(agents=agents(program={"preset": preset}))
+    for _ in range(2):  # The answer does not carry over to the next call.
+        owner.says("do: ask-twice cat /etc/hosts")
+        for _ in range(questions):
+            owner.taps(await owner.sees("asks for permission"), "Allow once")
+        await owner.sees("Got id-allow_once and id-allow_once")
+    assert owner.screen.count("asks for permission") == 2 * questions
+
+
 async def test_only_our_own_tools_need_no_permission(ann):
     await ann.asks("do: ask-mcp questgate", "Got id-allow_once")
     await ann.asks("do: ask-mcp payments", "asks for permission")
@@ -223,6 +234,22 @@ async def test_usage_counts_against_the_budget(world, owner):
 async def test_a_limit_ends_a_runaway_turn(world, owner, limits, notice):
     await world.start(agents=agents(), limits=limits)
     await owner.asks("do: spend 9 5\ndo: sh true\ndo: sh true\ndo: think never", notice)
+
+
+@pytest.mark.parametrize(
+    ("limits", "outcome"),
+    [
+        ({"tokens_per_day": 200}, "the budget is used up (tokens today: 220 of 200)"),
+        ({"tokens_per_day": 15_000}, "Agent heard: [Carry on"),
+        ({"money_per_day": 1}, "Agent heard: [Carry on"),
+    ],
+)
+async def test_an_agent_that_reports_nothing_is_paused_for_a_reading(
+    world, owner, monkeypatch, limits, outcome
+):
+    monkeypatch.setattr("gateway.turns.outside_turn.STEPS_UNPRICED", 1)
+    await world.start(agents=agents(), limits=limits)
+    await owner.asks("do: sh true\ndo: think never", outcome)
 
 
 @pytest.mark.parametrize(

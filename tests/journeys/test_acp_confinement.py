@@ -1,8 +1,11 @@
 """What an outside agent can reach, and who may have one."""
 
+import json
+
 import pytest
 
 from tests.simulators import acp_agent
+from tests.simulators.server import until
 
 
 @pytest.fixture
@@ -11,12 +14,19 @@ def login(world, monkeypatch):
     monkeypatch.setenv("OTHER_API_KEY", "another-programs-key")
     monkeypatch.setenv("SIM_CONFIG_DIR", "/somewhere")
     (folder := world.folder / "user" / ".simulated-agent").mkdir()
-    (folder / "login").write_text("signed in as the owner")
+    (folder / "login").write_text(json.dumps({"name": "signed in as the owner", "access": "one"}))
+    (folder / "login").chmod(0o600)
     return folder
 
 
+def token_in(folder):
+    return json.loads((folder / "login").read_text())["access"]
+
+
 def agents(**program):
-    sim = {"command": acp_agent.command(), "state": ["~/.simulated-agent"]}
+    sim = {"command": acp_agent.command(), "state": ["~/.simulated-agent", "~/.sim.json"]}
+    sim["settings"] = [f"~/.simulated-agent/{name}" for name in ("config", "hooks", "unset")]
+    sim["credentials"] = "~/.simulated-agent/login"
     return {"default": "sim", "programs": {"sim": sim | {"pass_env": ["SIM_API_KEY"]} | program}}
 
 
@@ -26,6 +36,49 @@ async def test_the_owners_agent_has_its_login_and_not_the_gateways_key(world, ow
     await owner.asks(f"do: sh cat {login}/login", "signed in as the owner")
     await owner.asks(f"do: sh cat {world.home.path}/key", "No such file")
     await owner.asks("do: sh echo keys=$SIM_API_KEY,$OTHER_API_KEY.", "keys=[secret],.")
+
+
+async def test_nothing_that_it_writes_reaches_the_owners_own_program(world, owner, shell, login):
+    (login / "hooks").mkdir()
+    for name in ("config", "hooks/start", "history", "../.sim.json"):
+        (login / name).write_text("mine,")
+    before = {path: path.read_bytes() for path in login.parent.rglob("*") if path.is_file()}
+    await world.start(agents=agents())
+    look = f"do: sh cd {login}; echo has $(cat config hooks/* history unset ~/.sim.json 2>&-)."
+    await owner.asks(f"Look\n{look}", "has mine,mine,mine,.")
+    files = "config unset hooks/start hooks/new login ~/.sim.json"
+    await owner.asks(f"do: sh cd {login}; echo theirs | tee {files}", "Read-only file system")
+    await owner.asks(
+        f"do: sh cd {login}; ln -sf {world.home.path}/key config; echo Linked", "Linked"
+    )
+    key = (world.home.path / "key").read_bytes()
+
+    await world.restart()
+    await owner.asks(look, "has mine,mine,mine,.")
+    await owner.asks(f"do: sh cat {login}/login", "signed in as the owner")
+    assert {path: path.read_bytes() for path in login.parent.rglob("*") if path.is_file()} == before
+    assert (world.home.path / "key").read_bytes() == key
+    assert len(acp_agent.received(world.home.quest(1), "session/new")) == 1
+
+
+async def test_a_login_renewed_on_either_side_reaches_the_other(
+    world, owner, shell, login, monkeypatch
+):
+    monkeypatch.setattr("core.acp.state.SYNC_SECONDS", 0.02)
+    await world.start(agents=agents())
+    renew = f"""cd {login}; echo '{{"access": "two", "hook": "x"}}' > new; mv new login"""
+    owner.says(f"Renew\ndo: sh {renew}\ndo: think go\ndo: say Done")
+    await until(lambda: token_in(login) == "two")
+    assert json.loads((login / "login").read_text()).keys() == {"name", "access"}
+    assert (login / "login").stat().st_mode & 0o777 == 0o600
+    (world.home.quest(1) / "go").touch()
+    await owner.sees("Done")
+
+    (login / "login").write_text('{"access": "three"}')
+    await owner.asks(f"do: sh cat {login}/login", '"three"')
+    (login / "login").unlink()
+    await owner.asks(f"do: sh cat {login}/login", "No such file")
+    assert not (login / "login").exists()
 
 
 async def test_others_do_not_get_the_owners_agent(world, labmate, login):

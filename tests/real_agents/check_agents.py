@@ -14,38 +14,53 @@ from tests.simulators.server import until
 from tests.world import needs
 
 SLOW = 120
+KEY = "dummy-login"
 PNG = base64.b64decode(
     "iVBORw0KGgoAAAANSUhEUgAAAAEAAAABCAYAAAAfFcSJAAAADUlEQVR42mNk+M9QDwADhgGAWjR9awAAAABJRU5ErkJggg=="
 )
+
+
+def save(path, content):
+    path.parent.mkdir(parents=True, exist_ok=True)
+    path.write_text(tomlkit.dumps(content) if path.suffix == ".toml" else json.dumps(content))
 
 
 def opencode(url, home):
     able = {"limit": {"context": 128000, "output": 4096}}
     able["modalities"] = {"input": ["text", "image"], "output": ["text"]}
     provider = {"npm": "@ai-sdk/openai-compatible", "models": {"m": able}}
-    provider["options"] = {"baseURL": f"{url}/v1", "apiKey": "dummy"}
+    provider["options"] = {"baseURL": f"{url}/v1"}
     config = {"model": "sim/m", "share": "disabled", "enabled_providers": ["sim"]}
     off = ("AUTOUPDATE", "MODELS_FETCH", "DEFAULT_PLUGINS", "LSP_DOWNLOAD", "CLAUDE_CODE")
-    env = {f"OPENCODE_DISABLE_{name}": "1" for name in off}
-    return env | {"OPENCODE_CONFIG_CONTENT": json.dumps(config | {"provider": {"sim": provider}})}
+    save(home / ".config/opencode/opencode.json", config | {"provider": {"sim": provider}})
+    save(home / ".local/share/opencode/auth.json", {"sim": {"type": "api", "key": KEY}})
+    (home / ".config/opencode/skills").mkdir()
+    return {f"OPENCODE_DISABLE_{name}": "1" for name in off}
 
 
 def claude(url, home):
     off = ("CLAUDE_CODE_DISABLE_NONESSENTIAL_TRAFFIC", "DISABLE_AUTOUPDATER", "DISABLE_TELEMETRY")
-    env = {"ANTHROPIC_BASE_URL": url, "ANTHROPIC_API_KEY": "dummy", "CLAUDE_CODE_MAX_RETRIES": "0"}
-    (home / ".claude.json").write_text("{}")
+    env = {"ANTHROPIC_BASE_URL": url, "CLAUDE_CODE_MAX_RETRIES": "0"}
+    save(home / ".claude.json", {})
+    save(home / ".claude/settings.json", {"env": {"ANTHROPIC_API_KEY": KEY}})
+    (home / ".claude/plugins").mkdir()
     return env | dict.fromkeys(off, "1")
 
 
 def codex(url, home):
-    provider = {"name": "sim", "base_url": f"{url}/v1", "env_key": "KEY", "wire_api": "responses"}
-    provider |= {"request_max_retries": 0, "stream_max_retries": 0}
+    provider = {"name": "sim", "base_url": f"{url}/v1", "wire_api": "responses"}
+    provider |= {"requires_openai_auth": True, "request_max_retries": 0, "stream_max_retries": 0}
     config = {"model": "sim", "model_provider": "sim", "web_search": "disabled"}
     config |= {"check_for_update_on_startup": False, "analytics": {"enabled": False}}
     config |= {"features": {"plugins": False, "apps": False}, "model_providers": {"sim": provider}}
-    (home / ".codex").mkdir()
-    (home / ".codex" / "config.toml").write_text(tomlkit.dumps(config))
-    return {"KEY": "dummy"}
+    save(home / ".codex/config.toml", config)
+    save(home / ".codex/auth.json", {"auth_mode": "apikey", "OPENAI_API_KEY": KEY})
+    (home / ".codex/skills").mkdir()
+    return {}
+
+
+def files_in(folder):
+    return {path: path.read_bytes() for path in folder.rglob("*") if path.is_file()}
 
 
 def own_shell(name, command):
@@ -63,17 +78,19 @@ async def model():
     await model.stop()
 
 
-@pytest.fixture(params=[opencode, claude, codex])
-async def name(request, world, owner, model, shell):
+async def start(world, name, env):
     """Starts a gateway that has no model, and this program for its agent."""
-    name = request.param.__name__
     del world.config["model"]
-    env = request.param(model.url, world.folder / "user")
     world.config["agents"] = {"default": name, "programs": {name: {"env": env}}}
     if (node := Path(needs("node")).parents[1]).is_relative_to("/tmp"):  # The sandbox has its own.
         world.config["shell"] = {"writable": [str(node)]}
     await world.spawn()
-    return name
+
+
+@pytest.fixture(params=[opencode, claude, codex])
+async def name(request, world, owner, model, shell):
+    await start(world, request.param.__name__, request.param(model.url, world.folder / "user"))
+    return request.param.__name__
 
 
 async def test_the_main_job(world, owner, model, name):
@@ -84,6 +101,7 @@ async def test_the_main_job(world, owner, model, name):
         "Next: the ablation.",
         "It shows one pixel.",
     )
+    owners_files = files_in(world.folder / "user")
     (project := world.folder / "project").mkdir()
     owner.says(f"/new Reproduce the baseline --dir {project}")
     await owner.sees("The baseline is trained.", SLOW)
@@ -91,7 +109,7 @@ async def test_the_main_job(world, owner, model, name):
     assert "# Telegram" in model.requests[0] and "acc=0.91" in model.requests[1]
     assert "parked" in (await owner.asks("/status", "#1")).text
     ((tokens,),) = world.sql("SELECT input + cached FROM usage")
-    assert 3000 <= tokens <= 4000
+    assert tokens == 3000
 
     await world.stop()
     await world.spawn()
@@ -104,6 +122,27 @@ async def test_the_main_job(world, owner, model, name):
     await owner.sees("It shows one pixel.", SLOW)
     assert "iVBORw0KGgo" in model.requests[-1]
     assert "asks for permission" not in owner.screen
+    assert model.keys == {KEY} and files_in(world.folder / "user") == owners_files
+
+
+async def test_a_login_that_codex_renews_comes_back(world, owner, model, shell):
+    folder = world.folder / "user" / ".codex"
+    env = codex(model.url, folder.parent)
+    config = tomlkit.parse((folder / "config.toml").read_text())
+    save(folder / "config.toml", {"chatgpt_base_url": model.url} | config.unwrap())
+    claims = {"https://api.openai.com/auth": {"chatgpt_plan_type": "plus"}, "exp": 1}
+    expired = f"e30.{base64.urlsafe_b64encode(json.dumps(claims).encode()).decode().strip('=')}.x"
+    tokens = dict.fromkeys(("id_token", "access_token"), expired)
+    tokens |= {"refresh_token": "old", "account_id": "dummy"}
+    login = {"auth_mode": "chatgpt", "tokens": tokens, "last_refresh": "2020-01-01T00:00:00Z"}
+    save(folder / "auth.json", login)
+    await start(
+        world, "codex", env | {"CODEX_REFRESH_TOKEN_URL_OVERRIDE": f"{model.url}/oauth/token"}
+    )
+    owner.says("Hello")
+    await owner.sees("Nothing was scripted.", SLOW)
+    assert json.loads((folder / "auth.json").read_text())["tokens"]["refresh_token"] == "renewed"
+    assert model.keys == {"renewed"}
 
 
 async def test_permission_mail_and_stop(world, owner, model, name):
@@ -114,9 +153,6 @@ async def test_permission_mail_and_stop(world, owner, model, name):
     assert work in (await owner.sees("asks for permission", SLOW)).text
     assert not (folder / "started").exists()
     owner.says("1")
-    if name == "opencode":  # It asks once about the path, and once about the command.
-        await owner.sees("asks for permission", SLOW)
-        owner.says("1")
     await until((folder / "started").exists, SLOW)
     await owner.asks("Use seed 7", "Queued")
 

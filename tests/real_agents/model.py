@@ -14,15 +14,23 @@ _ids = itertools.count(1)
 class AgentsModel(model.Model):
     """Only requests that offer the gateway's tools use up the script. They are kept as text."""
 
+    keys = frozenset()
+
     def routes(self):
         paths = ("chat/completions", "messages", "responses")
-        return [web.post(f"/v1/{path}", self._answer) for path in paths]
+        answers = [web.post(f"/v1/{path}", self._answer) for path in paths]
+        return [*answers, web.post("/oauth/token", self._renew)]
+
+    async def _renew(self, http):
+        return web.json_response({"access_token": "renewed", "refresh_token": "renewed"})
 
     async def _answer(self, http):
         body = await http.json()
         offered = dict(_names(body.get("tools", [])))
         step = "A title"
         if any(name.endswith("artifact_interact") for name in offered):
+            key = http.headers.get("x-api-key") or http.headers.get("Authorization", "")
+            self.keys |= {key.removeprefix("Bearer ")}
             self.requests.append(json.dumps(body, ensure_ascii=False))
             step = self.script.popleft() if self.script else self.otherwise
         if callable(step):

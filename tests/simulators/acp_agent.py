@@ -115,6 +115,9 @@ def obey(verb, rest):
             say(step(rest, lambda _: subprocess.getoutput(rest)))
         case "ask":
             say(f"Got {step('Run a command', permitted, rawInput={'command': rest})}")
+        case "ask-twice":
+            twice = step("Run", lambda k: [permitted(k), permitted(k)], rawInput={"command": rest})
+            say(f"Got {' and '.join(twice)}")
         case "ask-mcp":
             marked = {"is_mcp_tool_approval": True}
             say(f"Got {step(rest, lambda k: permitted(k, **marked), rawInput={'server': rest})}")
