@@ -71,3 +71,15 @@ async def test_another_person_signs_in_with_a_token_and_sees_only_their_own(worl
         await go(page, "quests/1")
         await shows(page, "You have no quest 1.")
         await expect(page.get_by_role("link", name="Connectors")).to_have_count(0)
+
+
+async def test_a_long_chat_opens_at_its_end_and_is_read_backward(world, page):
+    for number in range(60):
+        await world.notify(f"Epoch {number}.")
+    await expect(page.get_by_text("Epoch 59.")).to_be_in_viewport()
+    await page.reload()
+    await expect(page.get_by_text("Epoch 59.")).to_be_in_viewport()
+    await expect(page.locator(".entry")).to_have_count(50)
+    await press(page, "Earlier messages")
+    await expect(page.locator(".said")).to_have_text([f"Epoch {n}." for n in range(60)])
+    await expect(page.get_by_text("Epoch 10.")).to_be_in_viewport()

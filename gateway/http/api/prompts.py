@@ -42,6 +42,7 @@ class Block(View):
     name: str
     bytes: int
     text: str
+    steady: bool = Field(description="It does not change between turns")
 
 
 class Prompt(View):
@@ -106,7 +107,8 @@ async def past_turn(caller: Caller, quest: Quest, turn: int) -> Prompt:
 
 
 def _block(name: str, text: str, size: int | None = None) -> Block:
-    return Block(name=name, bytes=len(text.encode()) if size is None else size, text=text)
+    size = len(text.encode()) if size is None else size
+    return Block(name=name, bytes=size, text=text, steady=name == "tools" or name in STABLE)
 
 
 def _transcript(summary: str, messages: Iterable[Message]) -> str:

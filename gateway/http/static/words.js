@@ -33,6 +33,7 @@ export const WORDS = {
   seconds: ["{s} s", "{s} 秒"],
   minutes: ["{m} min", "{m} 分钟"],
   hours: ["{h} h {m} min", "{h} 小时 {m} 分"],
+  costs: ["cost {amount}", "费用 {amount}"],
   tokens: ["{count} tokens", "{count} token"],
 
   // Quests
@@ -135,6 +136,7 @@ export const WORDS = {
   nextTurn: ["Next turn", "下一轮"],
   asItStands: ["the whole prompt, as it stands", "当前的完整提示词"],
   turn: ["Turn {id}", "第 {id} 轮"],
+  steadyPart: ["The part that does not change between turns, rebuilt from this version", "各轮不变的部分（按此版本重建）"],
   promptVersion: ["Prompt version {version}", "提示词版本 {version}"],
   "cause.message": ["a message", "消息"],
   "cause.resume": ["resumed", "继续"],

@@ -10,6 +10,9 @@ export const now = () => Date.now() / 1000;
 export const count = (value) => value.toLocaleString(language, { notation: value < 1e4 ? "standard" : "compact", maximumFractionDigits: 1 });
 export const money = (value) => value.toLocaleString(language, { minimumFractionDigits: 2, maximumFractionDigits: value < 1 ? 4 : 2 });
 
+/** The start of some Markdown that was put on one line, without its marks or its tables. */
+export const bare = (text) => text.split(" | ")[0].replace(/\*\*|`|^#+ /g, "");
+
 export function bytes(size) {
   const power = Math.min(3, Math.floor(Math.log2(size || 1) / 10));
   return `${Number((size / 1024 ** power).toFixed(1))} ${["B", "KB", "MB", "GB"][power]}`;

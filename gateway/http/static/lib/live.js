@@ -4,8 +4,6 @@ import { pause, Refusal } from "./api.js";
 import { t } from "./language.js";
 import { toast } from "./widgets.js";
 
-const BREATH = 200; // Milliseconds between one part's reads.
-
 const listeners = new Set();
 let source = null;
 let warning = null;
@@ -33,15 +31,15 @@ export const about = (what, id) => (change) => change.what === what && (id === u
 
 /**
  * Run `read` now, and again after each change that `concerns` it, until `signal` aborts.
- * Reads never overlap. Resolves after the first to a function that asks for another.
+ * Reads are at least `breath` milliseconds apart. Resolves after the first to a function that asks for another.
  */
-export async function live(signal, concerns, read) {
+export async function live(signal, concerns, read, { breath = 200 } = {}) {
   let isBusy = true;
   let isStale = false;
   async function again() {
     isStale = true;
     if (isBusy) return;
-    for (isBusy = true; isStale && !signal.aborted; await pause(BREATH)) {
+    for (isBusy = true; isStale && !signal.aborted; await pause(breath)) {
       isStale = false;
       // If the gateway is away, all is read again when it is back.
       await read().catch((error) => error instanceof Refusal && error.status !== 404 && toast(error.message, "bad"));

@@ -2,7 +2,7 @@
 
 import { say } from "../lib/api.js";
 import { h, icon } from "../lib/dom.js";
-import { ago } from "../lib/format.js";
+import { ago, bare } from "../lib/format.js";
 import { field, group, line, prose } from "../lib/forms.js";
 import { t, term, terms } from "../lib/language.js";
 import { live } from "../lib/live.js";
@@ -13,7 +13,7 @@ function card(quest) {
   return h("a.card.quest", { href: `#/quests/${quest.id}` },
     h("div.row.spread", facts(`#${quest.id}`, quest.stage ? term("stage", quest.stage) : term("mode", quest.mode), ago(quest.updated_at)), questBadge(quest)),
     h("h2.two-lines", quest.goal.slice(0, 200) || quest.title || t("untitled")),
-    h("p.two-lines", quest.questions[0]?.text ?? quest.latest.replace(/\*\*|`/g, "")),
+    h("p.two-lines", quest.questions[0]?.text ?? bare(quest.latest)),
     quest.jobs.slice(0, 2).map((job) => h("div.running", h("code.clipped", job.command), progress(job))));
 }
 

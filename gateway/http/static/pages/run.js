@@ -31,9 +31,9 @@ function header({ run, file, notes, tokens, cost }) {
   return h("div.stack.tight",
     h("div.heading", backTo("#/councils"), h("h1.grow.two-lines", { title: run.question }, run.question)),
     h("div.row",
-      h("div.grow", facts(
+      h("div.grow.run-facts", facts(
         badge(run.state, term("run", run.state)), run.council, h("a", { href: `#/quests/${run.quest_id}` }, t("questNumber", { id: run.quest_id })),
-        ago(run.created_at), t("tokens", { count: count(tokens) }), cost > 0 && money(cost))),
+        ago(run.created_at), t("tokens", { count: count(tokens) }), cost > 0 && t("costs", { amount: money(cost) }))),
       file && h("a.button.small", { href: url(`/quests/${run.quest_id}/download`, { path: file, own: true }) }, t("brief")),
       run.state === "running" && steer("stop"),
       HELD.includes(run.state) && steer("resume")),

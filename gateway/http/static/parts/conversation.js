@@ -4,9 +4,8 @@ import { get } from "../lib/api.js";
 import { h, icon, rich } from "../lib/dom.js";
 import { clock } from "../lib/format.js";
 import { t } from "../lib/language.js";
+import { keepAtEnd } from "../lib/scrolling.js";
 import { action } from "../lib/widgets.js";
-
-const NEAR_END = 80; // Pixels.
 
 export const isPicture = (name) => /\.(png|jpe?g|gif|webp)$/i.test(name);
 
@@ -36,7 +35,6 @@ export function conversation(path, send, { isLabelled = false, empty } = {}) {
   const node = h("div.conversation", content);
   let before, after;
   let pinned = [];
-  let isFollowing = true;
 
   /** Entries may come from two sources, so each is put in its place by time. */
   function add(entries) {
@@ -65,27 +63,12 @@ export function conversation(path, send, { isLabelled = false, empty } = {}) {
   async function readEarlier() {
     const page = await get(path, { before });
     const fromEnd = node.scrollHeight - node.scrollTop;
-    isFollowing = false;
     add(page.items);
     [before, earlier.hidden] = [page.before, !page.more];
     node.scrollTop = node.scrollHeight - fromEnd;
   }
 
-  function toEnd() {
-    isFollowing = true;
-    node.scrollTop = node.scrollHeight;
-  }
-
-  // Only the reader's own scrolling up stops the following, and not the content's growth.
-  let lastTop = 0;
-  node.onscroll = () => {
-    const isAtEnd = node.scrollHeight - node.scrollTop - node.clientHeight < NEAR_END;
-    isFollowing = isAtEnd || (isFollowing && node.scrollTop >= lastTop);
-    lastTop = node.scrollTop;
-  };
-  const watcher = new ResizeObserver(() => isFollowing && toEnd());
-  [node, content].forEach((each) => watcher.observe(each));
   /** These questions are shown elsewhere on the page while they are open. */
   const pin = (ids) => ((pinned = ids), add([]));
-  return { node, add, read, toEnd, pin };
+  return { node, add, read, pin, toEnd: keepAtEnd(node, content) };
 }

@@ -5,6 +5,7 @@ import { fill, h, sync } from "../lib/dom.js";
 import { ago } from "../lib/format.js";
 import { t, term } from "../lib/language.js";
 import { about, live } from "../lib/live.js";
+import { keepAtEnd } from "../lib/scrolling.js";
 import { badge, blank, confirmed, facts, pages, section } from "../lib/widgets.js";
 import { curves } from "./curves.js";
 import { jobState, progress } from "./status.js";
@@ -24,11 +25,9 @@ async function follow(signal, job, screen, onGrowth) {
       await pause(2000);
       continue;
     }
-    const isFollowing = screen.scrollHeight - screen.scrollTop - screen.clientHeight < 40;
     text = ((log.start === start ? text : "") + log.text).slice(-KEPT);
     const shown = text + log.unfinished || t("noOutput");
     if (screen.textContent !== shown) screen.textContent = shown;
-    if (isFollowing) requestAnimationFrame(() => (screen.scrollTop = screen.scrollHeight));
     onGrowth();
     if (!log.live && log.end >= log.size) return;
     start = log.size - log.end > KEPT ? undefined : log.end;
@@ -45,15 +44,14 @@ function summary(job) {
 }
 
 function detail(signal, job) {
-  const [top, charts, screen] = [h("div"), h("div.charts"), h("pre.log", { tabindex: 0, "aria-label": t("log") })];
-  async function draw() {
-    sync(charts, (await get(`/jobs/${job.id}/curves`)).panels, curves);
-    if (!job.ended_at && charts.isConnected) await pause(REDRAW);
-  }
+  const [top, charts, screen] = [h("div"), h("div.charts"), h("pre")];
+  const pane = h("div.log", { tabindex: 0, role: "region", "aria-label": t("log") }, screen);
+  keepAtEnd(pane, screen);
+  const draw = async () => sync(charts, (await get(`/jobs/${job.id}/curves`)).panels, curves);
   live(signal, about("quest", job.quest_id), async () => sync(top, [await get(`/jobs/${job.id}`)], summary));
-  live(signal, () => false, draw).then((again) => follow(signal, job, screen, again));
+  live(signal, () => false, draw, { breath: REDRAW }).then((again) => follow(signal, job, screen, again));
   const whole = h("a", { href: url(`/quests/${job.quest_id}/download`, { path: job.log, own: true }) }, t("download"));
-  return h("div.stack", top, charts, section(t("log"), whole), screen);
+  return h("div.stack", top, charts, section(t("log"), whole), pane);
 }
 
 export default async function jobsSide(signal, quest) {

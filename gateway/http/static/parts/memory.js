@@ -2,6 +2,7 @@
 
 import { get } from "../lib/api.js";
 import { fill, h, rich } from "../lib/dom.js";
+import { bare } from "../lib/format.js";
 import { t, term } from "../lib/language.js";
 import { about, live } from "../lib/live.js";
 import { blank, chip, pages } from "../lib/widgets.js";
@@ -18,7 +19,7 @@ export default async function memorySide(signal, quest) {
       fill(body, rich(whole.html), whole.tags.length > 0 && h("div.row", whole.tags.map((tag) => chip(tag))));
     }
     return h("details.card", { ontoggle },
-      h("summary", h("div.row", h("b.grow", title), scope === "global" && chip(t("global"), "good"), chip(term("card", kind))), h("p.two-lines.gist", gist)),
+      h("summary", h("div.row", h("b.grow", title), scope === "global" && chip(t("global"), "good"), chip(term("card", kind))), h("p.two-lines.gist", bare(gist))),
       body);
   }
 

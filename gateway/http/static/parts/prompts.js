@@ -5,18 +5,30 @@ import { fill, h } from "../lib/dom.js";
 import { bytes, clock, duration } from "../lib/format.js";
 import { t, term } from "../lib/language.js";
 import { about, live } from "../lib/live.js";
-import { facts, pages, problem } from "../lib/widgets.js";
+import { action, facts, pages, problem } from "../lib/widgets.js";
 
 const block = ({ name, bytes: size, text }) =>
   h("details.block", h("summary.row.spread", h("code", name), h("small", bytes(size))), h("pre", text));
 
-function prompt(path, ...summary) {
+/** A past turn keeps only its changing blocks, and the version from which the others came. */
+function steadyPart(base, version) {
+  const node = h("div", action("button.small.wide", t("steadyPart"), async () => {
+    const { blocks } = await get(`${base}/prompt`, { version });
+    fill(node, blocks.filter((each) => each.steady).map(block));
+  }));
+  return node;
+}
+
+function prompt(base, turn, ...summary) {
+  const isPast = turn !== null;
+  const path = isPast ? `${base}/prompts/${turn}` : `${base}/prompt`;
   const body = h("div");
   async function ontoggle(event) {
     if (!event.target.open) return;
     try {
       const { blocks, snapshot } = await get(path);
-      fill(body, blocks.map(block), h("small", t("promptVersion", { version: snapshot })));
+      const version = h("small", t("promptVersion", { version: snapshot }));
+      fill(body, blocks.map(block), h("div.stack.tight", version, isPast && steadyPart(base, snapshot)));
     } catch (error) {
       fill(body, problem(error.message));
     }
@@ -27,10 +39,10 @@ function prompt(path, ...summary) {
 export default async function promptsSide(signal, quest) {
   const base = `/quests/${quest.id}`;
   const row = (turn) =>
-    prompt(`${base}/prompts/${turn.id}`,
+    prompt(base, turn.id,
       h("b", t("turn", { id: turn.id })),
       facts(term("cause", turn.cause), turn.ended_at && duration(turn.ended_at - turn.started_at), clock(turn.started_at)));
   const list = pages(h("div.stack.tight"), `${base}/turns`, { draw: row, empty: () => null });
   await live(signal, about("quest", quest.id), list.read);
-  return h("div.stack.tight", prompt(`${base}/prompt`, h("b", t("nextTurn")), facts(t("asItStands"))), list.node);
+  return h("div.stack.tight", prompt(base, null, h("b", t("nextTurn")), facts(t("asItStands"))), list.node);
 }
