@@ -25,6 +25,7 @@ runs = numbered(
     Column("ended_at", Double),
     Index(None, "state"),
     Index(None, "person_id", "council"),
+    Index(None, "person_id", "id"),
 )
 
 nodes = numbered(

@@ -74,7 +74,8 @@ _OF_QUEST = jobs.c.quest_id == bindparam("quest")
 _STARTING, _RUNNING = jobs.c.state == State.STARTING, jobs.c.state == State.RUNNING
 _GET = _JOBS.where(jobs.c.id == bindparam("id"))
 _ALL_LIVE = _JOBS.where(or_(_STARTING, _RUNNING))
-_LIVE = _JOBS.where(or_(_STARTING & _OF_QUEST, _RUNNING & _OF_QUEST))
+# With OR, SQLite would read every job that the quest has ever had.
+_LIVE = _JOBS.where(_STARTING, _OF_QUEST).union_all(_JOBS.where(_RUNNING, _OF_QUEST))
 _RECENT = _JOBS.where(_OF_QUEST).order_by(jobs.c.id.desc()).limit(bindparam("most"))
 _RECENT_DETACHED = _RECENT.where(jobs.c.origin != Origin.CALL)
 _OF_STEP = _RECENT.where(jobs.c.step_id == bindparam("step"))

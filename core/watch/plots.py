@@ -31,13 +31,18 @@ NO_SUCH_METRIC = Phrase(
 
 
 def chart(
-    job: Job, boundary: Boundary, checkpoint: str | None, wanted: Sequence[str], language: Language
+    job: Job,
+    boundary: Boundary,
+    checkpoint: str | None,
+    wanted: Sequence[str],
+    language: Language,
+    seconds: float = CATCH_UP_SECONDS,
 ) -> Chart:
     """Blocks, to read whatever the log has gained since its checkpoint."""
     reading = Reading.decode(checkpoint) if checkpoint else Reading()
     if job.is_live and (log := boundary.folder / job.log).exists():
         with boundary.open(log) as file:
-            Follower(file, reading).read(CATCH_UP_SECONDS, to_the_end=True)
+            Follower(file, reading).read(seconds, to_the_end=True)
     families: defaultdict[str, dict[str, Curve]] = defaultdict(dict)
     for name in _chosen(job, reading.curves, wanted):
         families[metrics.family(name)][name] = reading.curves[name]

@@ -35,7 +35,7 @@ def upgrade() -> None:
             "accepted": sa.Boolean,
             "ended_at": sa.Double,
         },
-        indexes=[["quest_id"], ["state"], ["person_id", "council"]],
+        indexes=[["quest_id"], ["state"], ["person_id", "council"], ["person_id", "id"]],
     )
     _create(
         "council_nodes",
