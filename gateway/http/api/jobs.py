@@ -24,6 +24,7 @@ from gateway.http.routing import Caller, route
 from gateway.http.shapes import Page, Paging, Time, View, paged
 
 LOOK_SECONDS = 0.25  # A supervisor writes straight to disk, and tells nobody.
+CATCH_UP_SECONDS = 0.25  # A page asks often, and the next checkpoint fills any gap.
 
 NO_JOB = Phrase("You have no job {id}.", "你没有作业 {id}。")
 
@@ -135,9 +136,11 @@ async def curves(caller: Caller, job: int) -> Curves:
     """Read the most telling metrics in a job's log, thinned to a bounded number of points."""
     record, quest = await caller.store.run(own_job, caller, job)
     checkpoint = await caller.store.run(readings.load, job)
-    boundary = quest.boundary(caller.services.home)
+    boundary = caller.services.folder_of(quest)
     try:
-        chart = await asyncio.to_thread(plots.chart, record, boundary, checkpoint, (), "en")
+        chart = await asyncio.to_thread(
+            plots.chart, record, boundary, checkpoint, (), "en", CATCH_UP_SECONDS
+        )
     except Refusal:
         return Curves(panels=[])
     return Curves(panels=[_panel(caller, each) for each in chart.panels if isinstance(each, Lines)])
