@@ -1,13 +1,16 @@
 PYTHON ?= python3
 BIN := .venv/bin
 
-.PHONY: run test check docs bench bench-peer test-agents test-model test-install
+.PHONY: run test fuzz check docs bench bench-peer test-agents test-model test-install
 
 run: .venv/run.stamp
 	@$(BIN)/questgate serve
 
 test: .venv/dev.stamp
 	$(BIN)/pytest -q -n 3 $(ARGS)
+
+fuzz: .venv/dev.stamp
+	$(BIN)/pytest -q --hypothesis-profile=long --timeout=0 tests/fuzz tests/messaging $(ARGS)
 
 check: .venv/dev.stamp
 	$(BIN)/ruff format --check .

@@ -1,13 +1,14 @@
 """What a connector is, and what the gateway gives it."""
 
 import asyncio
+import contextlib
 import importlib.util
 import logging
 import random
 import sys
 import time
 from abc import ABC, abstractmethod
-from collections.abc import AsyncIterator, Mapping, Sequence
+from collections.abc import AsyncIterator, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
 from enum import StrEnum, auto
 from typing import TYPE_CHECKING, Any, ClassVar, Generic, NamedTuple, Protocol, TypeVar
@@ -36,6 +37,15 @@ log = logging.getLogger(__name__)
 LONGEST_PAUSE = 15
 
 
+@contextlib.contextmanager
+def setting_aside(what: str) -> Iterator[None]:
+    """Around the reading of one event, so that a malformed one never blocks those behind it."""
+    try:
+        yield
+    except (LookupError, TypeError, AttributeError, ValueError, OverflowError, RecursionError) as e:
+        log.warning("Skipped %s, which cannot be read: %.200r", what, e)
+
+
 class ConnectorSettings(Section):
     owner: str | None = None
     allow: Names = ()
@@ -61,9 +71,16 @@ class Host(Protocol):
         """What this connector has stored, as of its last commit. Values are JSON."""
 
     async def commit(
-        self, messages: Sequence[Inbound] = (), state: Mapping[str, Any] | None = None
+        self,
+        messages: Sequence[Inbound] = (),
+        state: Mapping[str, Any] | None = None,
+        about: Mapping[str, Address] | None = None,
     ) -> None:
-        """Store messages and changes to `state` as one; None removes a key. Acknowledge after."""
+        """Store messages and changes to `state` as one; None removes a key. Acknowledge after.
+
+        `about` gives the chat that a key describes. It is left out if the gateway ignores that
+        chat, so that a flood of strangers leaves nothing behind.
+        """
 
     async def recall(self, chat: Address, message_id: str) -> str | None:
         """The text of an earlier message in either direction, for a quote that has only its id."""

@@ -31,6 +31,7 @@ from core.people.quiet import quiet_until
 from core.secrets import redact
 from core.signals import Lanes, Topic
 from core.store import Tx
+from core.text import storable
 from gateway.services import Services
 
 log = logging.getLogger(__name__)
@@ -224,7 +225,7 @@ def _name(spooled: str) -> str:
 
 
 def _said(tx: Tx, chat: Chat, row: Delivery, text: Text) -> str:
-    return redact(say(text, _language(tx, chat, row)))
+    return redact(storable(say(text, _language(tx, chat, row))))
 
 
 def _language(tx: Tx, chat: Chat, row: Delivery) -> Language:

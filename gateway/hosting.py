@@ -59,15 +59,23 @@ class Host:
         self.state = state
 
     async def commit(
-        self, messages: Sequence[Inbound] = (), state: Mapping[str, Any] | None = None
+        self,
+        messages: Sequence[Inbound] = (),
+        state: Mapping[str, Any] | None = None,
+        about: Mapping[str, Address] | None = None,
     ) -> None:
+        changes = dict(state or {})
+
         def accept(tx: Tx) -> None:
             for message in messages:
                 self._router.accept(tx, self._name, message)
-            connector_state.save(tx, self._name, state or {})
+            for key, chat in (about or {}).items():
+                if key not in self.state and not chats.find(tx, self._name, chat):
+                    del changes[key]
+            connector_state.save(tx, self._name, changes)
 
         await self._store.run(accept)
-        for key, value in (state or {}).items():
+        for key, value in changes.items():
             if value is None:
                 self.state.pop(key, None)
             else:

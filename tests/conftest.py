@@ -1,11 +1,25 @@
 import os
 
+import hypothesis
 import pytest
 
 from tests.postgres import Postgres
 from tests.simulators.telegram import Telegram
 from tests.simulators.weixin import Weixin
 from tests.world import World, needs
+
+# The same examples on every run, however slow the machine. `make fuzz` looks for new ones.
+hypothesis.settings.register_profile(
+    "quick",
+    derandomize=True,
+    database=None,
+    deadline=None,
+    suppress_health_check=list(hypothesis.HealthCheck),
+)
+hypothesis.settings.register_profile(
+    "long", hypothesis.settings.get_profile("quick"), derandomize=False, max_examples=3000
+)
+hypothesis.settings.load_profile("quick")
 
 
 @pytest.fixture(autouse=True)

@@ -1,11 +1,12 @@
 """Rokid's request, and the stream of events that answers it."""
 
 import json
-from typing import Any
+from typing import Any, Self
 
 from aiohttp import web
-from pydantic import BaseModel, ConfigDict, Field
+from pydantic import BaseModel, ConfigDict, Field, model_validator
 
+from core import bounds
 from core.language import Language
 
 PATH = "/metis/agent/api/sse"
@@ -32,9 +33,16 @@ class Utterance(_Lenient):
     message_id: str
     agent_id: str
     user_id: str | None = Field(None, max_length=200)
-    message: list[Piece]
+    message: list[Piece] = Field(max_length=10_000)  # Earlier turns may come along.
     metadata: Any = Field(None, repr=False)  # It has the wearer's location.
     first_round_image: str | None = None
+
+    @model_validator(mode="after")
+    def _is_within_bounds(self) -> Self:
+        bounds.identifier(self.user_id or "")
+        if len(self.words) > bounds.LONGEST_TEXT:
+            raise ValueError(f"the text is over {bounds.LONGEST_TEXT} characters")
+        return self
 
     @property
     def words(self) -> str:

@@ -8,6 +8,7 @@ from typing import NamedTuple
 
 from connectors.qq.ledger import Anchor
 from connectors.qq.transport import Json
+from core.bounds import identifier
 from core.messaging.messages import Address, Attachment, Inbound, MediaKind
 
 _MESSAGES = ("C2C_MESSAGE_CREATE", "GROUP_AT_MESSAGE_CREATE", "GROUP_MESSAGE_CREATE")
@@ -35,16 +36,16 @@ def read(frame: Json) -> Event | None:
         sender = data["author"]["member_openid" if group else "user_openid"]
     else:
         sender = data.get("op_member_openid", "") if group else data["openid"]
-    chat = Address(str(group or sender), is_group=bool(group))
+    chat = Address(identifier(group or sender), is_group=bool(group))
     if kind in _CLOSINGS:
         return Event(chat, proactive=False)
     if kind in _OPENINGS:
-        opened = Inbound(str(frame["id"]), chat, str(sender))
+        opened = Inbound(identifier(frame["id"]), chat, identifier(sender))
         return Event(chat, opened, "event_id", kind.endswith("_RECEIVE") or None)
     us = [mention for mention in data.get("mentions") or () if mention.get("is_you")]
     if data["author"].get("bot") or (kind == "GROUP_MESSAGE_CREATE" and not us):
         return None
-    return Event(chat, _message(data, chat, str(sender), us))
+    return Event(chat, _message(data, chat, identifier(sender), us))
 
 
 def _message(data: Json, chat: Address, sender: str, us: list[Json]) -> Inbound:
@@ -55,7 +56,7 @@ def _message(data: Json, chat: Address, sender: str, us: list[Json]) -> Inbound:
     scene = dict(note.split("=", 1) for note in notes if "=" in note)
     quoted = (data.get("message_type") == _QUOTE and data.get("msg_elements")) or [{}]
     return Inbound(
-        id=str(data["id"]),
+        id=identifier(data["id"]),
         chat=chat,
         sender=sender,
         text=text,
@@ -86,6 +87,6 @@ def _attachment(item: Json) -> Attachment:
         kind,
         name,
         {"url": f"https:{url}" if url.startswith("//") else url},
-        size if isinstance(size, int) else None,
+        size,
         item.get("asr_refer_text") or "",
     )

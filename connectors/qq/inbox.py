@@ -1,17 +1,15 @@
 """Stores what arrives, by socket or webhook, and reports the times when nothing could."""
 
-import logging
 import time
 from collections.abc import Iterable
 from typing import Any
 
-from connectors.base import Host
+from connectors.base import Host, setting_aside
 from connectors.qq import events
 from connectors.qq.ledger import Ledger
 from connectors.qq.transport import Json
 from core.language import Phrase
-
-log = logging.getLogger(__name__)
+from core.messaging.messages import Address
 
 GAP = Phrase(
     "The gateway may have missed QQ messages between {start} and {end}, and QQ does not keep "
@@ -28,7 +26,7 @@ class Inbox:
 
     async def accept(self, frames: Iterable[Json] = (), **state: Any) -> None:
         """Commit messages, the replies that they pay for, and `state` as one."""
-        now, messages = time.time(), []
+        now, messages, about = time.time(), [], dict[str, Address]()
         for event in filter(None, map(_read, frames)):
             budget = self._ledger[event.chat]
             if event.proactive is not None:
@@ -36,8 +34,10 @@ class Inbox:
             if event.message:
                 budget.earn(event.anchor, event.message.id, event.chat.is_group, now)
                 messages.append(event.message)
-            state |= self._ledger.snapshot(event.chat)
-        await self._host.commit(messages, state | {"complete_until": now})
+            state |= (snapshot := self._ledger.snapshot(event.chat))
+            about |= dict.fromkeys(snapshot, event.chat)
+        await self._host.commit(messages, state | {"complete_until": now}, about)
+        self._ledger.forget({key: state[key] for key in about if key not in self._host.state})
         self.complete_until = now
 
     async def report_gap(self) -> None:
@@ -54,8 +54,6 @@ class Inbox:
 
 
 def _read(frame: Json) -> events.Event | None:
-    try:
+    with setting_aside("a QQ event"):
         return events.read(frame)
-    except (KeyError, TypeError, AttributeError, ValueError) as flaw:
-        log.warning("Skipped a QQ event %s, which cannot be read: %r", frame.get("t"), flaw)
-        return None
+    return None

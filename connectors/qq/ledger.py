@@ -96,6 +96,12 @@ class Ledger:
     def snapshot(self, chat: Address) -> dict[str, Any]:
         return {_key(chat): dict(vars(self[chat]))}
 
+    def forget(self, snapshots: Mapping[str, Any]) -> None:
+        """Drop budgets that the gateway had no use for, unless a later event has changed them."""
+        for key, snapshot in snapshots.items():
+            if key in self._budgets and vars(self._budgets[key]) == snapshot:
+                del self._budgets[key]
+
     def sweep(self) -> dict[str, Any]:
         """Forget chats that have long been silent, and return that as a change of state."""
         horizon = time.time() - REMEMBERED_DAYS * DAY

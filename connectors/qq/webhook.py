@@ -10,6 +10,7 @@ from cryptography.hazmat.primitives.asymmetric.ed25519 import Ed25519PrivateKey
 from connectors.base import Health
 from connectors.qq.inbox import Inbox
 from connectors.qq.transport import Json
+from core.bounds import LARGEST_EVENT
 
 DISPATCH, ACK, ADDRESS_CHECK = 0, 12, 13
 
@@ -20,7 +21,7 @@ class Webhook:
         self._inbox, self._health = inbox, health
 
     async def handle(self, request: web.Request) -> web.Response:
-        body = await request.read()
+        body = await request.clone(client_max_size=LARGEST_EVENT).read()
         try:
             frame = dict(json.loads(body))
             if frame.get("op") == ADDRESS_CHECK:

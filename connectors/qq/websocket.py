@@ -9,17 +9,19 @@ from typing import NamedTuple
 import aiohttp
 from botpy import BotAPI, Intents
 
-from connectors.base import Condition, Health, Host
+from connectors.base import Condition, Health, Host, setting_aside
 from connectors.qq.alarms import Alarms
 from connectors.qq.errors import Fault, QQError
 from connectors.qq.inbox import Inbox
 from connectors.qq.transport import Json, Transport
+from core.bounds import identifier
 from core.language import Phrase, say
 
 DISPATCH, HEARTBEAT, IDENTIFY, RESUME, RECONNECT, INVALID_SESSION, ACK = 0, 1, 2, 6, 7, 9, 11
 DROPPED, BAD_TOKEN, BAD_SESSION, TOO_FAST = 1006, 4004, 4006, 4008
 HANDSHAKE_SECONDS = 20
 SET_UP_PAUSE = 60
+LARGEST_BATCH = 100  # Other work gets its turn at the database between batches.
 
 BANNED = Phrase(
     "QQ has delisted or banned the bot; see its console, then restart the gateway",
@@ -136,10 +138,9 @@ class Socket:
         async for message in socket:
             if message.type != aiohttp.WSMsgType.TEXT:
                 continue
-            try:
+            frame: Json = {}
+            with setting_aside("a QQ frame"):
                 frame = dict(json.loads(message.data))
-            except (ValueError, TypeError):
-                continue
             op = frame.get("op")
             if op == DISPATCH:
                 arrivals.put_nowait(frame)
@@ -161,7 +162,7 @@ class Socket:
         """Commit in order, taking together whatever arrived during the last commit."""
         while True:
             batch = [await arrivals.get()]
-            batch += [arrivals.get_nowait() for _ in range(arrivals.qsize())]
+            batch += [arrivals.get_nowait() for _ in range(min(arrivals.qsize(), LARGEST_BATCH))]
             if frames := [frame for frame in batch if frame]:
                 await self._commit(frames)
             if batch[-1] is None:
@@ -172,8 +173,10 @@ class Socket:
         for frame in frames:
             if frame.get("t") == "READY":
                 await self._inbox.report_gap()
-                session = {"session_id": frame["d"]["session_id"], "seq": 0}
-            session["seq"] = frame.get("s") or session["seq"]
+                with setting_aside("QQ's greeting"):
+                    session = {"session_id": identifier(frame["d"]["session_id"]), "seq": 0}
+            if session and type(seq := frame.get("s")) is int and seq:
+                session["seq"] = seq
         await self._inbox.accept(frames, session=session)
         if not self._joined:
             self._joined = self._answered = True

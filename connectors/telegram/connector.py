@@ -14,13 +14,14 @@ from aiohttp import web
 from telegram import Bot, InputFile, error
 from telegram.warnings import PTBDeprecationWarning, PTBUserWarning
 
-from connectors.base import Condition, Connector, Host
+from connectors.base import Condition, Connector, Host, setting_aside
 from connectors.telegram import formatting, media, notices
 from connectors.telegram.pacing import Rates
 from connectors.telegram.settings import TelegramSettings
 from connectors.telegram.transport import Transport
-from connectors.telegram.updates import ALLOWED, Json, Reader
+from connectors.telegram.updates import ALLOWED, Json, Reader, offset_after
 from connectors.telegram.webhook import Webhook
+from core.bounds import identifier
 from core.errors import Refusal
 from core.messaging.messages import (
     Address,
@@ -35,8 +36,6 @@ from core.messaging.messages import (
     Sent,
     TooLong,
 )
-
-log = logging.getLogger(__name__)
 
 POLL_SECONDS = 30
 WEBHOOK_CHECK_SECONDS = 60
@@ -148,7 +147,7 @@ class Telegram(Connector[TelegramSettings]):
             poll = {"timeout": POLL_SECONDS}
             if batch:  # The offset is sent once and never stored: ids can start again lower.
                 await self._accept(batch)
-                poll["offset"] = batch[-1]["update_id"] + 1
+                poll["offset"] = offset_after(batch)
             self.health.well()
 
     async def _watch(self, webhook: Webhook) -> None:
@@ -160,30 +159,30 @@ class Telegram(Connector[TelegramSettings]):
             await asyncio.sleep(WEBHOOK_CHECK_SECONDS)
 
     async def _accept(self, batch: list[Json]) -> None:
-        messages = []
+        messages, presses = [], []
         for update in batch:
-            try:
+            with setting_aside("a Telegram update"):
+                if press := update.get("callback_query"):
+                    presses.append(identifier(press.get("id", "")))
                 if message := update.get("message"):
                     await self._prepare_for(message)
                 messages += self._reader.read(update)
-            except (KeyError, TypeError, AttributeError) as flaw:
-                log.warning("Skipped update %s, which lacks %s", update.get("update_id"), flaw)
         albums = list(self._reader.albums)
         changed = albums != self.host.state.get("albums", [])
         if messages:
             await self.host.commit(messages, {"albums": albums} if changed else None)
-        for update in batch:
-            if press := update.get("callback_query"):
-                errand = asyncio.create_task(self._stop_spinner(press.get("id", "")))
-                self._errands.add(errand)
-                errand.add_done_callback(self._errands.discard)
+        for press_id in presses:
+            errand = asyncio.create_task(self._stop_spinner(press_id))
+            self._errands.add(errand)
+            errand.add_done_callback(self._errands.discard)
 
     async def _prepare_for(self, message: Json) -> None:
         chat = message["chat"]
         if chat["type"] != "private" and not self._reader.username:
             self._reader.username = (await self._call("getMe", {}))["username"]
         if new_id := message.get("migrate_to_chat_id"):
-            await self.host.move_chat(Address(str(chat["id"]), is_group=True), str(new_id))
+            old = Address(identifier(chat["id"]), is_group=True)
+            await self.host.move_chat(old, identifier(new_id))
 
     async def _stop_spinner(self, press_id: str) -> None:
         with contextlib.suppress(error.TelegramError):  # The press counts even if it is too old.

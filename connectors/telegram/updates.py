@@ -5,6 +5,7 @@ from collections import deque
 from typing import Any
 
 from connectors.telegram import media
+from core.bounds import identifier
 from core.language import Language
 from core.messaging.messages import Address, Inbound
 
@@ -49,7 +50,7 @@ class Reader:
         if not in_group:
             return [inbound]
         if album := message.get("media_group_id"):
-            return self._album_parts(album, inbound, addressed)
+            return self._album_parts(identifier(album), inbound, addressed)
         return [inbound] if addressed else []
 
     def _album_parts(self, album: str, part: Inbound, addressed: bool) -> list[Inbound]:
@@ -61,6 +62,12 @@ class Reader:
             return [part]
         self._strays.append((album, part))
         return []
+
+
+def offset_after(batch: list[Any]) -> int:
+    """What acknowledges a batch, as far as its updates have ids."""
+    ids = (update.get("update_id") for update in reversed(batch) if isinstance(update, dict))
+    return next((number + 1 for number in ids if type(number) is int), 0)
 
 
 def without_address(text: str, username: str, is_reply: bool) -> tuple[str, bool]:
@@ -82,8 +89,10 @@ def _inbound(key: str, message: Json, sender: Json, text: str, **details: Any) -
     topic = str(message["message_thread_id"]) if message.get("is_topic_message") else ""
     return Inbound(
         id=key,
-        chat=Address(str(chat["id"]), "" if topic == "1" else topic, chat["type"] != "private"),
-        sender=str(sender["id"]),
+        chat=Address(
+            identifier(chat["id"]), "" if topic == "1" else topic, chat["type"] != "private"
+        ),
+        sender=identifier(sender["id"]),
         text=text,
         sender_name=sender.get("first_name", ""),
         language=_language(sender),

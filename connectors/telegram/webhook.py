@@ -1,6 +1,7 @@
 """Receiving by webhook: Telegram calls us, and our 200 is the acknowledgement."""
 
 import hmac
+import json
 import time
 from collections.abc import Awaitable, Callable
 from typing import Any
@@ -9,6 +10,7 @@ from aiohttp import web
 from yarl import URL
 
 from connectors.telegram.updates import ALLOWED, Json
+from core.bounds import LARGEST_EVENT
 
 SECRET_HEADER = "X-Telegram-Bot-Api-Secret-Token"
 RECENT_SECONDS = 600
@@ -44,8 +46,8 @@ class Webhook:
         if not given.isascii() or not hmac.compare_digest(given, self._secret):
             raise web.HTTPUnauthorized
         try:
-            update = await request.json()
-        except ValueError:
+            update = json.loads(await request.clone(client_max_size=LARGEST_EVENT).read())
+        except (ValueError, RecursionError):
             update = None
         if not isinstance(update, dict):
             raise web.HTTPBadRequest(text="The body must be one update, as JSON.")

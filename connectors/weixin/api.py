@@ -109,7 +109,7 @@ def _checked(status: int, payload: bytes) -> Json:
     try:
         # Not pydantic's parser, which would refuse a whole batch for half an emoji.
         answer = json.loads(payload.decode(errors="replace").strip() or "{}")
-    except ValueError:
+    except (ValueError, RecursionError):
         answer = None
     if not isinstance(answer, dict):
         raise Unreachable("Weixin's answer is not a JSON object")

@@ -3,11 +3,10 @@
 import asyncio
 import contextlib
 import hashlib
-import logging
 import time
 from collections.abc import AsyncIterator
 
-from connectors.base import Condition, Host
+from connectors.base import Condition, Host, setting_aside
 from connectors.login import Guide, LoginConnector
 from connectors.weixin import notices, updates
 from connectors.weixin.api import HOUR, Api, Json, LoggedOut, Silence, WeixinError
@@ -16,7 +15,7 @@ from connectors.weixin.login import QrLogin
 from connectors.weixin.sending import Sender
 from connectors.weixin.settings import WeixinSettings
 from connectors.weixin.typing import Typing
-from connectors.weixin.windows import BUDGET, Windows
+from connectors.weixin.windows import BUDGET, PREFIX, Windows
 from core.messaging.messages import (
     Address,
     Attachment,
@@ -27,8 +26,6 @@ from core.messaging.messages import (
     Outcome,
     Part,
 )
-
-log = logging.getLogger(__name__)
 
 POLL_SECONDS, POLL_MARGIN = 35, 10
 
@@ -127,24 +124,26 @@ class Weixin(LoginConnector[WeixinSettings]):
 
     async def _accept(self, batch: Json) -> None:
         messages = []
-        heard = [each for each in batch.get("msgs") or () if isinstance(each, dict)]
+        listed = batch["msgs"] if isinstance(batch.get("msgs"), list) else ()
+        heard = [each for each in listed if isinstance(each, dict)]
         senders = {str(each.get("from_user_id")) for each in heard}
         earlier = {k: v for user in senders for k, v in self._windows.of(user).seen.items()}
         for message in heard:
             if message.get("message_type") == updates.FROM_BOT:
                 continue
-            try:
+            with setting_aside("a Weixin message"):
                 key = self._windows.hear(message, earlier)
                 messages.append(await updates.inbound(message, key, self.host.recall))
-            except (KeyError, TypeError, AttributeError, ValueError) as flaw:
-                log.warning("Skipped Weixin message %s: %r", message.get("message_id"), flaw)
         state: Json = {"reported": None} if "reported" in self.host.state else {}
         for each in messages:
             state |= self._windows.stored(each.sender)
         if (cursor := batch.get("get_updates_buf")) and cursor != self.host.state.get("cursor"):
             state["cursor"] = cursor
         if state:
-            await self.host.commit(messages, state)
+            await self.host.commit(messages, state, {PREFIX + m.sender: m.chat for m in messages})
+        for user in senders:
+            if PREFIX + user not in self.host.state:
+                self._windows.by_user.pop(user, None)
 
     async def _connected(self) -> None:
         self.health.well()

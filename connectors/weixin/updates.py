@@ -8,6 +8,7 @@ from collections.abc import Awaitable, Callable
 
 from connectors.weixin.api import Json
 from connectors.weixin.formatting import readable
+from core.bounds import identifier
 from core.messaging.messages import Address, Attachment, Inbound, MediaKind
 
 FROM_BOT = 2
@@ -45,7 +46,7 @@ async def inbound(message: Json, key: str, recall: Recall) -> Inbound:
     chat, items = Address(str(message["from_user_id"])), _items(message)
     reference: Json = next((item["ref_msg"] for item in items if item.get("ref_msg")), {})
     quoted = reference.get("message_item") or {}
-    reply_to = str(reference.get("svr_id") or quoted.get("msg_id") or "") or None
+    reply_to = identifier(reference.get("svr_id") or quoted.get("msg_id") or "") or None
     quote = _words(quoted)
     if reference and not quote:
         quote = (reply_to and await recall(chat, reply_to)) or reference.get("title") or ""

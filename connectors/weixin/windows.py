@@ -6,6 +6,7 @@ from typing import Any
 
 from connectors.weixin import updates
 from connectors.weixin.api import Json
+from core.bounds import identifier, text
 
 BUDGET = 10
 REMEMBERED = 5  # A repeat comes within seconds of its original.
@@ -47,9 +48,10 @@ class Windows:
         `earlier` is what previous polls brought. Twins within one poll are two messages.
         """
         mark = updates.fingerprint(message)
-        key = earlier.get(mark) or updates.own_id(message) or mark
-        window = self.by_user.setdefault(str(message["from_user_id"]), Window())
-        token, made_at = message.get("context_token"), int(message.get("create_time_ms") or 0)
+        key = earlier.get(mark) or identifier(updates.own_id(message)) or mark
+        window = self.by_user.setdefault(identifier(message["from_user_id"]), Window())
+        token = text(message.get("context_token") or "")
+        made_at = int(message.get("create_time_ms") or 0)
         is_repeat = key in window.seen.values()
         if not is_repeat or (token != window.token and made_at >= window.opened_ms):
             window.token, window.opened_ms = token or window.token, made_at

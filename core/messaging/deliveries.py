@@ -16,6 +16,9 @@ from core.signals import Topic
 from core.store import Tx
 from core.store.schema import chats as chat_table
 from core.store.schema import deliveries, follows, parts, pushes, quests
+from core.text import storable
+
+LONGEST_DETAIL = 600  # It is indexed, and may be whatever a platform answered.
 
 
 class State(StrEnum):
@@ -183,6 +186,7 @@ def fix_parts(tx: Tx, delivery: Delivery, rest: list[Part] | None) -> None:
 
 def advance(tx: Tx, delivery: Delivery, rest: list[Part], state: State, detail: str) -> None:
     """Move past one part. `detail` is its id on the platform, or else the reason it has none."""
+    detail = storable(detail)[:LONGEST_DETAIL]
     tx.insert(parts, delivery_id=delivery.id, state=state, detail=detail)
     progress = {"parts_sent": delivery.parts_sent + 1, "attempts": 0, "due_at": None}
     if rest:

@@ -5,6 +5,7 @@ from enum import StrEnum, auto
 from pathlib import Path
 from typing import Any, Literal, NamedTuple
 
+from core import bounds
 from core.language import Language, Text, is_chinese
 
 MediaKind = Literal["image", "voice", "video", "file"]
@@ -40,10 +41,21 @@ class Attachment:
     size: int | None = None
     transcript: str = ""
 
+    def __post_init__(self) -> None:
+        vars(self).update(
+            name=bounds.text(self.name),
+            source=bounds.keepable(self.source),
+            size=self.size if type(self.size) is int else None,
+            transcript=bounds.text(self.transcript),
+        )
+
 
 @dataclass(frozen=True)
 class Inbound:
-    """One message. With no text and no attachment it only says that the chat is open again."""
+    """One message. With no text and no attachment it only says that the chat is open again.
+
+    Whatever exists can be stored: its text is mended, and a bad id raises `Malformed`.
+    """
 
     id: str  # The same each time the platform repeats the message.
     chat: Address
@@ -56,6 +68,12 @@ class Inbound:
     attachments: tuple[Attachment, ...] = ()
     in_album: bool = False  # More files of the same message may follow at once.
     quest: int | None = None  # Written on this quest's own page, whichever is the current one.
+
+    def __post_init__(self) -> None:
+        for name in (self.id, self.chat.key, self.chat.topic, self.sender, self.reply_to or ""):
+            bounds.identifier(name)
+        for words in ("text", "sender_name", "quote"):
+            vars(self)[words] = bounds.text(getattr(self, words))
 
     @property
     def apparent_language(self) -> Language | None:

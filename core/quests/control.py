@@ -3,10 +3,11 @@
 from collections.abc import Sequence
 from dataclasses import asdict
 
+from core import bounds
 from core.council import runs as council_runs
 from core.hosts import leases
 from core.language import Phrase
-from core.messaging import mailbox, outbox
+from core.messaging import backlog, mailbox, outbox
 from core.messaging.mailbox import FROM_PEOPLE, Cause, MailState
 from core.messaging.messages import Attachment, Kind
 from core.messaging.outbox import Push
@@ -50,7 +51,9 @@ def hand_over(
         receipt = Push(Kind.RECEIPT, QUEUED)
     waits = quest.state == State.PAUSED or (quest.state == State.WORKING and quest.turn_id)
     waits = waits or quest.agent == quests.AT_DESK
-    if waits and not (in_album and mailbox.unread(tx, quest.id)):
+    is_idle = quest.state == State.PARKED and quest.chat_id and not (waits or quest.turn_id)
+    is_crowded = not is_idle and backlog.check_unanswered(tx, chat.id) >= bounds.MOST_RECEIPTS
+    if waits and not is_crowded and not (in_album and mailbox.unread(tx, quest.id)):
         outbox.send(tx, [chat.id], receipt, outbox.language_of(tx, quest.id), quest.id)
     mail_id = mailbox.add(
         tx,

@@ -18,6 +18,7 @@ SERVICES = web.AppKey("services", Services)
 STATIC = Path(__file__).with_name("static")
 OPEN_PATHS = ("/healthz", "/signin", "/static/icon.svg", "/static/css/base.css")
 COOKIE_DAYS = 90
+LARGEST_FORM = 4096  # Anyone can post it.
 
 _HEADERS = {
     "Content-Security-Policy": "default-src 'self'; base-uri 'none'; form-action 'self'; "
@@ -76,7 +77,8 @@ def person_of(request: web.Request, *, only_owner: bool = False) -> int:
 async def sign_in(request: web.Request) -> web.Response:
     tokens = request.app[SERVICES].tokens
     is_pasted = request.method == "POST"  # A token that lasts must never be in an address.
-    code = (await request.post() if is_pasted else request.query).get("code", "")
+    form = await request.clone(client_max_size=LARGEST_FORM).post() if is_pasted else request.query
+    code = form.get("code", "")
     match tokens.verify(str(code).strip()):
         case Bearer(Scope.SIGNIN, until) if until >= time.time():
             person_id = OWNER

@@ -17,6 +17,7 @@ from typing import Any, Protocol, TypeVar, get_type_hints
 from aiohttp import web
 from pydantic import BaseModel
 
+from core.bounds import Flooded
 from core.errors import Missing, Refusal
 from core.language import Language, Phrase, Text, say
 from core.people import OWNER
@@ -189,6 +190,8 @@ class Dispatcher:
         caller = Caller(request, bearer_of(request), self._services, self._connectors, self._kept)
         try:
             return await self._routes[found.route].answer(caller, dict(found))
+        except Flooded as flood:
+            return web.Response(status=429, text=caller.say(flood.text))
         except Refusal as refusal:
             status = 404 if isinstance(refusal, Missing) else 400
             return web.Response(status=status, text=caller.say(refusal.text))

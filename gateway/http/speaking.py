@@ -64,7 +64,7 @@ def speak(tx: Tx, caller: Caller, message: Inbound, *, or_refuse: bool = True) -
     """With `or_refuse`, a message that fails is undone and raises the gateway's answer to it."""
     chat = chat_of(tx, caller.id)
     before = conversation.of_chat(tx, chat.id, conversation.END, 1, False).end
-    Router(caller.services).accept(tx, WebChat.name, message)
+    Router(caller.services).accept(tx, WebChat.name, message, can_refuse=True)
     since = conversation.of_chat(tx, chat.id, before, MOST_REPLIES, True).entries
     replies = [entry.text for entry in since if not isinstance(entry, Mail)]
     mail = next((entry for entry in since if isinstance(entry, Mail)), None)

@@ -15,7 +15,7 @@ from gateway import commands
 from gateway.commands.call import Call, Reply, Slow
 from gateway.services import Services
 
-MOST_ANSWERS_A_MINUTE = 10  # So that a crowd cannot fill the outbox.
+MOST_ANSWERS = 10  # A minute for those who watch a quest, and a day for other strangers.
 
 ONLY_WATCHING = Phrase(
     "You can watch here, and /status shows how things stand. Only a quest's own person steers it.",
@@ -38,7 +38,9 @@ def receive(tx: Tx, services: Services, connector: str, message: Inbound) -> Non
     if not (has_code or watched or message.chat.is_group):
         chat = pairing.greet(tx, connector, message) or chat
     offers_code = name in _CODES and codes.looks_like_one(argument)
-    if chat is None or not (watched or offers_code) or (_is_flooded(tx, chat) and not has_code):
+    if chat is None or not (watched or offers_code):
+        return
+    if not has_code and _is_flooded(tx, chat, 60 if watched else 86400):
         return
     # Only what is answered is remembered, and without its words.
     mailbox.add(tx, Cause.COMMAND, MailState.DONE, "", key=message.id, chat_id=chat.id)
@@ -49,9 +51,9 @@ def receive(tx: Tx, services: Services, connector: str, message: Inbound) -> Non
     call.reply(_answer(call) if offers_code or name in ("status", "list") else ONLY_WATCHING)
 
 
-def _is_flooded(tx: Tx, chat: Chat) -> bool:
-    recent = deliveries.recent(tx, chat.id, tx.now - 60, MOST_ANSWERS_A_MINUTE)
-    return len(recent) == MOST_ANSWERS_A_MINUTE
+def _is_flooded(tx: Tx, chat: Chat, seconds: float) -> bool:
+    recent = deliveries.recent(tx, chat.id, 0, MOST_ANSWERS)  # A later time would read them all.
+    return len(recent) == MOST_ANSWERS and recent[-1].created_at > tx.now - seconds
 
 
 def _answer(call: Call) -> Reply:

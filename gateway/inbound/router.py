@@ -3,9 +3,11 @@
 import logging
 from dataclasses import asdict, replace
 
+from core import bounds
+from core.bounds import Flooded
 from core.errors import Refusal
 from core.language import Phrase, is_chinese
-from core.messaging import deliveries, mailbox, outbox
+from core.messaging import backlog, deliveries, mailbox, outbox
 from core.messaging.mailbox import Cause, Mail, MailState
 from core.messaging.messages import Attachment, Inbound
 from core.people import accounts, chats
@@ -14,7 +16,7 @@ from core.quests import control, quests
 from core.quests.quests import Mode
 from core.secrets import redact
 from core.store import Tx
-from core.text import storable
+from core.text import abridge, headline
 from gateway import commands
 from gateway.commands.call import Call, Elsewhere, Reply, Slow
 from gateway.inbound import guests
@@ -26,14 +28,28 @@ WENT_WRONG = Phrase(
     "That message could not be handled, because of an error in the gateway: {error}",
     "网关内部出错，这条消息未能处理：{error}",
 )
+TOO_LONG = Phrase(
+    "That message was not kept: it has {count} characters, and the limit is {most}. "
+    "Send it as a file.",
+    "这条消息未保留：它有 {count} 个字符，上限是 {most}。请改用文件发送。",
+)
+TOO_MANY_FILES = Phrase(
+    "That message was not kept: it has {count} files, and the limit is {most}.",
+    "这条消息未保留：它带有 {count} 个文件，上限是 {most}。",
+)
+
+TELL_OF_FLOOD_EVERY = 60  # Seconds.
 
 
 class Router:
     def __init__(self, services: Services) -> None:
         self._services = services
+        self._warned_at: dict[int, float] = {}
 
-    def accept(self, tx: Tx, connector: str, message: Inbound) -> None:
-        message = _tidied(message)
+    def accept(self, tx: Tx, connector: str, message: Inbound, *, can_refuse: bool = False) -> None:
+        """With `can_refuse`, the sender is on the line, and a flood raises `Flooded`."""
+        excess = _excess(message)
+        message = _stub(message) if excess else _tidied(message)
         person = accounts.identify(tx, connector, message.sender)
         if person is None:
             with tx.attempt() as attempt:
@@ -48,13 +64,14 @@ class Router:
         if not message.text and not message.attachments:
             return
         call = Call(tx, self._services, _with_language(tx, person, message), chat, message)
-        with tx.attempt() as attempt:
-            self._route(call)
-        if isinstance(attempt.error, Elsewhere):
-            _defer(call, attempt.error.host)
-        elif attempt.error:  # It is set aside, and those behind it go on.
-            _file(call, MailState.FAILED)
-            call.reply(explain(attempt.error))
+        try:
+            self._settle(call, excess)
+        except Flooded as flood:  # Nothing of it is stored, or the flood would fill the database.
+            if can_refuse:
+                raise
+            if abs(tx.now - self._warned_at.get(chat.id, 0)) >= TELL_OF_FLOOD_EVERY:
+                self._warned_at[chat.id] = tx.now
+                call.reply(flood.text)
 
     def rerun(self, tx: Tx, mail: Mail) -> Reply | Slow:
         """Take up a deferred command, from its mail."""
@@ -67,6 +84,20 @@ class Router:
         call.addressee = quests.find(tx, mail.quest_id) if mail.quest_id else None
         call.is_follow_up = mail.key is None
         return commands.dispatch(call)
+
+    def _settle(self, call: Call, error: Exception | None) -> None:
+        if error is None:
+            with call.tx.attempt() as attempt:
+                self._route(call)
+            error = attempt.error
+        if isinstance(error, Flooded):
+            raise error
+        if isinstance(error, Elsewhere):
+            _defer(call, error.host)
+        elif error:  # It is set aside, and those behind it go on.
+            backlog.check_notices(call.tx, call.chat.id)
+            _file(call, MailState.FAILED)
+            call.reply(explain(error))
 
     def _route(self, call: Call) -> None:
         tx, message = call.tx, call.message
@@ -81,7 +112,9 @@ class Router:
             call.addressee = quests.current(tx, call.chat.id, call.person.id)
         if not commands.is_command(call):
             self._to_quest(call, message.quote or (answered.text if answered else None))
-        elif isinstance(reply := commands.dispatch(call), Slow):
+            return
+        backlog.check_notices(tx, call.chat.id)
+        if isinstance(reply := commands.dispatch(call), Slow):
             _defer(call, None)
         else:
             _file(call, MailState.DONE)
@@ -98,7 +131,7 @@ class Router:
             attachments=message.attachments,
             in_album=message.in_album,
             key=message.id,
-            quote=quote and redact(storable(quote)),
+            quote=quote and abridge(redact(quote), bounds.LONGEST_TEXT),
         )
 
 
@@ -109,15 +142,29 @@ def explain(error: Exception) -> Reply:
     return WENT_WRONG(error=type(error).__name__)
 
 
+def _excess(message: Inbound) -> Refusal | None:
+    files = message.attachments
+    if len(files) > bounds.MOST_FILES:
+        return Refusal(TOO_MANY_FILES(count=len(files), most=bounds.MOST_FILES))
+    if (count := len(message.text) + sum(len(f.transcript) for f in files)) > bounds.LONGEST_TEXT:
+        return Refusal(TOO_LONG(count=count, most=bounds.LONGEST_TEXT))
+    return None
+
+
+def _stub(message: Inbound) -> Inbound:
+    """Enough of a message that is too large to know it by."""
+    return replace(message, text=headline(redact(message.text), 80) or "…", attachments=())
+
+
 def _tidied(message: Inbound) -> Inbound:
-    text, files = storable(message.text).strip(), message.attachments
+    text, files = message.text.strip(), message.attachments
     if not text and len(files) == 1 and commands.parse(spoken := files[0].transcript.strip()):
-        text, files = storable(spoken), ()
-    files = tuple(replace(file, name=storable(file.name)) for file in files)
-    return replace(message, text=text, attachments=files)
+        text, files = spoken, ()
+    return message if text == message.text else replace(message, text=text, attachments=files)
 
 
 def _defer(call: Call, host: str | None) -> None:
+    backlog.check_unanswered(call.tx, call.chat.id)
     message, files = call.message, [asdict(file) for file in call.message.attachments]
     quest_id = call.addressee and call.addressee.id
     call.defer(message.text, host, key=message.id, quest_id=quest_id, attachments=files or None)

@@ -4,7 +4,8 @@ import json
 import re
 
 from core.agents.conversation import Call, Message, Request, Response, Usage
-from core.agents.models.wire import Json, Reader, Wire, arguments_of, with_sound_ids
+from core.agents.models.wire import Json, Reader, Wire, arguments_of, sound, tokens
+from core.bounds import keepable
 from core.text import storable
 
 _OUTPUT_TOKENS = 8192  # The API requires a limit.
@@ -42,17 +43,17 @@ class MessagesReader(Reader):
         blocks = list(self._blocks.values())
         text = "".join(block["text"] for block in blocks if block["type"] == "text").strip()
         calls = [
-            Call(b["id"], b["name"], storable(b.get("partial_json") or json.dumps(b["input"])))
+            Call(b["id"], b["name"], b.get("partial_json") or json.dumps(b["input"]))
             for b in blocks
             if b["type"] == "tool_use"
         ]
-        thoughts = [block for block in blocks if block["type"].endswith("thinking")]
+        thoughts = [keepable(block) for block in blocks if block["type"].endswith("thinking")]
         if self._stop == "refusal" and not text:
             text = "The model declined to answer this."
-        message = Message("assistant", storable(text), calls=with_sound_ids(calls), extra=thoughts)
+        message = Message("assistant", storable(text), calls=sound(calls), extra=thoughts)
         message.source = self.source if thoughts else ""
         fresh, written, cached, output = (
-            self._usage.get(f"{name}_tokens") or 0
+            tokens(self._usage.get(f"{name}_tokens"))
             for name in ("input", "cache_creation_input", "cache_read_input", "output")
         )
         usage = Usage("", fresh + written, cached, output) if self._usage else None

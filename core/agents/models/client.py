@@ -17,13 +17,16 @@ from core.agents.models.settings import ModelSettings
 from core.agents.models.wire import Json, Reader
 from core.network import open_session
 from core.secrets import redact
+from core.text import headline, storable
 
 log = logging.getLogger(__name__)
 
 _EAGER_READS = 8  # A short reply is read at once. A long one wakes us ten times a second.
 _PAUSE = 0.1
 _DROPPED = (aiohttp.ServerDisconnectedError, aiohttp.ClientOSError)
-_LARGEST_RESPONSE = 64 << 20
+_LARGEST_STREAM = 64 << 20  # Most of a stream is the framing of its events.
+_LARGEST_PIECE = 8 << 20  # One event, or a reply that is not streamed.
+_LARGEST_COMPLAINT = 64 << 10
 
 
 class Model:
@@ -58,8 +61,9 @@ class Model:
                     reconnected = True
                     continue
                 raise Transient(redact(str(error)) or type(error).__name__) from error
-            except (ValueError, LookupError, TypeError, AttributeError) as error:
-                raise Transient(f"its reply could not be read ({error!r})") from error
+            except (ValueError, LookupError, TypeError, AttributeError, RecursionError) as error:
+                cause = headline(redact(storable(f"{type(error).__name__}: {error}")), 200)
+                raise Transient(f"its reply could not be read ({cause})") from error
 
     async def _post(self, body: bytes, tried: set[str]) -> Response | None:
         """None means that the server's complaint taught us a cure, to be tried at once."""
@@ -71,7 +75,7 @@ class Model:
             allow_redirects=False,  # The key must not travel to another host.
         ) as reply:
             if reply.status != 200:
-                complaint = await reply.text(errors="replace")
+                complaint = (await _start_of(reply, _LARGEST_COMPLAINT)).decode(errors="replace")
                 error = classify(reply.status, complaint, reply.headers)
                 curable = reply.status in (400, 422) or "image" in complaint
                 cure = self._wire.cure_for(complaint.lower())
@@ -81,7 +85,7 @@ class Model:
                 return None
             reader = self._wire.reader(self._wire.source)
             if reply.content_type == "application/json":
-                reader.feed_whole(_parsed(await reply.read()))
+                reader.feed_whole(_parsed(await _start_of(reply, _LARGEST_PIECE)))
             else:
                 await _read_stream(reply, reader)
             return reader.response()
@@ -109,6 +113,14 @@ class Model:
             )
 
 
+async def _start_of(reply: aiohttp.ClientResponse, most: int) -> bytes:
+    """The whole body, or else a little more than `most`."""
+    body = bytearray()
+    while len(body) <= most and (chunk := await reply.content.readany()):
+        body += chunk
+    return bytes(body)
+
+
 async def _read_stream(reply: aiohttp.ClientResponse, reader: Reader) -> None:
     async for line in _lines(reply):
         if line.startswith(b"data:") and (data := line[5:].strip()):
@@ -124,7 +136,7 @@ async def _lines(reply: aiohttp.ClientResponse) -> AsyncIterator[bytes]:
     """Split by hand, since aiohttp refuses the long lines that a large tool call makes."""
     rest, reads = b"", 0
     async for chunk in reply.content.iter_any():
-        if reply.content.total_bytes > _LARGEST_RESPONSE:
+        if reply.content.total_bytes > _LARGEST_STREAM or len(rest) > _LARGEST_PIECE:
             raise Transient("its reply does not end")
         *lines, rest = (rest + chunk).split(b"\n")
         for line in lines:
@@ -139,6 +151,8 @@ async def _lines(reply: aiohttp.ClientResponse) -> AsyncIterator[bytes]:
 
 
 def _parsed(data: bytes) -> Json:
+    if len(data) > _LARGEST_PIECE:
+        raise Transient("its reply does not end")
     event: Json = json.loads(data)
     if isinstance(event, list) or event.get("error"):
         raise classify(200, data.decode(errors="replace"), {})

@@ -14,7 +14,7 @@ from core.text import headline, storable
 
 _OVERFLOW = re.compile(
     "context_length_exceeded|maximum context length|exceeds the context window|prompt is too long"
-    "|request_too_large|input token count.*exceeds|exceeded model token limit"
+    "|request_too_large|input token count.{0,80}exceeds|exceeded model token limit"
     "|range of input length|maximum prompt length|exceeds the available context size",
     re.IGNORECASE,
 )
@@ -97,7 +97,7 @@ def _message(body: str) -> str:
         parsed = json.loads(body)
         error = (parsed[0] if isinstance(parsed, list) else parsed)["error"]  # Gemini sends a list.
         return str(error if isinstance(error, str) else error["message"])
-    except (ValueError, LookupError, TypeError):
+    except (ValueError, LookupError, TypeError, RecursionError):
         return body
 
 

@@ -3,7 +3,7 @@
 import json
 
 from core.agents.conversation import Call, Message, Request, Response, Usage
-from core.agents.models.wire import Json, Reader, Wire, arguments_of, with_sound_ids
+from core.agents.models.wire import Json, Reader, Wire, arguments_of, check_count, sound, tokens
 from core.text import storable
 
 _REASONING = ("reasoning_content", "reasoning")
@@ -39,13 +39,10 @@ class ChatReader(Reader):
 
     def response(self) -> Response:
         texts = {field: storable("".join(pieces)) for field, pieces in self._texts.items()}
-        calls = [
-            Call(call["id"], storable(call["name"]), storable(call["arguments"]), call["extra"])
-            for call in self._calls
-        ]
+        calls = [Call(c["id"], c["name"], "".join(c["arguments"]), c["extra"]) for c in self._calls]
         extra = {field: texts[field] for field in _REASONING if field in texts}
         text = (texts.get("content") or texts.get("refusal") or "").strip()
-        message = Message("assistant", text, calls=with_sound_ids(calls), extra=extra)
+        message = Message("assistant", text, calls=sound(calls), extra=extra)
         message.source = self.source if extra or calls else ""
         return Response(message, self._counted(), cut_off=self._finish == "length")
 
@@ -59,24 +56,24 @@ class ChatReader(Reader):
         else:
             call = None
         if call is None:
-            call = {"index": index, "id": "", "name": "", "arguments": "", "extra": None}
+            call = {"index": index, "id": "", "name": "", "arguments": [], "extra": None}
             self._calls.append(call)
+            check_count(len(self._calls))
         arguments = function.get("arguments") or ""
-        call["arguments"] += arguments if isinstance(arguments, str) else json.dumps(arguments)
+        call["arguments"].append(arguments if isinstance(arguments, str) else json.dumps(arguments))
         call["id"], call["name"] = call["id"] or call_id, call["name"] or name
         call["extra"] = piece.get("extra_content") or call["extra"]
 
     def _counted(self) -> Usage | None:
         if not (usage := self._usage):
             return None
-        cached = (
+        cached = tokens(
             (usage.get("prompt_tokens_details") or {}).get("cached_tokens")
             or usage.get("prompt_cache_hit_tokens")
             or usage.get("cached_tokens")
-            or 0
         )
-        fresh = max(0, (usage.get("prompt_tokens") or 0) - cached)
-        return Usage("", fresh, cached, usage.get("completion_tokens") or 0)
+        fresh = max(0, tokens(usage.get("prompt_tokens")) - cached)
+        return Usage("", fresh, cached, tokens(usage.get("completion_tokens")))
 
 
 class ChatCompletions(Wire):

@@ -8,8 +8,12 @@ from pydantic_core import from_json
 
 from core.agents.conversation import Call, Request, Response
 from core.agents.models.settings import ModelSettings
+from core.bounds import keepable, text
 
 Json = dict[str, Any]
+
+MOST_CALLS = 256
+MOST_TOKENS = 10**9
 
 
 class Reader(ABC):
@@ -59,8 +63,23 @@ def arguments_of(call: Call) -> Json:
     return parsed if isinstance(parsed, dict) else {}
 
 
-def with_sound_ids(calls: list[Call]) -> list[Call]:
+def check_count(calls: int) -> None:
+    if calls > MOST_CALLS:
+        raise ValueError(f"it has over {MOST_CALLS} tool calls")
+
+
+def tokens(count: object) -> int:
+    """One count of a server's. A senseless one must not spoil a budget, or a good reply."""
+    return int(count) if isinstance(count, int | float) and 0 < count <= MOST_TOKENS else 0
+
+
+def sound(given: list[Call]) -> list[Call]:
     """Some providers leave ids empty or repeat them. Nine alphanumerics suit them all."""
+    check_count(len(given))
+    calls = [
+        Call(text(str(id)), text(name), text(arguments), keepable(extra))
+        for id, name, arguments, extra in given
+    ]
     seen = {""}
     for n, call in enumerate(calls):
         if call.id in seen:

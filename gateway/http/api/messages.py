@@ -6,12 +6,14 @@ from typing import Annotated, Literal, Self
 
 from pydantic import Field, model_validator
 
+from core import bounds
 from core.errors import Refusal
 from core.language import Phrase
-from core.messaging import outbox
+from core.messaging import backlog, outbox
 from core.messaging.mailbox import Cause, Mail
 from core.messaging.messages import Kind
 from core.messaging.outbox import Push
+from core.people import chats
 from core.people.tokens import Scope
 from core.quests import quests
 from core.quests.quests import Quest
@@ -71,7 +73,9 @@ class Window(Arguments):
 
 
 class Said(Once):
-    text: str = Field("", max_length=200_000, description="Plain words, or any chat command")
+    text: str = Field(
+        "", max_length=bounds.LONGEST_TEXT, description="Plain words, or any chat command"
+    )
     files: tuple[Upload, ...] = Field((), max_length=10)
 
     @model_validator(mode="after")
@@ -82,8 +86,8 @@ class Said(Once):
 
 
 class Notification(Arguments):
-    text: str = ""
-    files: tuple[Upload, ...] = ()
+    text: str = Field("", max_length=5 * bounds.LONGEST_TEXT)  # A script may pipe in a log.
+    files: tuple[Upload, ...] = Field((), max_length=bounds.MOST_FILES)
 
 
 class Queued(View):
@@ -179,9 +183,11 @@ async def notify(caller: Caller, body: Notification) -> Queued:
 
     def queue(tx: Tx) -> int:
         if caller.bearer.scope == Scope.PERSON:
+            backlog.check_pushes(tx, (chat.id for chat in chats.direct(tx, caller.id)))
             return outbox.tell(tx, caller.id, push)
         if quests.find(tx, caller.id) is None:
             raise Refusal(QUEST_GONE)
+        backlog.check_pushes(tx, chats.following(tx, caller.id))
         return outbox.publish(tx, caller.id, push)
 
     return Queued(push=await caller.store.run(queue))
