@@ -25,8 +25,8 @@ AT_WORK = Phrase(
     "智囊团 {id} 仍在本任务中工作。请等它给出简报，或用 /council 取消 结束它。",
 )
 NO_MODEL = Phrase(
-    "A council needs a model. Add a [model] table to config.toml and restart questgate.",
-    "智囊团需要模型。请在 config.toml 中加入 [model] 并重启 questgate。",
+    "A council needs a model. Run questgate setup, and then restart the gateway.",
+    "智囊团需要模型。请运行 questgate setup，然后重启网关。",
 )
 
 

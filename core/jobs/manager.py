@@ -1,6 +1,7 @@
 """Launches the jobs that are committed, kills those that are asked, and collects those that end."""
 
 import asyncio
+import contextlib
 import json
 import os
 from collections.abc import Callable
@@ -110,9 +111,10 @@ class JobManager:
             supervisor = await asyncio.to_thread(processes.Supervisor)
         except (OSError, Refusal) as error:
             failed = {"state": State.EXITED, "exit_code": 127}
-            await self._store.run(
-                endings.end, Ending(job.id, failed, f"The job could not start: {error}")
-            )
+            cause, boundary = f"The job could not start: {error}", quest.boundary(self._home)
+            with contextlib.suppress(OSError, Refusal):  # Tools and /log look for it there.
+                await asyncio.to_thread(boundary.write, boundary.folder / job.log, cause.encode())
+            await self._store.run(endings.end, Ending(job.id, failed, cause))
             return
         try:
             running = {"pid": supervisor.pid, "pid_started": supervisor.started}

@@ -374,4 +374,4 @@ async def test_looking_up_and_mistakes(world, ann, labmate, actors):
 async def test_without_a_model_it_says_so(world, owner):
     del world.config["model"]
     await world.start()
-    assert "[model]" in (await owner.asks("/council Which?")).text
+    assert "questgate setup" in (await owner.asks("/council Which?")).text
