@@ -89,7 +89,7 @@ def describe(tx: Tx, services: Services, quest: Quest, mark: str = "") -> Phrase
     gauges = spending.gauges(quest, services.settings.limits, tx.now)
     if spent := [gauge.text for gauge in gauges if gauge.used]:
         lines.append(join(spent, " · "))
-    if policy.wakes(quest.state, Cause.TIMER) and (timer := timers.get(tx, quest.id)):
+    if policy.wakes(quest.state, Cause.TIMER, quest.reason) and (timer := timers.get(tx, quest.id)):
         lines.append(WAKES(wait=duration(timer.due_at - tx.now)))
     if patrol := patrols.get(tx, quest.id):
         lines.append(NEXT_PATROL(wait=duration(patrol.due_at - tx.now)))
