@@ -6,21 +6,27 @@ import urllib.request
 import aiohttp
 from yarl import URL
 
+from core import secrets
+from core.errors import Refusal
+
 # A long poll or a model's reply may take minutes, so only silence counts as a timeout.
 _TIMEOUT = aiohttp.ClientTimeout(total=None, sock_connect=15, sock_read=60)
+_SCHEMES = {"": "http", "socks5h": "socks5", "socks": "socks5"}  # As curl and GNOME write them.
+
+UNUSABLE_PROXY = (
+    "The system's proxy cannot be used. Write HTTPS_PROXY, HTTP_PROXY and ALL_PROXY as "
+    "http://HOST:PORT or socks5://HOST:PORT, or unset them."
+)
 
 
 def open_session(address: str, proxy: str | None = None) -> aiohttp.ClientSession:
     """A client for the server at `address`, through `proxy` or else the one the system names."""
-    connector: aiohttp.TCPConnector
-    if proxy := proxy_for(address, proxy):
-        from aiohttp_socks import ProxyConnector
-
-        connector = ProxyConnector.from_url(proxy.replace("socks5h:", "socks5:"), limit=0)
-    else:
-        connector = aiohttp.TCPConnector(limit=0)
+    proxy = proxy_for(address, proxy)
     return aiohttp.ClientSession(
-        connector=connector, timeout=_TIMEOUT, cookie_jar=aiohttp.DummyCookieJar()
+        connector=_through(proxy) if proxy else aiohttp.TCPConnector(limit=0),
+        middlewares=[_with_usual_errors] if proxy else [],
+        timeout=_TIMEOUT,
+        cookie_jar=aiohttp.DummyCookieJar(),
     )
 
 
@@ -35,10 +41,37 @@ def is_loopback(host: str) -> bool:
         return host == "localhost"
 
 
+def _through(proxy: str) -> aiohttp.TCPConnector:
+    from aiohttp_socks import ProxyConnector
+
+    try:
+        url = URL(proxy)
+        secrets.guard(url.password or "")
+        port = "" if url.explicit_port else f":{url.port}"  # The library knows no default.
+        return ProxyConnector.from_url(proxy.rstrip("/") + port, limit=0)
+    except ValueError:
+        raise Refusal(UNUSABLE_PROXY) from None
+
+
+async def _with_usual_errors(
+    request: aiohttp.ClientRequest, send: aiohttp.ClientHandlerType
+) -> aiohttp.ClientResponse:
+    """The proxy library's errors are not aiohttp's, so no caller would know to try again."""
+    from aiohttp_socks import ProxyConnectionError, ProxyError, ProxyTimeoutError
+
+    try:
+        return await send(request)
+    except (ProxyConnectionError, ProxyError, ProxyTimeoutError, EOFError) as error:
+        cause = OSError(None, f"proxy: {error}")
+        raise aiohttp.ClientConnectorError(request.connection_key, cause) from error
+
+
 def _system_proxy(url: URL) -> str | None:
     # Looked up once: aiohttp's own `trust_env` does it in a thread for every request.
     if is_loopback(url.host or "") or urllib.request.proxy_bypass(url.host or ""):
         return None
     proxies = urllib.request.getproxies()
-    proxy = proxies.get(url.scheme) or proxies.get("all")
-    return f"http://{proxy}" if proxy and "://" not in proxy else proxy
+    if not (proxy := proxies.get(url.scheme) or proxies.get("all")):
+        return None
+    scheme, _, rest = proxy.rpartition("://")
+    return f"{_SCHEMES.get(scheme, scheme)}://{rest}"

@@ -6,6 +6,7 @@ from dataclasses import replace
 from core.agents.conversation import Message, Request, estimate
 from core.agents.history import History
 from core.agents.models import Model, ModelError
+from core.agents.models.errors import Barred
 from core.text import abridge
 
 log = logging.getLogger(__name__)
@@ -66,6 +67,8 @@ async def _summarise(history: History, count: int, model: Model, room: int) -> s
         await history.add([], response.usage)
         if response.message.text:
             return abridge(response.message.text, longest)
+    except Barred:
+        raise  # Dropping steps would gain nothing.
     except ModelError as error:
         log.warning("Summarising failed, so only the user's words are kept: %s", error)
     asked = [f"user: {abridge(message.text, 400)}" for message in old if message.role == "user"]

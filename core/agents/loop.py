@@ -45,8 +45,11 @@ async def run(model: Model, prompt: Prompt, tools: Tools, history: History) -> R
     """Return the model's last response, which is left for the caller to add to the history."""
     await tools.run(history.unfinished())
     earlier: list[tuple[str, str]] = []
+    stuck: Stuck | None = None
     while True:
         await history.before_call()
+        if stuck and history.messages[-1].role != "user":  # New mail may be the way out.
+            raise stuck
         response = await _ask(model, prompt, tools, history)
         calls = response.message.calls
         if not calls:
@@ -61,8 +64,9 @@ async def run(model: Model, prompt: Prompt, tools: Tools, history: History) -> R
         await history.add([response.message, *results], response.usage)
         await tools.run(history.unfinished())
         outcome = [(call.name, result.failure) for call, result in zip(calls, results, strict=True)]
+        stuck = None
         if outcome == earlier and all(result.failure for result in results):
-            raise Stuck(STUCK(failure=f"{calls[0].name}: {headline(results[0].text, 300)}"))
+            stuck = Stuck(STUCK(failure=f"{calls[0].name}: {headline(results[0].text, 300)}"))
         earlier = outcome
 
 

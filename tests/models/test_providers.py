@@ -5,9 +5,9 @@ import json
 import pytest
 from aiohttp import web
 
-from core.agents.models.errors import Overflow, Rejected, Transient, classify
+from core.agents.models.errors import Barred, Overflow, Rejected, Transient, classify
 from tests.simulators.model import KEY, Reply, call, failure, stream
-from tests.simulators.server import until
+from tests.simulators.server import free_port, until
 
 
 def delta(finish=None, **fields):
@@ -75,6 +75,10 @@ async def test_a_model_that_takes_no_images_still_gets_the_message(world, ann):
     ann.sends_file("a.png", b"\x89PNG1234", "image", "Look")
     await ann.sees("Heard")
     assert b"base64" not in world.model.requests[-1].raw and "Look" in world.model.requests[-1].last
+    assert "refused the picture" in world.model.requests[-1].last
+    ann.sends_file("b.png", b"\x89PNG5678", "image", "And this")
+    await ann.sees("Heard")
+    assert b"base64" in world.model.requests[-1].raw
 
 
 async def test_a_server_that_ignores_streaming(world, ann):
@@ -159,8 +163,9 @@ async def test_a_lasting_failure_parks_with_cause_and_remedy(world, ann, status,
         (413, "", Overflow),
         (413, "Request too large: rate limit of tokens per min", Transient),
         (429, "Quota exceeded for metric. Please retry in 20s", Transient),
-        (429, "insufficient_quota", Rejected),
-        (400, "Your credit balance is too low", Rejected),
+        (429, "insufficient_quota", Barred),
+        (400, "Your credit balance is too low", Barred),
+        (404, "No such model", Rejected),
         (408, "", Transient),
         (529, "Overloaded", Transient),
     ],
@@ -194,3 +199,33 @@ async def test_an_overflow_is_compacted_and_tried_once_more(world, ann):
     await ann.asks("Go", "Heard: Go")
     refused, _, accepted = world.model.requests[-3:]
     assert len(accepted.raw) < len(refused.raw) and "A summary" in accepted.text
+
+
+async def test_a_history_is_not_given_up_for_want_of_credit(world, ann):
+    for number in range(4):
+        await ann.asks("filler " * 500 + f"\nNumber {number}", "Heard")
+    broke = (failure(402, "Insufficient Balance") for _ in range(2))
+    world.model.will(failure(400, "context_length_exceeded"), *broke)
+    await ann.asks("Go", "Top it up")
+    world.model.script.clear()
+    await ann.asks("/resume", "Heard")
+    assert ("assistant", "Heard: Number 0") in world.model.requests[-1].messages
+
+
+async def test_an_address_that_serves_a_web_page_is_not_retried(world, ann):
+    world.model.will(web.Response(text="<html>Welcome</html>", content_type="text/html"))
+    told = (await ann.asks("Go")).text
+    assert "web page" in told and "model.base_url" in told and "restart" in told
+
+
+async def test_an_address_may_be_written_with_its_endpoint(world, owner):
+    address = f"{world.model.url}/v1/chat/completions"
+    await world.start(model=world.model.settings() | {"base_url": address})
+    assert (await owner.asks("Go")).text == "Heard: Go"
+
+
+async def test_a_proxy_that_is_down_is_a_passing_failure(world, owner):
+    await world.start(model=world.model.settings() | {"proxy": f"http://127.0.0.1:{free_port()}"})
+    owner.says("Go")
+    await until(lambda: world.sql("SELECT 1 FROM quests WHERE failures > 0 OR state = 'parked'"))
+    assert world.sql("SELECT state FROM quests") == [("working",)]

@@ -103,7 +103,7 @@ class Messages(Wire):
     def _blocks(self, message: Message, request: Request) -> list[Json]:
         said = message.text or ("" if message.calls else "(nothing)")
         blocks: list[Json] = [{"type": "text", "text": said}] if said else []
-        if not message.is_old and "no_images" not in self.cures:
+        if not message.is_old:
             for kind, data in filter(None, map(request.pictures.get, message.images)):
                 source = {"type": "base64", "media_type": kind, "data": data}
                 blocks.append({"type": "image", "source": source})

@@ -4,14 +4,16 @@ import asyncio
 import contextlib
 import json
 import logging
+import re
 from collections.abc import AsyncIterator
+from dataclasses import replace
 
 import aiohttp
 from pydantic_core import to_json
 
 from core.agents.conversation import BYTES_PER_TOKEN, Request, Response, Usage
 from core.agents.models.anthropic import Messages
-from core.agents.models.errors import Overflow, Transient, classify
+from core.agents.models.errors import ModelError, Overflow, Rejected, Transient, classify
 from core.agents.models.openai import ChatCompletions
 from core.agents.models.settings import ModelSettings
 from core.agents.models.wire import Json, Reader
@@ -27,6 +29,9 @@ _DROPPED = (aiohttp.ServerDisconnectedError, aiohttp.ClientOSError)
 _LARGEST_STREAM = 64 << 20  # Most of a stream is the framing of its events.
 _LARGEST_PIECE = 8 << 20  # One event, or a reply that is not streamed.
 _LARGEST_COMPLAINT = 64 << 10
+
+_ABOUT_PICTURES = re.compile("image|multimodal", re.IGNORECASE)
+_UNSEEN = "[The model's server refused the picture, so you have not seen it.]"
 
 
 class Model:
@@ -55,6 +60,10 @@ class Model:
             try:
                 if response := await self._post(to_json(body), tried):
                     return response._replace(usage=self._priced(response, request, body))
+            except ModelError as error:
+                if not request.pictures or not _ABOUT_PICTURES.search(str(error)):
+                    raise
+                request = _without_pictures(request)  # Not remembered: one may be corrupt.
             except (aiohttp.ClientError, OSError) as error:
                 # Some servers, llama.cpp for one, close a connection that they offered to keep.
                 if type(error) in _DROPPED and not reconnected:
@@ -77,7 +86,7 @@ class Model:
             if reply.status != 200:
                 complaint = (await _start_of(reply, _LARGEST_COMPLAINT)).decode(errors="replace")
                 error = classify(reply.status, complaint, reply.headers)
-                curable = reply.status in (400, 422) or "image" in complaint
+                curable = reply.status in (400, 422)
                 cure = self._wire.cure_for(complaint.lower())
                 if not curable or isinstance(error, Overflow) or cure is None or cure in tried:
                     raise error
@@ -121,6 +130,14 @@ async def _start_of(reply: aiohttp.ClientResponse, most: int) -> bytes:
     return bytes(body)
 
 
+def _without_pictures(request: Request) -> Request:
+    messages = [
+        replace(each, text=f"{each.text}\n{_UNSEEN}") if each.images and not each.is_old else each
+        for each in request.messages
+    ]
+    return replace(request, messages=messages, pictures={})
+
+
 async def _read_stream(reply: aiohttp.ClientResponse, reader: Reader) -> None:
     async for line in _lines(reply):
         if line.startswith(b"data:") and (data := line[5:].strip()):
@@ -128,6 +145,8 @@ async def _read_stream(reply: aiohttp.ClientResponse, reader: Reader) -> None:
                 reader.complete = True
             else:
                 reader.feed(_parsed(data))
+    if not reader.complete and reply.content_type == "text/html":
+        raise Rejected("That address serves a web page. An API's address usually ends in /v1.")
     if not reader.complete:
         raise Transient("its reply broke off")
 

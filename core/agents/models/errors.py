@@ -40,15 +40,16 @@ NO_CREDIT = (
 TOO_LONG = (
     Phrase("the request does not fit the model's window.", "请求超出了模型的上下文窗口。"),
     Phrase(
-        "Set model.context_tokens to the window's real size, or use a larger model.",
-        "请把 model.context_tokens 设为窗口的实际大小，或换用更大的模型。",
+        "Set model.context_tokens to the window's real size, or use a larger model, and restart "
+        "questgate.",
+        "请把 model.context_tokens 设为窗口的实际大小，或换用更大的模型，然后重启 questgate。",
     ),
 )
 REFUSED = (
     Phrase("the model's provider refused the request.", "模型服务商拒绝了请求。"),
     Phrase(
-        "Check model.name and model.base_url in config.toml, then /resume.",
-        "请检查 config.toml 中的 model.name 和 model.base_url，然后发送 /resume。",
+        "Check model.name and model.base_url in config.toml, and restart questgate.",
+        "请检查 config.toml 中的 model.name 和 model.base_url，然后重启 questgate。",
     ),
 )
 
@@ -77,16 +78,20 @@ class Overflow(Rejected):
     """A shorter request may pass."""
 
 
+class Barred(Rejected):
+    """It is the account that is refused, so no other request would pass."""
+
+
 def classify(status: int, body: str, headers: Mapping[str, str]) -> ModelError:
     """`status` is 200 for an error that arrived inside a stream."""
     cause = f"{status} " * (status != 200) + headline(redact(storable(_message(body))), 300)
     limited = _RATE_LIMIT.search(body)
     if status == 402 or (status < 500 and _NO_CREDIT.search(body) and not limited):
-        return Rejected(cause, NO_CREDIT)
+        return Barred(cause, NO_CREDIT)
     if not limited and status != 429 and (status == 413 or _OVERFLOW.search(body)):
         return Overflow(cause, TOO_LONG)
     if status in (401, 403) or (status in (200, 400) and _BAD_KEY.search(body)):
-        return Rejected(cause, BAD_KEY)
+        return Barred(cause, BAD_KEY)
     if limited or status in (200, 408, 409, 429) or status >= 500:
         return Transient(cause, _retry_after(headers))
     return Rejected(cause)

@@ -105,7 +105,7 @@ class ChatCompletions(Wire):
             return "always_reasoning" if wanted else "no_reasoning"
         if "thought_signature" in complaint:
             return "signatures"
-        return super().cure_for(complaint)
+        return None
 
     def _messages(self, request: Request) -> list[Json]:
         wire: list[Json] = []
@@ -130,7 +130,7 @@ class ChatCompletions(Wire):
         return [*wire, {"role": "user", "content": shown}] if shown else wire
 
     def _pictures(self, message: Message, request: Request) -> list[Json]:
-        if message.is_old or "no_images" in self.cures:
+        if message.is_old:
             return []
         found = filter(None, map(request.pictures.get, message.images))
         urls = (f"data:{picture.media_type};base64,{picture.base64}" for picture in found)

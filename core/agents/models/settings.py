@@ -37,6 +37,7 @@ class ModelSettings(Section):
     @property
     def address(self) -> str:
         address = self.base_url or _ADDRESSES[self.provider]
+        address = address.removesuffix("/chat/completions").removesuffix("/messages")
         # Anthropic's own clients take the address without /v1, so people write it both ways.
         bare = self.provider == "anthropic" and not address.endswith("/v1")
         return f"{address}/v1" if bare else address

@@ -51,7 +51,7 @@ class Wire(ABC):
 
     def cure_for(self, complaint: str) -> str | None:
         """The name of a change to our requests that would answer a server's 400."""
-        return "no_images" if "image" in complaint or "multimodal" in complaint else None
+        return None
 
 
 def arguments_of(call: Call) -> Json:
