@@ -48,7 +48,8 @@ class Boundary:
         return os.path.relpath(resolved, self.cwd)
 
     def open(self, path: str | Path) -> BinaryIO:
-        resolved = self.resolve(path)
+        if (resolved := self.resolve(path)) in self.roots:
+            raise Refusal(NOT_A_FILE(path=path))
         try:
             with self._parent(resolved) as parent:
                 flags = os.O_RDONLY | os.O_NOFOLLOW | os.O_NONBLOCK  # A pipe must not hang us.

@@ -7,7 +7,9 @@ import sys
 from collections.abc import Sequence
 from pathlib import Path
 
+from core.errors import Refusal
 from core.files import Boundary
+from core.language import Phrase
 
 # fmt: off
 CREDENTIALS = (
@@ -17,7 +19,8 @@ CREDENTIALS = (
     ".gemini", ".kimi", ".huggingface", ".cache/huggingface/token",
     ".cache/huggingface/stored_tokens", ".config/gcloud", ".config/gh", ".config/git/credentials",
     ".config/rclone", ".config/google-chrome", ".config/chromium", ".config/opencode",
-    ".local/share/opencode", ".local/share/keyrings",
+    ".local/share/opencode", ".local/share/keyrings", ".jupyter", ".local/share/jupyter/runtime",
+    ".vault-token", ".s3cfg", ".ossutilconfig", ".cargo/credentials.toml", ".python_history",
 )
 _ACCELERATORS = ("nvidia*", "dri", "kfd", "dxg", "accel*", "infiniband", "davinci*", "hisi_hdc")
 _ISOLATION = (
@@ -26,6 +29,14 @@ _ISOLATION = (
 )
 # fmt: on
 _KEPT_IN_RUN = ("nvidia*", "opengl-driver*", "current-system", "media")
+# Variables that move something private, and where it then lies.
+_MOVED = {"HF_HOME": ("token", "stored_tokens"), "TMUX_TMPDIR": (f"tmux-{os.getuid()}",)}
+_MOVED |= dict.fromkeys(("GNUPGHOME", "DOCKER_CONFIG", "KUBECONFIG"), (".",))
+
+NOW_A_LINK = Phrase(
+    "{path} has become a link to somewhere else. Put the folder back, or start a new quest.",
+    "{path} 已变成指向别处的链接。请恢复该目录，或新建任务。",
+)
 
 
 def works() -> bool:
@@ -51,6 +62,11 @@ def command(
 
     Later mounts cover earlier ones, so `shared` cannot expose what is `hidden`.
     """
+    workdir = [boundary.workdir] if boundary.workdir else []
+    for path in (*workdir, *readable):
+        # A quest on the folder above could have swapped it, and a mount follows links.
+        if Path(os.path.realpath(path)) != path:
+            raise Refusal(NOW_A_LINK(path=path))
     temp, cache = own / "tmp", own / "cache"
     for folder in (temp, cache):
         folder.mkdir(parents=True, exist_ok=True)
@@ -68,8 +84,7 @@ def command(
     mount("--ro-bind-try", *(path for path in needed if path.parts[1:2] in (("run",), ("tmp",))))
     mount("--bind-try", *shared)
     bind = "--ro-bind" if read_only else "--bind"  # For the quest's own folders.
-    workdir = [boundary.workdir] if boundary.workdir else []
-    private = [*hidden, *((Path.home() / name).resolve() for name in CREDENTIALS)]
+    private = [*hidden, *_credentials()]
     # Outer folders first, whether they are to be covered or opened.
     for path in sorted({*private, *workdir}, key=lambda path: len(path.parts)):
         if path in workdir:
@@ -84,3 +99,11 @@ def command(
     mount("--ro-bind", *readable)
     words += ["--setenv", "TMPDIR", "/tmp", "--setenv", "XDG_CACHE_HOME", str(cache)]
     return [*words, "--chdir", str(cwd), "--"]
+
+
+def _credentials() -> list[Path]:
+    paths = [Path.home() / name for name in CREDENTIALS]
+    for variable, names in _MOVED.items():
+        if (place := Path(os.getenv(variable, ""))).is_absolute():
+            paths += [place / name for name in names]
+    return [Path(os.path.realpath(path)) for path in paths]

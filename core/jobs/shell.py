@@ -21,7 +21,8 @@ from core.secrets import redact
 from core.settings import Folders, Names, Section
 
 _LOOKS_SECRET = re.compile(
-    r"(^|_)(KEY|APIKEY|TOKEN|SECRET|PASSWORD|PASSWD|CREDENTIALS?)(_|$)|^(SSH_AUTH_SOCK|PGPASSWORD)$"
+    r"(^|_)(KEY|APIKEY|TOKEN|SECRET|PASSWORD|PASSWD|PASSPHRASE|CREDENTIALS?)(_|$)"
+    r"|_(PAT|PASS|PWD)$|^(SSH_AUTH_SOCK|PGPASSWORD)$"
 )
 
 NO_SHELL = Phrase(
@@ -79,12 +80,13 @@ class Shell:
         read_only: bool = False,
     ) -> list[str]:
         """The words that confine a command. `opened` can be written even if it is private."""
-        boundary = quest.boundary(self._home)
+        boundary, config = quest.boundary(self._home), self._home.config
+        linked = [config.resolve()] if config.is_symlink() else []
         return sandbox.command(
             cwd=cwd,
             own=self._home.person(quest.person_id),
             shared=self.settings.writable,
-            hidden=[self._home.path, *hidden],
+            hidden=[self._home.path, *linked, *hidden],
             boundary=boundary,
             readable=[boundary.folder / LOGS, self._bin],
             opened=opened,

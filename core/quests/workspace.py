@@ -46,7 +46,7 @@ def choose_workdir(
         raise Refusal(HOLDS_HOME(path=typed))
     if roots is not None and any(_overlap(path, other) for other in taken):
         raise Refusal(TAKEN(path=typed))
-    if not path.is_dir():
+    if not os.path.isdir(path):  # noqa: PTH112 (Path.is_dir raises where access is denied)
         raise Refusal(NO_FOLDER(path=typed))
     return path
 

@@ -122,7 +122,8 @@ async def test_a_jobs_token_only_notifies_its_quest(world, ann):
 
 async def test_secrets_reach_no_chat_prompt_or_job(world, owner, shell, monkeypatch):
     monkeypatch.setenv("INNOCENT", KEY)
-    monkeypatch.setenv("WANDB_API_KEY", "someone-elses-secret")
+    for name in ("WANDB_API_KEY", "GITHUB_PAT", "MYSQL_PWD", "SMTP_PASS"):
+        monkeypatch.setenv(name, "someone-elses-secret")
     await world.start()
     world.model.will(call("bash", command="env"), f"The token is {TOKEN}")
     await owner.asks(f"My key is {KEY}", "The token is [secret]")

@@ -86,3 +86,31 @@ async def test_without_bubblewrap_the_owner_is_asked_and_others_get_no_shell(
     assert owner.screen.count("Allow that for this quest?") == 1
     await owner.asks("/approve", "Heard")
     assert "stdout:\nran" in await run(world, owner, "echo ran")
+
+
+async def test_a_dir_that_has_become_a_link_is_not_opened(world, owner, labmate, shell):
+    (inner := world.folder / "lab" / "inner").mkdir(parents=True)
+    (elsewhere := world.folder / "other" / "place").mkdir(parents=True)
+    await world.start(shell={"roots": [str(inner.parent)]})
+    await labmate.asks(f"/new --dir {inner}")
+    inner.rmdir()
+    inner.symlink_to("../other/place")
+    mark, own = elsewhere / "mark", str(world.home.quest(1))
+    world.model.will(call("bash_exec", mode="await", command=f"touch {mark}", workdir=own), "Ran")
+    await labmate.asks("Go", "Ran")
+    assert not mark.exists() and "has become a link" in world.model.requests[-1].last
+    await labmate.asks("/run true", "could not start")
+
+
+async def test_private_things_are_hidden_where_they_were_moved_to(world, owner, shell, monkeypatch):
+    moved = world.folder / "moved"
+    for name in ("config.toml", "hub/token", f"tmux-{os.getuid()}/default"):
+        (moved / name).parent.mkdir(exist_ok=True)
+        (moved / name).write_text("private")
+    world.home.create()
+    world.home.config.symlink_to(moved / "config.toml")
+    monkeypatch.setenv("HF_HOME", str(moved / "hub"))
+    monkeypatch.setenv("TMUX_TMPDIR", str(moved))
+    await world.start()
+    seen = await run(world, owner, f"cat {moved}/config.toml {moved}/*/*")
+    assert "[server]" not in seen and "private" not in seen

@@ -142,3 +142,8 @@ async def test_the_same_failure_twice_stops_the_agent(world, ann):
     world.model.otherwise = lambda _: call("read", path="missing")
     assert "no file missing" in (await ann.asks("Go", "failed twice in the same way")).text
     assert len(world.model.requests) == 2
+
+
+async def test_the_quests_own_folder_is_not_a_file(folder, use):
+    (folder / folder.name).write_text("a namesake")
+    assert "not a regular file" in await use(call("read", path="."))
