@@ -6,6 +6,7 @@ from dataclasses import asdict
 from core import bounds
 from core.council import runs as council_runs
 from core.hosts import leases
+from core.jobs import jobs
 from core.language import Phrase
 from core.messaging import backlog, mailbox, outbox
 from core.messaging.mailbox import FROM_PEOPLE, Cause, MailState
@@ -78,7 +79,7 @@ def resume_button(quest: Quest) -> tuple[Phrase, str]:
 
 
 def wake(tx: Tx, quest: Quest, cause: Cause, **changes: object) -> None:
-    if policy.wakes(quest.state, cause):
+    if policy.wakes(quest.state, cause, quest.reason):
         changes |= {"state": State.WORKING, "reason": None}
         if cause in FROM_PEOPLE:  # Someone is waiting, so a backoff is cut short.
             changes |= {"retry_at": None, "stalls": 0, "auto_turns": 0}
@@ -90,7 +91,10 @@ def wake(tx: Tx, quest: Quest, cause: Cause, **changes: object) -> None:
 
 
 def halt(tx: Tx, quest: Quest, state: State) -> None:
-    """End the running turn now. Its history is valid at every step, so nothing needs repair."""
+    """End the turn and the command that it awaits. Its history is valid wherever it is cut."""
+    for job in jobs.live(tx, quest.id):
+        if job.origin == jobs.Origin.CALL:
+            jobs.kill(tx, job.id)
     council_runs.stop(tx, quest)
     if quest.turn_id is not None:
         tx.update(turns, quest.turn_id, ended_at=tx.now)

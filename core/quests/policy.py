@@ -8,9 +8,13 @@ from core.quests.quests import Mode, Reason, State
 MOST_STALLS = 3
 MOST_FAILURES = 30  # About four hours of trying.
 LONGEST_BACKOFF = 600
+SELF_MADE = frozenset({Cause.TIMER, Cause.REVIEW, Cause.CONTINUE})  # Mail that brings no news.
+_RAN_AWAY = (Reason.TURN_LIMIT, Reason.CALL_LIMIT, Reason.STUCK)
 
 
-def wakes(state: State, cause: Cause) -> bool:
+def wakes(state: State, cause: Cause, reason: Reason | None = None) -> bool:
+    if reason in _RAN_AWAY and cause in SELF_MADE:
+        return False
     if state == State.PAUSED:
         return cause == Cause.RESUME
     return state in (State.WORKING, State.PARKED) or cause in FROM_PEOPLE
@@ -21,15 +25,15 @@ def after_turn(
 ) -> Reason | Literal["read_mail", "continue"]:
     if unread:
         return "read_mail"
+    if turns_left <= 0:  # A timer or a question's default would wake it again.
+        return Reason.TURN_LIMIT
     if asked:
         return Reason.QUESTION
     if job_running:
         return Reason.JOB
     if mode == Mode.COPILOT:
         return Reason.FINISHED
-    if stalls >= MOST_STALLS:
-        return Reason.STALLED
-    return "continue" if turns_left > 0 else Reason.TURN_LIMIT
+    return Reason.STALLED if stalls >= MOST_STALLS else "continue"
 
 
 def retry_delay(failures: int, asked_for: float | None) -> float | None:

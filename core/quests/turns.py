@@ -6,10 +6,11 @@ from typing import NamedTuple
 from sqlalchemy import bindparam
 
 from core.agents.conversation import Message
+from core.agents.models import Transient
 from core.council import runs as council_runs
 from core.errors import Superseded
 from core.jobs import jobs
-from core.language import Phrase, Text, duration
+from core.language import Phrase, Text, duration, say
 from core.messaging import mailbox, outbox
 from core.messaging.mailbox import FROM_PEOPLE, Cause, Mail, MailState
 from core.messaging.messages import Kind
@@ -26,8 +27,8 @@ TELL_OF_FAILURES_AFTER = 30  # Seconds. A shorter hiccup is not worth a message.
 
 SAID_NOTHING = Phrase("The agent finished without a reply.", "智能体已结束本轮，但没有给出回复。")
 RETRYING = Phrase(
-    "The model is not answering: {cause}\nNothing is lost. The next try is in {wait}.",
-    "模型暂时没有响应：{cause}\n消息不会丢失，{wait}后再试。",
+    "The model is not answering.\n{cause}\nNothing is lost. The next try is in {wait}.",
+    "模型暂时没有响应。\n{cause}\n消息不会丢失，{wait}后再试。",
 )
 GAVE_UP = Phrase(
     "Parked: the model has failed for hours ({cause}). Your messages are kept; /resume retries.",
@@ -139,20 +140,24 @@ def finish(
     change(tx, turn.id, ended_at=tx.now)
     mailbox.move(tx, quest.id, MailState.TAKEN, MailState.DONE)
     running = any(job.origin == jobs.Origin.AGENT for job in jobs.live(tx, quest.id))
-    if quest.mode == quests.Mode.AUTONOMOUS and timers.get(tx, quest.id):
-        running = True  # It waits for the time that it set as it would for a job.
+    is_autonomous = quest.mode == quests.Mode.AUTONOMOUS
     stalls = auto_turns = 0
-    if quest.mode == quests.Mode.AUTONOMOUS and not running:
+    if not running and (is_autonomous or turn.cause not in FROM_PEOPLE):
         ran_a_job = turn.cause == Cause.JOB or jobs.detached_since(tx, quest.id, turn.started_at)
-        stalls = 0 if changed_files or ran_a_job else quest.stalls + 1
         auto_turns = 0 if ran_a_job or turn.cause in FROM_PEOPLE else quest.auto_turns + 1
+        # It waits for the time that it set as it would for a job.
+        running = is_autonomous and timers.get(tx, quest.id) is not None
+        if is_autonomous and not (running or changed_files or ran_a_job):
+            stalls = quest.stalls + 1
+    turns_left = limits.automatic_turns - auto_turns
+    unread = {item.kind for item in mailbox.unread(tx, quest.id)}
     after = policy.after_turn(
         quest.mode,
-        unread=bool(mailbox.unread(tx, quest.id)),
+        unread=bool(unread if turns_left > 0 else unread - policy.SELF_MADE),
         asked=bool(questions.open_in(tx, quest.id)),
         job_running=running,
         stalls=stalls,
-        turns_left=limits.automatic_turns - auto_turns,
+        turns_left=turns_left,
     )
     if after in ("continue", Reason.STALLED) and council_runs.is_awaited(tx, quest.id):
         after = Reason.COUNCIL
@@ -176,24 +181,48 @@ def park(tx: Tx, quest: Quest, reason: Reason, notice: Text | None, **changes: o
         )
 
 
-def suspend(tx: Tx, quest: Quest, turn: Turn, reason: Reason, notice: Text) -> None:
-    """Park with the turn still open, so that its mail is answered once the obstacle is gone."""
+def suspend(
+    tx: Tx, quest: Quest, turn: Turn, reason: Reason, notice: Text, configured_at: float = 0
+) -> None:
+    """Park with the turn still open, so that its mail is answered once the obstacle is gone.
+
+    A restart or a job's end meets the same obstacle again. That is news only to someone who has
+    written since, or has changed the settings.
+    """
     change(tx, turn.id, model_calls=0)
-    park(tx, quest, reason, notice, failures=0)
+    is_known = _was_told(
+        tx, quest, Kind.ALERT, notice, max(configured_at, _asked_at(tx, quest, turn))
+    )
+    park(tx, quest, reason, None if is_known else notice, failures=0)
 
 
-def retry(tx: Tx, quest: Quest, turn: Turn, cause: str, asked_for: float | None) -> None:
+def retry(tx: Tx, quest: Quest, turn: Turn, error: Transient, tried_at: float) -> None:
     """Set the time of the next try after a passing failure, and tell the person if it drags on."""
-    wait = policy.retry_delay(quest.failures, asked_for)
+    wait = policy.retry_delay(quest.failures, error.after)
     if wait is None:
-        suspend(tx, quest, turn, Reason.MODEL, GAVE_UP(cause=cause))
+        suspend(tx, quest, turn, Reason.MODEL, GAVE_UP(cause=error))
         return
     quests.change(tx, quest.id, failures=quest.failures + 1, retry_at=tx.now + wait)
     tx.signal(Topic.QUEST, quest.id, tx.now + wait)
-    before = policy.retry_delay(quest.failures - 1, None) or 0
-    if wait >= TELL_OF_FAILURES_AFTER > before or wait > policy.LONGEST_BACKOFF:
-        notice = RETRYING(cause=cause, wait=duration(wait))
+    if tx.now + wait - tried_at < TELL_OF_FAILURES_AFTER:
+        return
+    notice = RETRYING(cause=error, wait=duration(max(1, wait)))
+    is_known = _was_told(tx, quest, Kind.NOTICE, notice, _asked_at(tx, quest, turn))
+    if not is_known or wait > policy.LONGEST_BACKOFF:
         outbox.publish(tx, quest.id, Push(Kind.NOTICE, notice))
+
+
+def _asked_at(tx: Tx, quest: Quest, turn: Turn) -> float:
+    """When the turn began, or its person last wrote if that is later."""
+    written = filter(None, (mailbox.latest(tx, quest.id, cause) for cause in FROM_PEOPLE))
+    return max([turn.started_at, *(item.created_at for item in written)])
+
+
+def _was_told(tx: Tx, quest: Quest, kind: Kind, notice: Text, since: float) -> bool:
+    """First lines are compared, because the cause below one varies from try to try."""
+    last = outbox.latest(tx, quest.id, kind)
+    first_line = say(notice, outbox.language_of(tx, quest.id)).partition("\n")[0]
+    return last is not None and last.created_at >= since and last.text.startswith(first_line)
 
 
 def _reply(tx: Tx, quest: Quest, turn: Turn, reply: Text, *, offer_resume: bool) -> None:
@@ -208,5 +237,5 @@ def _reply(tx: Tx, quest: Quest, turn: Turn, reply: Text, *, offer_resume: bool)
             outbox.publish(tx, quest.id, push)
     elif turn.cause in FROM_PEOPLE:
         last = outbox.latest(tx, quest.id, Kind.REPLY, Kind.MILESTONE, Kind.QUESTION, Kind.PROGRESS)
-        if last is None or last.created_at < turn.started_at:
+        if last is None or last.created_at < _asked_at(tx, quest, turn):
             outbox.publish(tx, quest.id, Push(Kind.NOTICE, SAID_NOTHING, buttons=buttons))

@@ -38,7 +38,11 @@ DID_YOU_MEAN = Phrase("Did you mean /{name}?", "你是想用 /{name} 吗？")
 SEE_HELP = Phrase("/help lists them.", "/help 可查看全部命令。")
 
 # "/data/run1 is full" and "/tmp.txt" begin with a path, not a command.
-_SLASHED = re.compile(r"[/／]\s*([^\W\d][\w-]*)(?:[@＠]\w+)?[。！!]?(?:\s+(.*))?", re.DOTALL)
+_SLASHED = re.compile(
+    r"[/／]\s*([^\W\d][\w-]*)(?:[@＠]\w+)?[.。!！?？:：,，]?(?:\s+(.*))?", re.DOTALL
+)
+# Chinese puts no space before an argument.
+_RUN_TOGETHER = re.compile(r"[/／]([A-Za-z]+)(?:[：，]|[:,]?(?=[\u4e00-\u9fff]))\s*(.*)", re.DOTALL)
 
 
 def show_help(call: Call) -> Reply:
@@ -92,6 +96,8 @@ def parse(text: str) -> tuple[str, str] | None:
         expected = re.fullmatch(command.unslashed, rest.rstrip("。！!."), re.DOTALL)
         if slash or expected or not bare or bare == "最新" or quest_number(bare):
             return command.name, argument if slash else bare
+    if (match := _RUN_TOGETHER.fullmatch(text)) and match[1].lower() in _BY_NAME:
+        return match[1].lower(), match[2]
     if match := _SLASHED.fullmatch(text):
         return unicodedata.normalize("NFKC", match[1]).lower(), match[2] or ""
     return None

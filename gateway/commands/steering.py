@@ -28,6 +28,9 @@ STOPPED = Phrase(
 PAUSED = Phrase(
     "Paused. Messages are kept until you /resume.", "已暂停。消息会保留到你发送 /resume。"
 )
+IS_CLOSED = Phrase(
+    "This quest is closed, and its agent is at rest.", "任务已结束，智能体没有在运行。"
+)
 JOBS_GO_ON = Phrase("Still running: job {ids}.", "仍在运行：作业 {ids}。")
 NOW_CURRENT = Phrase("Your messages here now go to this quest.", "这里的消息现在会发给这个任务。")
 WHICH_QUEST = Phrase(
@@ -54,25 +57,19 @@ def resume(call: Call) -> Reply:
 def halt(call: Call, quest: Quest, state: State) -> Phrase | None:
     """End the turn and the command that it awaits. Returns a note on the jobs that go on."""
     control.halt(call.tx, quest, state)
-    running = []
-    for job in jobs.live(call.tx, quest.id):
-        if job.origin == jobs.Origin.CALL:
-            jobs.kill(call.tx, job.id)
-        else:
-            running.append(str(job.id))
-    return JOBS_GO_ON(ids=", ".join(running)) if running else None
+    running = ", ".join(str(job.id) for job in jobs.detached(call.tx, quest.id))
+    return JOBS_GO_ON(ids=running) if running else None
 
 
-def stop(call: Call) -> Reply:
+def stop(call: Call, state: State = State.STOPPED, said: Phrase = STOPPED) -> Reply:
     quest = call.quest(call.argument)
-    text = join([STOPPED, halt(call, quest, State.STOPPED)])
-    return notice(quest, text, control.resume_button(quest))
+    if quest.state == State.DONE:
+        return notice(quest, IS_CLOSED)
+    return notice(quest, join([said, halt(call, quest, state)]), control.resume_button(quest))
 
 
 def pause(call: Call) -> Reply:
-    quest = call.quest(call.argument)
-    text = join([PAUSED, halt(call, quest, State.PAUSED)])
-    return notice(quest, text, control.resume_button(quest))
+    return stop(call, State.PAUSED, PAUSED)
 
 
 def use(call: Call) -> Reply:

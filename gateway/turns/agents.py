@@ -23,13 +23,15 @@ if TYPE_CHECKING:
     from gateway.turns.outside import OutsideAgents
 
 NO_MODEL = Phrase(
-    "No model is set up yet, so your message is kept until there is one. Add this to config.toml "
-    "in the gateway's home and restart questgate:\n\n{example}\n\nOr use a coding agent that you "
-    "already have: see /agent. /run, /status and pushes work without either.",
-    "还没有配置模型，你的消息已保留，配置后即会处理。请在网关主目录的 config.toml 中"
-    "加入以下内容并重启 questgate：\n\n{example}\n\n也可以用 /agent 选择你已有的编程智能体。"
+    "No model is set up yet, so your message is kept until there is one.\n"
+    "On the gateway's machine, run questgate setup (in a clone: .venv/bin/questgate setup), and "
+    "then restart the gateway. Or use a coding agent that you already have: see /agent.\n"
+    "/run, /status and pushes work without either.",
+    "还没有配置模型，你的消息已保留，配置后即会处理。\n"
+    "请在网关所在的机器上运行 questgate setup（源码目录中为 .venv/bin/questgate setup），"
+    "然后重启网关。也可以用 /agent 选择你已有的编程智能体。\n"
     "两者都没有时，/run、/status 和推送仍可使用。",
-)(example='[model]\nbase_url = "https://api.openai.com/v1"\napi_key = "…"\nname = "…"')
+)
 CHOOSE_ANOTHER = Phrase(
     "Your message is kept until you choose another /agent.",
     "你的消息已保留，用 /agent 另选一个智能体后即会处理。",

@@ -4,11 +4,10 @@ import asyncio
 import contextlib
 import logging
 
-from core.agents.loop import Stuck
 from core.agents.models import Rejected, Transient
 from core.errors import Refusal, Superseded
 from core.hosts import leases
-from core.language import Phrase, Text, join
+from core.language import Phrase, Text, join, say
 from core.quests import quests, turns, workspace
 from core.quests.journal import Journal, Obstacle
 from core.quests.quests import Mode, Reason, State
@@ -33,13 +32,15 @@ CRASHED = Phrase(
     "Parked: the gateway hit an error of its own ({error}). Your message is kept; /resume retries.",
     "已挂起：网关内部出错（{error}）。消息已保留，发送 /resume 重试。",
 )
-_REASONS = {Rejected: Reason.MODEL, OverBudget: Reason.BUDGET, Stuck: Reason.STUCK}
+_REASONS = {Rejected: Reason.MODEL, OverBudget: Reason.BUDGET}
 
 
 class TurnRunner:
     def __init__(self, services: Services) -> None:
         self._services, self._store = services, services.store
         self._agents = Agents(services)
+        config = services.home.config
+        self._configured_at = config.stat().st_mtime if config.exists() else 0
         self._watchdog = Watchdog(self._store, services.settings.patrol.hung_turn_seconds)
         self._lanes = Lanes(self._store.signals, Topic.QUEST, self._run)
         self._store.signals.on(Topic.INTERRUPT, self._lanes.interrupt)
@@ -76,11 +77,14 @@ class TurnRunner:
             except Transient as error:
                 log.warning("Quest %d will try the model again: %s", quest_id, error)
                 await journal.commit(
-                    lambda tx, e: turns.retry(tx, journal.quest, journal.turn, str(e), e.after),
-                    error,
+                    turns.retry, journal.quest, journal.turn, error, journal.active_at
                 )
             except Exception as error:
-                await journal.commit(turns.suspend, journal.quest, journal.turn, *_obstacle(error))
+                reason, notice = _obstacle(error)
+                log.warning("Quest %d is parked: %s", quest_id, say(notice, "en"))
+                await journal.commit(
+                    turns.suspend, journal.quest, journal.turn, reason, notice, self._configured_at
+                )
 
     async def _take_turn(self, journal: Journal, facts: Facts) -> None:
         before = journal.turn.fingerprint
@@ -106,8 +110,8 @@ def _open(tx: Tx, quest_id: int) -> tuple[Opening, Facts] | None:
 def _obstacle(error: Exception) -> tuple[Reason, Text]:
     if isinstance(error, Obstacle):
         return error.reason, error.text
-    for kind, reason in _REASONS.items():
-        if isinstance(error, Refusal) and isinstance(error, kind):
-            return reason, error.text
+    if isinstance(error, Refusal):
+        reasons = (reason for kind, reason in _REASONS.items() if isinstance(error, kind))
+        return next(reasons, Reason.STUCK), error.text
     log.error("A turn failed", exc_info=error)
     return Reason.STUCK, CRASHED(error=repr(error))

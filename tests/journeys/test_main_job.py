@@ -125,7 +125,7 @@ async def test_requests_repeat_their_start_so_that_providers_can_cache_it(world,
 async def test_without_a_model_jobs_work_and_text_is_kept(world, owner):
     model = world.config.pop("model")
     await world.start()
-    assert "[model]" in (await owner.asks("Plot the loss", "No model is set up")).text
+    assert "questgate setup" in (await owner.asks("Plot the loss", "No model is set up")).text
     await owner.asks("/run echo hello", "Job 1 finished")
     await world.restart(model=model)
     await owner.sees("Heard: Plot the loss")

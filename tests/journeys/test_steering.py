@@ -36,6 +36,14 @@ async def test_stop_ends_the_awaited_command_and_spares_detached_jobs(world, ann
     assert "Job 1 finished" in world.model.requests[-1].last
 
 
+async def test_stop_and_pause_leave_a_closed_quest_closed(ann):
+    await ann.asks("Start", "Heard")
+    await ann.asks("/done")
+    for command in ("/stop 1", "/pause 1"):
+        await ann.asks(command, "is closed")
+    await ann.asks("/list", "done")
+
+
 async def test_pause_holds_messages_until_resume_even_across_a_restart(world, ann):
     await ann.asks("Start", "Heard")
     await ann.asks("/pause", "Paused")
@@ -112,6 +120,13 @@ async def test_lang_outranks_what_a_person_writes(ann):
         ("/resume@quest_bot 2", ("resume", "2")),
         ("/ resume", ("resume", "")),
         ("／ｒｅｓｕｍｅ\u3000２", ("resume", "２")),
+        ("/stop.", ("stop", "")),
+        ("/status？", ("status", "")),
+        ("/new复现基线", ("new", "复现基线")),
+        ("/auto：复现基线", ("auto", "复现基线")),
+        ("/new: Fix it", ("new", "Fix it")),
+        ("/tmp.txt is gone", None),
+        ("/data集/a 满了", None),
         ("恢复", ("resume", "")),
         ("恢复。", ("resume", "")),
         ("恢复第三号", ("resume", "第三号")),
@@ -152,6 +167,7 @@ async def test_dir_is_never_the_home_and_others_choose_only_under_roots(world, o
     await world.start(shell={"roots": [str(lab.parent)]})
     for folder in (world.home.path, world.folder, world.home.quest(1)):
         await owner.asks(f"/new --dir {folder}", "overlaps the gateway's own folder")
-    await owner.asks("/new --dir /no/such", "There is no folder")
+    for folder in ("/no/such", "x" * 300):
+        await owner.asks(f"/new --dir {folder}", "There is no folder")
     await labmate.asks(f"/new --dir {lab.parent / 'way-out'}", "shell.roots")
     await labmate.asks(f"/new --dir {lab}", "New quest")

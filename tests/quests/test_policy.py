@@ -19,6 +19,7 @@ CALM = {"unread": False, "asked": False, "job_running": False, "stalls": 0, "tur
         (Mode.AUTONOMOUS, {"stalls": 3}, Reason.STALLED),
         (Mode.AUTONOMOUS, {"stalls": 3, "job_running": True}, Reason.JOB),
         (Mode.AUTONOMOUS, {"turns_left": 0}, Reason.TURN_LIMIT),
+        (Mode.COPILOT, {"turns_left": 0, "asked": True}, Reason.TURN_LIMIT),
     ],
 )
 def test_what_follows_a_turn(mode, facts, expected):
