@@ -32,13 +32,16 @@ class Setup(Document):
     def steps(self) -> dict[str, Step]:
         return self.council.steps()
 
+    @property
+    def everyone(self) -> list[str]:
+        return list(dict.fromkeys(seat.member for seat in self.seats))
+
     def members(self, step: Step) -> list[str]:
         """Who takes a step. With no decision-maker, every member that can vote does."""
         seated = [seat.member for seat in self.seats if seat.role == step.role]
         if seated or step.role != "decision-maker":
             return seated
-        everyone = dict.fromkeys(seat.member for seat in self.seats)
-        return [member for member in everyone if "ballot" in self.personas[member].team.formats]
+        return [each for each in self.everyone if "ballot" in self.personas[each].team.formats]
 
 
 @dataclass(frozen=True)
@@ -58,6 +61,11 @@ class Board:
     @property
     def current(self) -> list[Node]:
         return [node for node in self.nodes if node.round == self.run.round]
+
+    @property
+    def brief_writers(self) -> list[Node]:
+        """This round's synthesizer, and its stand-in if it has one."""
+        return [node for node in self.current if self.format(node) == "brief"]
 
     @property
     def folder(self) -> str:
@@ -86,8 +94,8 @@ class Board:
 
     def facts(self, node: Node) -> Facts:
         written = {other.artifact: other.member for other in self.inputs(node) if other.output}
-        members = list(dict.fromkeys(seat.member for seat in self.setup.seats))
-        return Facts(members, written, len(brief.options) if (brief := self.brief()) else 0)
+        brief = self.brief()
+        return Facts(self.setup.everyone, written, len(brief.options) if brief else 0)
 
     def brief(self, round: int | None = None) -> Brief | None:
         for node in self.nodes:
@@ -108,10 +116,10 @@ class Board:
 
     def ruling(self) -> Ruling | None:
         """What the policy makes of this round, once the members are through."""
-        brief = all(node.is_over for node in self.current if node.member) and self.brief()
-        if not brief:
+        are_through = all(node.is_over for node in self.current if node.member)
+        if not are_through or not (brief := self.brief()):
             return None
-        council, votes = self.setup.council, [vote for _, vote in self.votes()]
-        return decisions.rule(
-            council.decision, brief, votes, council.limits.rounds - self.run.round
-        )
+        council = self.setup.council
+        votes = [vote for _, vote in self.votes()]
+        rounds_left = council.limits.rounds - self.run.round
+        return decisions.rule(council.decision, brief, votes, rounds_left)

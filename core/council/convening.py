@@ -3,7 +3,7 @@
 from collections import Counter
 from collections.abc import Mapping
 
-from core.council import learning, lifecycle, runs, selection, tables
+from core.council import learning, lifecycle, runs, selection
 from core.council.board import Place, Setup
 from core.council.library import Contents
 from core.council.personas import Persona
@@ -13,10 +13,9 @@ from core.council.selection import Pool, Seat
 from core.council.templates import Council, Step
 from core.errors import Refusal
 from core.language import Phrase, Text, join
-from core.messaging import mailbox, outbox
+from core.messaging import mailbox
 from core.messaging.mailbox import Cause, Mail
 from core.messaging.messages import Kind
-from core.messaging.outbox import Push
 from core.quests import history, quests, spine
 from core.store import Tx
 from core.text import abridge, headline
@@ -56,48 +55,53 @@ def convene(tx: Tx, run_id: int, council: Council, personas: Contents[Persona]) 
 
     def placed(seats: list[Seat]) -> list[Place]:
         return [
-            Place(role=role, member=member, why=lifecycle.written(tx, run, why))
+            Place(role=role, member=member, why=lifecycle.as_stored(tx, run, why))
             for role, member, why in seats
         ]
 
-    enclosed = mailbox.latest(tx, run.quest_id, Cause.COUNCIL)
-    enclosed = enclosed if enclosed and enclosed.created_at == run.created_at else None
-    names = (file["name"] for file in (enclosed and enclosed.attachments) or ())
-    closed = (UNREADABLE(name=name) for name in names if name.lower().endswith(_BINARY))
-    notes = (*roster.notes, *personas.broken.values(), *closed)
+    enclosure = _enclosure(tx, run)
+    notes = [*roster.notes, *personas.broken.values(), *_unreadable(enclosure)]
     setup = Setup(
         council=council,
         personas={s.member: personas.usable[s.member] for s in roster.seats + roster.reserves},
         seats=placed(roster.seats),
         reserves=placed(roster.reserves),
-        notes=[lifecycle.written(tx, run, n) for n in notes],
-        background=_background(tx, run, enclosed),
+        notes=[lifecycle.as_stored(tx, run, note) for note in notes],
+        background=_background(tx, run, enclosure),
     )
     version = learning.version_of(tx, run.person_id, council)
     runs.change(tx, run.id, council=council.id, version=version, setup=setup.model_dump())
     open_round(tx, run, setup, None)
     heading = CONVENED(id=run.id, name=council.name, question=headline(run.question, 80))
     kind = Kind.PROGRESS if run.by_agent else Kind.NOTICE
-    outbox.publish(tx, run.quest_id, Push(kind, join([heading, *seating(setup)])))
+    lifecycle.tell(tx, run, kind, join([heading, *seating(setup)]))
 
 
 def refuse(tx: Tx, run_id: int, cause: Text) -> None:
     if (run := runs.get(tx, run_id)) and run.ended_at is None:
         text = NOT_CONVENED(cause=cause)
-        outbox.publish(tx, run.quest_id, Push(Kind.ALERT, text))
-        lifecycle.end(tx, run, State.FAILED, text.en, error=lifecycle.written(tx, run, cause))
+        lifecycle.tell(tx, run, Kind.ALERT, text)
+        lifecycle.end(tx, run, State.FAILED, text.en, error=lifecycle.as_stored(tx, run, cause))
 
 
 def open_round(tx: Tx, run: Run, setup: Setup, feedback: str | None) -> None:
-    runs.change(tx, run.id, round=run.round + 1, feedback=feedback)
+    run = run._replace(round=run.round + 1)
+    runs.change(tx, run.id, round=run.round, feedback=feedback)
     for step in setup.steps.values():
         for member in setup.members(step):
-            add_node(tx, run._replace(round=run.round + 1), step, setup.personas[member])
+            add_node(tx, run, step, setup.personas[member])
 
 
 def add_node(tx: Tx, run: Run, step: Step, persona: Persona, replaces: str | None = None) -> None:
-    where = {"run_id": run.id, "round": run.round, "step": step.id, "role": step.role}
-    tx.insert(tables.nodes, member=persona.id, name=persona.name, replaces=replaces, **where)
+    runs.add_node(
+        tx,
+        run,
+        step=step.id,
+        role=step.role,
+        member=persona.id,
+        name=persona.name,
+        replaces=replaces,
+    )
 
 
 def seating(setup: Setup) -> list[Text]:
@@ -108,7 +112,20 @@ def seating(setup: Setup) -> list[Text]:
     return [*lines, *setup.notes]
 
 
-def _background(tx: Tx, run: Run, enclosed: Mail | None) -> str:
+def _enclosure(tx: Tx, run: Run) -> Mail | None:
+    """What came with the question, which was stored in the same transaction as the run."""
+    mail = mailbox.latest(tx, run.quest_id, Cause.COUNCIL)
+    return mail if mail and mail.created_at == run.created_at else None
+
+
+def _unreadable(enclosure: Mail | None) -> list[Phrase]:
+    if not enclosure:
+        return []
+    names = (file["name"] for file in enclosure.attachments or ())
+    return [UNREADABLE(name=name) for name in names if name.lower().endswith(_BINARY)]
+
+
+def _background(tx: Tx, run: Run, enclosure: Mail | None) -> str:
     message = mailbox.latest(tx, run.quest_id, Cause.MESSAGE)
     quest, thread = quests.get(tx, run.quest_id), spine.gather(tx, run.quest_id)
     facts = {
@@ -116,6 +133,6 @@ def _background(tx: Tx, run: Run, enclosed: Mail | None) -> str:
         "Its story so far": quest.summary,
         "The person's last message": message and history.as_message([message]).text,
         "The last report to the person": thread.last_checkpoint,
-        "With the question": enclosed and history.as_message([enclosed]).text,
+        "With the question": enclosure and history.as_message([enclosure]).text,
     }
     return "\n".join(f"{name}: {abridge(fact, 3000)}" for name, fact in facts.items() if fact)

@@ -49,8 +49,9 @@ def rule(
 def _gate(votes: Sequence[Ballot | Review | None]) -> Ruling:
     reviews = [vote for vote in votes if isinstance(vote, Review)]
     if against := [review for review in reviews if review.verdict != "approve"]:
-        why = NOT_APPROVED(findings="; ".join(each for r in against for each in r.findings))
-        return Ruling("ask" if any(r.verdict == "reject" for r in against) else "rework", why)
+        findings = "; ".join(finding for review in against for finding in review.findings)
+        is_rejected = any(review.verdict == "reject" for review in against)
+        return Ruling("ask" if is_rejected else "rework", NOT_APPROVED(findings=findings))
     if not reviews or len(reviews) < len(votes):
         return Ruling("ask", NO_WORD)
     return Ruling("decided", BY_REVIEW, 1)
@@ -60,7 +61,7 @@ def _count(decision: Decision, votes: Sequence[Ballot | Review | None]) -> Rulin
     """A voter that failed still counts among the voters, so failures never make a majority."""
     if not (ballots := [vote for vote in votes if isinstance(vote, Ballot)]):
         return Ruling("ask", NO_WORD)
-    ((option, most),) = Counter(ballot.option for ballot in ballots).most_common(1)
+    option, most = Counter(ballot.option for ballot in ballots).most_common(1)[0]
     if decision.policy == "coordinator-final":
         return Ruling("decided", BY_COORDINATOR(reason=ballots[0].reason), option)
     share, is_consensus = most / len(votes), decision.policy == "consensus"

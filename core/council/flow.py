@@ -5,9 +5,11 @@ from collections import defaultdict
 from core.council import convening, lifecycle, reports, runs, verdicts
 from core.council.board import Board, Setup
 from core.council.handovers import Ballot
+from core.council.metering import Failure
 from core.council.runs import Node, NodeState, State
 from core.council.templates import CHOICE, DECIDE
 from core.language import Phrase, join
+from core.messaging.messages import Kind
 from core.quests import questions, quests
 from core.quests.questions import About, Question
 from core.store import Tx
@@ -48,7 +50,31 @@ def advance(tx: Tx, run_id: int, setup: Setup) -> Board | None:
     return board
 
 
+def finish(tx: Tx, node: Node, output: dict[str, object]) -> None:
+    if runs.is_current(tx, node):
+        runs.change_node(tx, node.id, state=NodeState.DONE, output=output, ended_at=tx.now)
+
+
+def fail(tx: Tx, board: Board, node: Node, failure: Failure) -> None:
+    """Record a failure. A member that is unavailable gets one stand-in, though never for a vote."""
+    if not runs.is_current(tx, node):
+        return
+    error = lifecycle.as_stored(tx, board.run, failure.text)
+    runs.change_node(tx, node.id, state=NodeState.FAILED, error=error, ended_at=tx.now)
+    is_vote = node.step == DECIDE and node.role == "decision-maker"
+    if not failure.is_unavailable or node.replaces or is_vote:
+        return
+    graph = runs.nodes_of(tx, node.run_id)
+    tried = {each.member for each in graph if (each.round, each.step) == (node.round, node.step)}
+    for seat in board.setup.reserves:
+        if seat.role == node.role and seat.member not in tried:
+            step, persona = board.setup.steps[node.step], board.setup.personas[seat.member]
+            convening.add_node(tx, board.run, step, persona, replaces=node.name)
+            return
+
+
 def _move(tx: Tx, board: Board) -> bool:
+    """Make one move, if there is one to make."""
     run = board.run
     if run.state not in (State.RUNNING, State.WAITING):
         return False
@@ -81,7 +107,7 @@ def _hear(tx: Tx, board: Board, node: Node, question: Question) -> None:
     elif node.step == CHOICE:
         verdicts.hear(tx, board, node, question)
     elif (agrees := verdicts.agrees(question)) is False:
-        error = lifecycle.written(tx, board.run, DECLINED)
+        error = lifecycle.as_stored(tx, board.run, DECLINED)
         runs.change_node(tx, node.id, state=NodeState.SKIPPED, error=error)
     else:  # Words that are neither yes nor no approve nothing, so it asks again.
         runs.change_node(tx, node.id, state=NodeState.PENDING, approved=bool(agrees))
@@ -103,8 +129,9 @@ def _start_ready(tx: Tx, board: Board) -> bool:
         elif len(starting) < free:
             starting.append(node)
     for node in starting:
-        begun = {"starts": node.starts + 1, "started_at": tx.now}
-        runs.change_node(tx, node.id, state=NodeState.RUNNING, **begun)
+        runs.change_node(
+            tx, node.id, state=NodeState.RUNNING, starts=node.starts + 1, started_at=tx.now
+        )
     for group in unapproved.values():
         _ask_approval(tx, board, group)
     return bool(starting or unapproved)
@@ -112,7 +139,7 @@ def _start_ready(tx: Tx, board: Board) -> bool:
 
 def _is_hopeless(board: Board, ready: list[Node]) -> bool:
     """The synthesizer has failed, or would have nothing but a plan to write from."""
-    writers = [node for node in board.current if board.format(node) == "brief"]
+    writers = board.brief_writers
     if all(node.is_over for node in writers):
         return not any(node.output for node in writers)
     if not any(node in ready for node in writers):
@@ -124,10 +151,9 @@ def _is_hopeless(board: Board, ready: list[Node]) -> bool:
 
 def _give_up(tx: Tx, board: Board) -> None:
     run = board.run
-    writers = [node for node in board.current if board.format(node) == "brief"]
     failed = [node for node in board.current if node.state == NodeState.FAILED]
-    if not failed or any(node.state == NodeState.SKIPPED for node in writers):
-        verdicts.tell(tx, run, CALLED_OFF(id=run.id))
+    if not failed or any(node.state == NodeState.SKIPPED for node in board.brief_writers):
+        lifecycle.tell(tx, run, Kind.NOTICE, CALLED_OFF(id=run.id))
         lifecycle.cancel(tx, run)
         return
     failures = join(join(["-", reports.describe(node, tx.now)], " ") for node in failed)
@@ -164,32 +190,3 @@ def _rework(tx: Tx, board: Board) -> bool:
     )
     verdicts.send_back(tx, board, ruling.why, "\n".join([ruling.why.en, *reasons]))
     return True
-
-
-def finish(tx: Tx, node: Node, output: dict[str, object]) -> None:
-    if is_current(tx, node):
-        runs.change_node(tx, node.id, state=NodeState.DONE, output=output, ended_at=tx.now)
-
-
-def fail(tx: Tx, board: Board, node: Node, why: Phrase, *, is_unavailable: bool) -> None:
-    """Record a failure. A member that is unavailable gets one stand-in, though never for a vote."""
-    if not is_current(tx, node):
-        return
-    error = lifecycle.written(tx, board.run, why)
-    runs.change_node(tx, node.id, state=NodeState.FAILED, error=error, ended_at=tx.now)
-    is_vote = node.step == DECIDE and node.role == "decision-maker"
-    if not is_unavailable or node.replaces or is_vote:
-        return
-    graph = runs.nodes_of(tx, node.run_id)
-    tried = {each.member for each in graph if (each.round, each.step) == (node.round, node.step)}
-    for seat in board.setup.reserves:
-        if seat.role == node.role and seat.member not in tried:
-            step, persona = board.setup.steps[node.step], board.setup.personas[seat.member]
-            convening.add_node(tx, board.run, step, persona, replaces=node.name)
-            return
-
-
-def is_current(tx: Tx, node: Node) -> bool:
-    """Whether this start of a node is still wanted."""
-    mine = (node.id, node.starts, NodeState.RUNNING)
-    return any((n.id, n.starts, n.state) == mine for n in runs.nodes_of(tx, node.run_id))

@@ -50,8 +50,8 @@ class Handover(BaseModel):
             given = next(iter(given.values()))
         if not isinstance(given, dict):
             return given
-        lists = (k for k, field in cls.model_fields.items() if get_origin(field.annotation) is list)
-        return given | {key: [] for key in lists if given.get(key, ()) is None}
+        lists = (key for key, of in cls.model_fields.items() if get_origin(of.annotation) is list)
+        return given | {key: [] for key in lists if key in given and given[key] is None}
 
 
 class Task(Handover):
@@ -186,7 +186,8 @@ def problems(error: ValidationError) -> str:
     """A fault that every item of a list has is told once, so that it hides no other."""
     kinds: dict[object, str] = {}
     for each in error.errors():
-        place, what = ".".join(map(str, each["loc"])), each["msg"].removeprefix("Value error, ")
+        place = ".".join(map(str, each["loc"]))
+        what = each["msg"].removeprefix("Value error, ")
         kind = (what, *(part for part in each["loc"] if isinstance(part, str)))
         kinds.setdefault(kind, f"{place}: {what}" if place else what)
     return "; ".join(list(kinds.values())[:12])

@@ -1,19 +1,20 @@
 """What runs teach: a running tally for each member and template version, and tags to suggest."""
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable
 from typing import Any, NamedTuple
 
-from sqlalchemy import bindparam, select
+from sqlalchemy import ColumnElement, Table, bindparam, select
 
 from core.council import runs
 from core.council.runs import Node, NodeState, Run
 from core.council.tables import suggestions, tallies, versions
-from core.council.templates import Council
+from core.council.templates import AUTHORS, Council
 from core.errors import Refusal
 from core.language import Phrase
 from core.store import Tx
 
 MOST_TOPICS = 3
+MOST_VERSIONS = 50
 
 NOT_DECIDED = Phrase(
     "Council {id} has not reached a decision. If it has asked you, reply with an option's number.",
@@ -41,7 +42,7 @@ class Tally(NamedTuple):
         return self.tokens / self.runs if self.runs else 0
 
 
-def _own(table: Any) -> Any:
+def _own(table: Table) -> ColumnElement[bool]:
     return table.c.person_id == bindparam("person")
 
 
@@ -63,7 +64,8 @@ _SUGGESTED = select(suggestions.c.tag).where(_OF_MEMBER, suggestions.c.is_open).
 def version_of(tx: Tx, person_id: int, council: Council) -> int:
     """A template's number, which rises when its content changes, however it was edited."""
     template = council.model_dump(exclude={"enabled"}, exclude_defaults=True)
-    number, known = next(iter(_versions(tx, person_id, council.id, 1)), (0, None))
+    latest = tx.rows(_VERSIONS, person=person_id, council=council.id, most=1)
+    number, known = latest[0] if latest else (0, None)
     if known != template:
         number += 1
         tx.insert(
@@ -75,10 +77,8 @@ def version_of(tx: Tx, person_id: int, council: Council) -> int:
 def compare(tx: Tx, person_id: int, council: str) -> list[tuple[int, dict[str, Any], Tally]]:
     """The latest versions of a template, newest first, each with how it has done."""
     found = _tallies(tx, person_id, f"council:{council}:")
-    return [
-        (number, template, found.get(str(number), Tally()))
-        for number, template in _versions(tx, person_id, council, 50)
-    ]
+    latest = tx.rows(_VERSIONS, person=person_id, council=council, most=MOST_VERSIONS)
+    return [(number, template, found.get(str(number), Tally())) for number, template in latest]
 
 
 def of_members(tx: Tx, person_id: int) -> dict[str, Tally]:
@@ -109,11 +109,7 @@ def judge(tx: Tx, run: Run, accepted: bool) -> None:
     credited = {node.member for node in delivered}
     for member in {node.member for node in graph}:
         _add(tx, run, f"member:{member}", Tally(judged=1, accepted=member in credited))
-    topics = [topic for node in delivered for topic in (node.output or {}).get("topics", ())]
-    for member in {n.member for n in delivered if n.role in ("researcher", "builder", "proposer")}:
-        for tag in topics[-MOST_TOPICS:]:
-            if not tx.value(_SUGGESTION, person=run.person_id, who=member, tag=tag):
-                tx.insert(suggestions, person_id=run.person_id, member=member, tag=tag)
+    _suggest(tx, run.person_id, delivered)
 
 
 def suggested(tx: Tx, person_id: int, member: str) -> list[str]:
@@ -127,8 +123,13 @@ def settle(tx: Tx, person_id: int, member: str, tags: Iterable[str]) -> None:
             tx.update(suggestions, row, is_open=False)
 
 
-def _versions(tx: Tx, person_id: int, council: str, most: int) -> Sequence[Sequence[Any]]:
-    return tx.rows(_VERSIONS, person=person_id, council=council, most=most)
+def _suggest(tx: Tx, person_id: int, delivered: list[Node]) -> None:
+    """Offer the plan's topics as tags for those who did the work."""
+    topics = [topic for node in delivered for topic in (node.output or {}).get("topics", ())]
+    for member in {node.member for node in delivered if node.role in AUTHORS}:
+        for tag in topics[-MOST_TOPICS:]:
+            if not tx.value(_SUGGESTION, person=person_id, who=member, tag=tag):
+                tx.insert(suggestions, person_id=person_id, member=member, tag=tag)
 
 
 def _tallies(tx: Tx, person_id: int, prefix: str) -> dict[str, Tally]:
@@ -145,8 +146,9 @@ def _work(tx: Tx, run: Run) -> list[Node]:
 
 
 def _span(graph: list[Node]) -> float:
-    ends, starts = [n.ended_at or 0 for n in graph], [n.started_at or 0 for n in graph]
-    return max(0, max(ends, default=0) - min(starts, default=0))
+    start = min((node.started_at or 0 for node in graph), default=0)
+    end = max((node.ended_at or 0 for node in graph), default=0)
+    return max(0, end - start)
 
 
 def _effort(graph: list[Node], seconds: float) -> Tally:
@@ -162,9 +164,9 @@ def _effort(graph: list[Node], seconds: float) -> Tally:
 
 def _add(tx: Tx, run: Run, subject: str, more: Tally) -> None:
     found = tx.rows(_TALLY, person=run.person_id, subject=subject)
-    before = found[0][1] if found else {}
+    row, before = found[0] if found else (None, {})
     figures = {name: before.get(name, 0) + value for name, value in more._asdict().items()}
-    if found:
-        tx.update(tallies, found[0][0], figures=figures)
+    if row:
+        tx.update(tallies, row, figures=figures)
     else:
         tx.insert(tallies, person_id=run.person_id, subject=subject, figures=figures)

@@ -113,6 +113,7 @@ class Library:
 
 
 def _files(folder: Path) -> dict[str, Path]:
+    """By id. Editors leave hidden copies, which do not count."""
     paths = sorted(folder.glob("*.[tT][oO][mM][lL]"))
     return {folded(path.stem): path for path in paths if not path.name.startswith(".")}
 

@@ -1,4 +1,4 @@
-"""Asking for a run, holding it and ending it, and telling its quest."""
+"""Asking for a run, holding it and ending it, and telling its person and its quest's agent."""
 
 from collections.abc import Sequence
 from dataclasses import asdict
@@ -94,6 +94,11 @@ def end(tx: Tx, run: Run, state: State, news: str | None, **fields: object) -> N
         inform(tx, run, news)
 
 
+def tell(tx: Tx, run: Run, kind: Kind, text: Text) -> None:
+    """Push to the person."""
+    outbox.publish(tx, run.quest_id, Push(kind, text))
+
+
 def inform(tx: Tx, run: Run, news: str) -> None:
     """Mail the agent. A copilot that did not ask reads it with the person's next message."""
     quest, text = quests.get(tx, run.quest_id), f"[Council {run.id}: {news}]"
@@ -114,6 +119,6 @@ def withdraw_question(tx: Tx, question_id: int | None) -> None:
         questions.withdraw(tx, question)
 
 
-def written(tx: Tx, run: Run, text: Text) -> str:
-    """A text as it is stored: in the language of the run's person."""
+def as_stored(tx: Tx, run: Run, text: Text) -> str:
+    """In the language of the run's person, and without secrets."""
     return redact(storable(say(text, outbox.language_of(tx, run.quest_id))))

@@ -3,6 +3,7 @@
 import json
 import re
 from collections.abc import Callable
+from itertools import islice
 
 from core.council.personas import folded
 
@@ -13,6 +14,8 @@ _BACKSLASH = re.compile(
     r'(\\(?:["\\/]|n(?!abla)|r(?!ho\b|ightarrow)|t(?!imes|heta|au\b|ext\w*\{)|u[0-9a-fA-F]{4}))|\\'
 )
 _LAST_COMMA = re.compile(r",(?=[ \t\r]*\n\s*[}\]])")
+_OPENING = re.compile(r'\{\s*"')
+_DECODER = json.JSONDecoder(strict=False)  # Lets a line break stand inside a string.
 # fmt: off
 _MEANS = {
     "低": "low", "中": "medium", "中等": "medium", "moderate": "medium", "高": "high",
@@ -28,22 +31,24 @@ class Malformed(Exception):
 
 def object_in(text: str) -> object:
     """The longest JSON object, since models put fences, remarks and thoughts around theirs."""
-    text = _BACKSLASH.sub(lambda match: match[1] or r"\\", text.rpartition("</think>")[2])
-    text, decoder = _LAST_COMMA.sub("", text), json.JSONDecoder(strict=False)
-    found, longest, read = "it holds no JSON object", 0, 0
-    for opening in list(re.finditer(r'\{\s*"', text))[:MOST_OPENINGS]:
-        if opening.start() < read:
+    text = text.rpartition("</think>")[2]
+    text = _BACKSLASH.sub(lambda match: match[1] or r"\\", text)
+    text = _LAST_COMMA.sub("", text)
+    found: object = Malformed("it holds no JSON object")
+    longest = end = 0
+    for opening in islice(_OPENING.finditer(text), MOST_OPENINGS):
+        if (start := opening.start()) < end:  # It is inside the one before.
             continue
         try:
-            value, read = decoder.raw_decode(text, opening.start())
+            value, end = _DECODER.raw_decode(text, start)
         except json.JSONDecodeError as error:
             near = text[max(0, error.pos - 40) : error.pos + 10]
-            value, read = f"its JSON is broken ({error.msg}) near: {near}", error.pos
+            value, end = Malformed(f"its JSON is broken ({error.msg}) near: {near}"), error.pos
         is_the_schema = isinstance(value, dict) and {"properties", "required"} <= value.keys()
-        if read - opening.start() > longest and not is_the_schema:
-            found, longest = value, read - opening.start()
-    if isinstance(found, str):
-        raise Malformed(found)
+        if end - start > longest and not is_the_schema:
+            found, longest = value, end - start
+    if isinstance(found, Malformed):
+        raise found
     return found
 
 

@@ -110,6 +110,7 @@ _ANSWERED = (
     .where(questions.c.state != "open")
 )
 _NODES = records(nodes, Node).where(nodes.c.run_id == bindparam("run")).order_by(nodes.c.id)
+_NODE = records(nodes, Node).where(nodes.c.id == bindparam("id"))
 _ASKER = select(nodes.c.run_id).where(nodes.c.question_id == bindparam("question"))
 
 
@@ -146,6 +147,20 @@ def running(tx: Tx) -> list[Run]:
 
 def nodes_of(tx: Tx, run_id: int) -> list[Node]:
     return tx.all(Node, _NODES, run=run_id)
+
+
+def get_node(tx: Tx, node_id: int) -> Node | None:
+    return tx.one(Node, _NODE, id=node_id)
+
+
+def is_current(tx: Tx, node: Node) -> bool:
+    """Whether this start of a node is still wanted."""
+    stored = get_node(tx, node.id)
+    return bool(stored and stored.starts == node.starts and stored.state == NodeState.RUNNING)
+
+
+def add_node(tx: Tx, run: Run, /, **fields: object) -> None:
+    tx.insert(nodes, run_id=run.id, round=run.round, **fields)
 
 
 def change_node(tx: Tx, node_id: int, /, **fields: object) -> None:

@@ -9,7 +9,7 @@ from core.council import personas
 from core.council.learning import Tally
 from core.council.personas import Persona
 from core.council.reports import ROLES
-from core.council.templates import ALONE, WORKERS, Council, Role
+from core.council.templates import ALONE, AUTHORS, JUDGES, Council, Role
 from core.errors import Refusal
 from core.language import Phrase, Text, is_chinese, join
 
@@ -18,8 +18,6 @@ MOST_FOR_COST = 10  # For the candidate that has used the most tokens a run.
 FOR_A_SECOND_SEAT, FOR_JUDGING_ITSELF = 15, 40
 MOST_RESERVES = 3
 
-_JUDGES = ("critic", "reviewer")
-_AUTHORS = (*WORKERS, "proposer")
 _MENTION = re.compile(r"(?<![A-Za-z0-9])[@＠]([\w-]+)")
 
 CATEGORY = Phrase("category", "类别")
@@ -81,7 +79,7 @@ def select(council: Council, pool: Pool, question: str = "") -> Roster:
     for persona in asked_for:
         _invite(council, pool, persona, roster)
     # Authors go first, so that a judge's conflict with them is known.
-    for role in sorted(council.roles, key=lambda role: role.role not in _AUTHORS):
+    for role in sorted(council.roles, key=lambda role: role.role not in AUTHORS):
         _fill(council, role, pool, tags, roster)
     order: list[str] = [role.role for role in council.roles]
     roster.seats.sort(key=lambda seat: order.index(seat.role))
@@ -114,12 +112,12 @@ def score(
     persona: Persona, role: Role, record: Tally, dearest: float, held: Sequence[str]
 ) -> list[tuple[Phrase, int]]:
     """The parts of a candidate's score. `held` is the roles that it has in this run already."""
-    judges_itself = role.role in _JUDGES and any(other in _AUTHORS for other in held)
+    judges_itself = role.role in JUDGES and any(other in AUTHORS for other in held)
     capable = role.capabilities and set(role.capabilities) <= set(persona.team.capabilities)
     tags = [tag for tag in dict.fromkeys(role.preferred_tags) if tag in persona.tags]
     parts = [
-        (CATEGORY, FOR_CATEGORY * persona.is_in(role.categories)),
-        (CAPABILITY, FOR_CAPABILITY * bool(capable)),
+        (CATEGORY, FOR_CATEGORY if persona.is_in(role.categories) else 0),
+        (CAPABILITY, FOR_CAPABILITY if capable else 0),
         *((TAG(tag=tag), FOR_A_TAG) for tag in tags),
         (SUCCESS, round(FOR_SUCCESS * record.success)),
         (COST, -round(MOST_FOR_COST * record.tokens_a_run / dearest) if dearest else 0),
@@ -156,10 +154,10 @@ def _fill(council: Council, role: Role, pool: Pool, tags: list[str], roster: Ros
 
 
 def _ranked(eligible: list[Persona], role: Role, pool: Pool, seats: list[Seat]) -> list[Seat]:
-    """Those recalled by category come first. The others only fill seats that would stay empty."""
+    """Those of the role's categories come first. Others only fill seats that would stay empty."""
     records = {persona.id: pool.records.get(persona.id, Tally()) for persona in eligible}
     dearest = max((record.tokens_a_run for record in records.values()), default=0)
-    ranked = []
+    ranked = {}
     for persona in eligible:
         held = [seat.role for seat in seats if seat.member == persona.id]
         parts = score(persona, role, records[persona.id], dearest, held)
@@ -167,8 +165,8 @@ def _ranked(eligible: list[Persona], role: Role, pool: Pool, seats: list[Seat]) 
         shown = join((join([name, f"{points:+}"], " ") for name, points in parts), ", ")
         why = join([SCORE(score=total), shown if parts else None], ": ")
         order = (not persona.is_in(role.categories), -total, persona.team.lifecycle != "stable")
-        ranked.append((order, persona.id, Seat(role.role, persona.id, why)))
-    return [seat for *_, seat in sorted(ranked)]
+        ranked[*order, persona.id] = Seat(role.role, persona.id, why)
+    return [ranked[key] for key in sorted(ranked)]
 
 
 def _mentions(pool: Pool, question: str) -> tuple[list[Persona], list[str]]:

@@ -11,7 +11,7 @@ from core.agents.loop import Prompt, Stuck
 from core.agents.models import Model, Rejected, Transient
 from core.council import flow, handovers, lifecycle, runs, verdicts, workbench
 from core.council.board import Board
-from core.council.ledger import Failure, Halted, Ledger
+from core.council.metering import Failure, Halted, MeteredHistory
 from core.council.replies import Malformed
 from core.council.runs import Node
 from core.files import Boundary
@@ -60,7 +60,8 @@ class Sitting:
     def __init__(self, hall: Hall, board: Board, node: Node) -> None:
         self._hall, self._board, self._node = hall, board, node
         self._store = hall.workshop.store
-        self._step, self._persona = board.setup.steps[node.step], board.setup.personas[node.member]
+        self._step = board.setup.steps[node.step]
+        self._persona = board.setup.personas[node.member]
         tools = workbench.tools_for(self._persona, self._step)
         folder = board.folder_of(node) if workbench.needs_a_folder(tools) else None
         self._desk = workbench.MemberDesk(
@@ -69,7 +70,7 @@ class Sitting:
         self._tools = Toolbox(self._desk, lambda: tools)
         system, task = hall.instruct(board, node, self._desk.boundary if tools else None)
         self._prompt = Prompt(system)
-        self._ledger = Ledger(self._store, board, node, hall.limits, task)
+        self._history = MeteredHistory(self._store, board, node, hall.limits, task)
         self._has_repaired = False
 
     async def run(self) -> None:
@@ -79,14 +80,7 @@ class Sitting:
         except Halted:
             return
         except Exception as error:
-            failure = _as_failure(error)
-            await self._store.run(
-                flow.fail,
-                self._board,
-                self._node,
-                failure.why,
-                is_unavailable=failure.is_unavailable,
-            )
+            await self._store.run(flow.fail, self._board, self._node, _as_failure(error))
         else:
             await self._store.run(flow.finish, self._node, output)
 
@@ -123,13 +117,13 @@ class Sitting:
         facts = self._board.facts(self._node)
         while True:
             try:
-                response = await loop.run(model, self._prompt, self._tools, self._ledger)
+                response = await loop.run(model, self._prompt, self._tools, self._history)
             except Stuck:  # What it has found so far is still worth having.
-                self._ledger.wind_up()
+                self._history.wind_up()
                 continue
             message, usage, cut_off = response
             message.text = message.text or "(empty)"  # Providers refuse an empty message.
-            await self._ledger.add([message], usage)
+            await self._history.add([message], usage)
             try:
                 output = handovers.parse(self._step.output, message.text, facts)
             except Malformed as error:
@@ -137,7 +131,7 @@ class Sitting:
                 if self._has_repaired:
                     raise Failure(MALFORMED(problem=problem)) from None
                 self._has_repaired = True
-                self._ledger.ask_for_repair(REPAIR.format(problem=problem))
+                self._history.ask_for_repair(REPAIR.format(problem=problem))
                 continue
             if sources := output.get("sources"):
                 output["sources"] = await asyncio.to_thread(self._marked, sources)
@@ -161,7 +155,7 @@ class Sitting:
         run, node = self._board.run, self._node
 
         def ask(tx: Tx) -> int:
-            if not flow.is_current(tx, node):
+            if not runs.is_current(tx, node):
                 raise Halted
             text = MAY_IT_RUN(id=run.id, name=node.name, command=command)
             question_id, _ = questions.ask(tx, run.quest_id, About.COUNCIL, text, [RUN, DO_NOT])

@@ -9,8 +9,10 @@ from core.council.personas import Document, Format, Id, Label, Line, Loosely, Pr
 Policy = Literal["human-final", "coordinator-final", "reviewer-gate", "consensus", "majority"]
 
 DECIDE, CHOICE = "decide", "choice"  # The steps that the policy adds, and the person's own.
-ALONE = ("coordinator", "synthesizer")
+ALONE = ("coordinator", "synthesizer")  # A council has at most one of each.
 WORKERS = ("researcher", "builder")
+AUTHORS = (*WORKERS, "proposer")
+JUDGES = ("critic", "reviewer")
 DECIDERS: dict[Policy, RoleName] = {"coordinator-final": "coordinator", "reviewer-gate": "reviewer"}
 
 # Each role's usual step and hand-over, in the order of the usual workflow.

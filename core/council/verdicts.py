@@ -1,9 +1,9 @@
 """The end of a round: presenting the brief, and acting on what the policy or the person says."""
 
-from core.council import briefs, convening, learning, lifecycle, runs, tables
+from core.council import briefs, convening, learning, lifecycle, runs
 from core.council.board import Board, Setup
 from core.council.personas import folded
-from core.council.runs import Node, NodeState, Run, State
+from core.council.runs import Node, NodeState, State
 from core.council.templates import CHOICE
 from core.language import Phrase, Text, join
 from core.messaging import outbox
@@ -26,21 +26,12 @@ HOW_TO_JUDGE = Phrase(
 )
 YOU = Phrase("you", "你")
 
+# fmt: off
 _YES = (
-    "yes",
-    "y",
-    "ok",
-    "okay",
-    "accept",
-    "approve",
-    "是",
-    "好",
-    "好的",
-    "可以",
-    "同意",
-    "采纳",
-    "批准",
+    "yes", "y", "ok", "okay", "accept", "approve",
+    "是", "好", "好的", "可以", "同意", "采纳", "批准",
 )
+# fmt: on
 _NO = ("no", "n", "reject", "skip", "否", "不", "不行", "不同意", "不采纳", "拒绝", "跳过")
 
 
@@ -49,7 +40,9 @@ def agrees(question: Question) -> bool | None:
     if question.choice:
         return question.choice == 1
     word = folded(question.answer or "").rstrip(".!。")
-    return word in _YES if word in _YES + _NO else None
+    if word in _YES:
+        return True
+    return False if word in _NO else None
 
 
 def is_due(board: Board) -> bool:
@@ -60,13 +53,16 @@ def is_due(board: Board) -> bool:
 
 def present(tx: Tx, run_id: int, setup: Setup, files: list[str], trouble: Text | None) -> None:
     board = Board.load(tx, run_id, setup)
-    if not (board and is_due(board) and (ruling := board.ruling()) and (brief := board.brief())):
+    if board is None or not is_due(board):
         return
-    run, text = board.run, join([briefs.short(board, brief, ruling), trouble], "\n\n")
+    run, brief, ruling = board.run, board.brief(), board.ruling()
+    assert brief and ruling
+    text = join([briefs.short(board, brief, ruling), trouble], "\n\n")
     if ruling.kind == "decided" and ruling.option:
         buttons = [(ACCEPT, f"/council accept {run.id}"), (REJECT, f"/council reject {run.id}")]
-        kind, text = Kind.MILESTONE if run.by_agent else Kind.REPLY, join([text, HOW_TO_JUDGE])
-        outbox.publish(tx, run.quest_id, Push(kind, text, True, files, buttons))
+        kind = Kind.MILESTONE if run.by_agent else Kind.REPLY
+        push = Push(kind, join([text, HOW_TO_JUDGE]), markdown=True, files=files, buttons=buttons)
+        outbox.publish(tx, run.quest_id, push)
         _close(tx, board, ruling.option, by_person=False)
         return
     outbox.publish(tx, run.quest_id, Push(Kind.REPLY, text, markdown=True, files=files))
@@ -74,9 +70,17 @@ def present(tx: Tx, run_id: int, setup: Setup, files: list[str], trouble: Text |
     question_id, _ = questions.ask(
         tx, run.quest_id, About.COUNCIL, WHICH(id=run.id, why=ruling.why), options
     )
-    where = {"run_id": run.id, "round": run.round, "step": CHOICE, "role": "decision-maker"}
-    who = {"member": "", "name": lifecycle.written(tx, run, YOU), "started_at": tx.now}
-    tx.insert(tables.nodes, state=NodeState.ASKING, question_id=question_id, **where, **who)
+    runs.add_node(
+        tx,
+        run,
+        step=CHOICE,
+        role="decision-maker",
+        member="",
+        name=lifecycle.as_stored(tx, run, YOU),
+        state=NodeState.ASKING,
+        question_id=question_id,
+        started_at=tx.now,
+    )
     runs.change(tx, run.id, state=State.WAITING)
 
 
@@ -95,11 +99,7 @@ def hear(tx: Tx, board: Board, node: Node, question: Question) -> None:
 
 def send_back(tx: Tx, board: Board, why: Phrase | None, feedback: str) -> None:
     convening.open_round(tx, board.run, board.setup, feedback)
-    tell(tx, board.run, REWORKING(id=board.run.id, why=why or ""), Kind.PROGRESS)
-
-
-def tell(tx: Tx, run: Run, text: Text, kind: Kind = Kind.NOTICE) -> None:
-    outbox.publish(tx, run.quest_id, Push(kind, text))
+    lifecycle.tell(tx, board.run, Kind.PROGRESS, REWORKING(id=board.run.id, why=why or ""))
 
 
 def _close(tx: Tx, board: Board, option: int | None, *, by_person: bool) -> None:

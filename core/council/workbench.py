@@ -22,7 +22,7 @@ MOST_LISTED = 300
 
 _PLACE_IN_FILE = re.compile(r"(:\d|#| \(|,? lines? \d| – |，|（).*")
 _ADDRESS = re.compile(r"https?://[!#-&*-;=?-~]*[\w/]", re.ASCII)
-_READER = re.compile(
+_READER = re.compile(  # Finds the arguments of commands that show a file or a page.
     r"(?:^|[|;&\n])\s*(?:cat|head|tail|sed|awk|grep|rg|jq|pdftotext|curl|wget)\s([^|;&>\n]*)"
 )
 
@@ -47,11 +47,13 @@ class MemberDesk(Desk):
         return Desk(self.workshop, self.quest, Boundary(self.boundary.cwd))
 
     async def note_read(self, *sources: str) -> None:
-        self._read.update(*await asyncio.to_thread(lambda: list(map(self._names, sources))))
+        for source in sources:
+            self._read.update(await asyncio.to_thread(self._names, source))
 
     def has_read(self, source: str) -> bool:
         """A source may come with a line number or a remark. This blocks."""
-        return any(self._read & self._names(s) for s in (source, _PLACE_IN_FILE.sub("", source)))
+        bare = _PLACE_IN_FILE.sub("", source)
+        return not self._read.isdisjoint(self._names(source) | self._names(bare))
 
     def _names(self, source: str) -> set[str]:
         """The address, arXiv paper or file that a source stands for."""
@@ -85,9 +87,10 @@ class ListFolder(Tool):
         folder = boundary.resolve(self.path)
         is_unmade = folder in (boundary.folder, boundary.cwd) and not folder.exists()
         entries = [] if is_unmade else sorted(folder.iterdir())
-        names = [entry.name + "/" * entry.is_dir() for entry in entries[:MOST_LISTED]]
-        more = [f"[…and {len(entries) - len(names)} more]"] * (len(entries) > len(names))
-        return "\n".join(names + more) or "The folder is empty."
+        lines = [f"{path.name}/" if path.is_dir() else path.name for path in entries[:MOST_LISTED]]
+        if len(entries) > MOST_LISTED:
+            lines.append(f"[…and {len(entries) - MOST_LISTED} more]")
+        return "\n".join(lines) or "The folder is empty."
 
 
 class ReadSource(Read):
@@ -142,9 +145,10 @@ def tools_for(persona: Persona, step: Step) -> list[type[Tool]]:
     allowed = persona.team.constraints.tools
     if step.output in ("brief", "ballot"):
         return []
-    changing = [tool for name, tool in _CHANGING.items() if name in allowed]
-    reading = [tool for name in dict.fromkeys(allowed) for tool in _READING.get(name, ())]
-    return reading + changing * (step.role in WORKERS)
+    tools = [tool for name in dict.fromkeys(allowed) for tool in _READING.get(name, ())]
+    if step.role in WORKERS:
+        tools += [tool for name, tool in _CHANGING.items() if name in allowed]
+    return tools
 
 
 def needs_a_folder(tools: list[type[Tool]]) -> bool:

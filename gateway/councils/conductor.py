@@ -40,7 +40,8 @@ async def conduct(services: Services, run_id: int) -> None:
     if not run.round:
         await _convene(services, run)
     if board := await services.store.run(flow.recover, run_id):
-        await Conductor(services, board, *await services.store.run(_whereabouts, run)).conduct()
+        quest, connector, language = await services.store.run(_whereabouts, run)
+        await Conductor(services, board, quest, connector, language).conduct()
 
 
 async def _convene(services: Services, run: Run) -> None:
@@ -60,13 +61,11 @@ async def _convene(services: Services, run: Run) -> None:
 
 
 def _whereabouts(tx: Tx, run: Run) -> tuple[Quest, str, Language]:
+    """The run's quest, and the connector and language in which its brief will be read."""
     quest = quests.get(tx, run.quest_id)
     chat_id = quest.chat_id or next(iter(chats.following(tx, quest.id)), None)
-    return (
-        quest,
-        chats.get(tx, chat_id).connector if chat_id else "",
-        outbox.language_of(tx, quest.id),
-    )
+    connector = chats.get(tx, chat_id).connector if chat_id else ""
+    return quest, connector, outbox.language_of(tx, quest.id)
 
 
 class Conductor:
@@ -140,11 +139,11 @@ class Conductor:
         await self._store.run(verdicts.present, self._run_id, self._setup, files, note)
 
     def _save(self, board: Board) -> tuple[bytes, Phrase | None]:
+        """Write the full brief. Returns it, and why it could not be written if it could not."""
         brief, ruling = board.brief(), board.ruling()
         assert brief and ruling
-        content = (
-            say(briefs.full(board, brief, ruling, time.time()), self._language) + "\n"
-        ).encode()
+        text = say(briefs.full(board, brief, ruling, time.time()), self._language)
+        content = f"{text}\n".encode()
         boundary = self._quest.boundary(self._services.home)
         try:
             boundary.write(boundary.folder / board.file, content)

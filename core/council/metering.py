@@ -2,7 +2,7 @@
 
 from core.agents.conversation import Message, Usage
 from core.agents.history import History
-from core.council import flow, lifecycle, reports, runs
+from core.council import lifecycle, reports, runs
 from core.council.board import Board
 from core.council.runs import Node, State
 from core.errors import Refusal
@@ -28,12 +28,14 @@ class Halted(Exception):
 
 
 class Failure(Refusal):
+    """The member handed nothing over. If it was unavailable, another might do better."""
+
     def __init__(self, why: Phrase, *, is_unavailable: bool = False) -> None:
         super().__init__(why)
-        self.why, self.is_unavailable = why, is_unavailable
+        self.is_unavailable = is_unavailable
 
 
-class Ledger(History):
+class MeteredHistory(History):
     def __init__(self, store: Store, board: Board, node: Node, limits: Limits, task: str) -> None:
         super().__init__([Message("user", task)])
         self._store, self._board, self._node, self._limits = store, board, node, limits
@@ -63,7 +65,7 @@ class Ledger(History):
 
     def _admit(self, tx: Tx) -> bool:
         board = Board.load(tx, self._board.run.id, self._board.setup)
-        if board is None or not flow.is_current(tx, self._node):
+        if board is None or not runs.is_current(tx, self._node):
             return False
         if board.run.state != State.RUNNING or not self._is_affordable(tx, board):
             runs.put_back(tx, self._node)
@@ -88,12 +90,11 @@ class Ledger(History):
         return not spent
 
     def _charge(self, tx: Tx, usage: Usage) -> None:
-        for node in runs.nodes_of(tx, self._node.run_id):
-            if node.id == self._node.id:
-                quest = quests.get(tx, self._board.run.quest_id)._replace(turn_id=None)
-                spending.charge(tx, quest, usage, self._limits)
-                tokens = node.tokens + usage.input + usage.cached // 10 + usage.output
-                runs.change_node(tx, node.id, tokens=tokens, cost=node.cost + usage.cost)
+        if node := runs.get_node(tx, self._node.id):
+            quest = quests.get(tx, self._board.run.quest_id)._replace(turn_id=None)
+            spending.charge(tx, quest, usage, self._limits)
+            tokens = node.tokens + usage.input + usage.cached // 10 + usage.output
+            runs.change_node(tx, node.id, tokens=tokens, cost=node.cost + usage.cost)
 
 
 def _beyond(
@@ -101,6 +102,6 @@ def _beyond(
 ) -> Phrase | None:
     """What these nodes have spent, if that reaches a cap."""
     tokens, cost = sum(node.tokens for node in graph), sum(node.cost for node in graph)
-    pairs = ((tokens, most_tokens), (cost, most_money))
-    reached = any(cap and used >= cap * times for used, cap in pairs)
-    return reports.spent(tokens, cost) if reached else None
+    too_many = most_tokens and tokens >= most_tokens * times
+    too_dear = most_money and cost >= most_money * times
+    return reports.spent(tokens, cost) if too_many or too_dear else None
