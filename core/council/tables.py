@@ -23,6 +23,7 @@ runs = numbered(
     Column("accepted", Boolean),
     required("created_at", Double),
     Column("ended_at", Double),
+    Index(None, "quest_id", "ended_at"),
     Index(None, "state"),
     Index(None, "person_id", "council"),
     Index(None, "person_id", "id"),

@@ -7,7 +7,7 @@ from sqlalchemy import bindparam, or_, select
 
 from core.signals import Topic
 from core.store import Tx
-from core.store.schema import jobs, quests, records
+from core.store.schema import IS_DETACHED, jobs, quests, records
 from core.text import storable
 
 
@@ -74,17 +74,17 @@ _OF_QUEST = jobs.c.quest_id == bindparam("quest")
 _STARTING, _RUNNING = jobs.c.state == State.STARTING, jobs.c.state == State.RUNNING
 _GET = _JOBS.where(jobs.c.id == bindparam("id"))
 _ALL_LIVE = _JOBS.where(or_(_STARTING, _RUNNING))
-# With OR, SQLite would read every job that the quest has ever had.
-_LIVE = _JOBS.where(_STARTING, _OF_QUEST).union_all(_JOBS.where(_RUNNING, _OF_QUEST))
+_LIVE = _ALL_LIVE.where(_OF_QUEST)
 _RECENT = _JOBS.where(_OF_QUEST).order_by(jobs.c.id.desc()).limit(bindparam("most"))
-_RECENT_DETACHED = _RECENT.where(jobs.c.origin != Origin.CALL)
+_RECENT_DETACHED = _RECENT.where(IS_DETACHED)
 _OF_STEP = _RECENT.where(jobs.c.step_id == bindparam("step"))
-_OWN = _JOBS.join(quests).where(quests.c.person_id == bindparam("person"))
-_OWN = _OWN.where(jobs.c.origin != Origin.CALL).order_by(jobs.c.id.desc()).limit(bindparam("most"))
+# "+ 0" keeps it from going through all of the person's quests.
+_OWN = _JOBS.join(quests).where(quests.c.person_id + 0 == bindparam("person"), IS_DETACHED)
+_OWN = _OWN.order_by(jobs.c.id.desc()).limit(bindparam("most"))
 _OWN_LIVE = _OWN.where(or_(_STARTING, _RUNNING))
 _LAST_DETACHED = (
     select(jobs.c.started_at)
-    .where(_OF_QUEST, jobs.c.origin == Origin.AGENT)
+    .where(_OF_QUEST, IS_DETACHED, jobs.c.origin == Origin.AGENT)
     .order_by(jobs.c.id.desc())
     .limit(1)
 )

@@ -92,7 +92,7 @@ _DELIVERIES = select(
 ).select_from(deliveries.join(pushes).outerjoin(quests))
 _OF_CHAT = deliveries.c.chat_id == bindparam("chat")
 _IS_PENDING, _IS_HELD = deliveries.c.state == State.PENDING, deliveries.c.state == State.HELD
-_QUEUE = _DELIVERIES.where(or_(_IS_PENDING & _OF_CHAT, _IS_HELD & _OF_CHAT))
+_QUEUE = _DELIVERIES.where(_IS_PENDING | _IS_HELD, _OF_CHAT)
 _GET = _DELIVERIES.where(deliveries.c.id == bindparam("id"), _OF_CHAT)
 _EXISTS = select(deliveries.c.id).where(deliveries.c.id == bindparam("id"))
 _RECENT = (

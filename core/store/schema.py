@@ -17,6 +17,7 @@ from sqlalchemy import (
     Text,
     UniqueConstraint,
     select,
+    text,
 )
 
 metadata = MetaData(
@@ -125,7 +126,7 @@ quests = numbered(
     Column("worktree", Text),
     Column("contract", Json),
     required("updated_at", Double),
-    Index(None, "state"),
+    Index(None, "state", "reason"),
     Index(None, "person_id", "updated_at"),
 )
 
@@ -138,6 +139,7 @@ follows = numbered(
     required("chosen_at", Double),
     UniqueConstraint("quest_id", "chat_id"),
     Index(None, "chat_id", "chosen_at"),
+    Index(None, "chat_id", "steers"),
 )
 
 mail = numbered(
@@ -204,6 +206,7 @@ questions = numbered(
     Column("closed_at", Double),
     Index(None, "state", "quest_id"),
     Index(None, "quest_id"),
+    Index(None, "quest_id", "kind"),
 )
 
 pushes = numbered(
@@ -244,6 +247,9 @@ parts = numbered(
     Index(None, "detail"),
 )
 
+# Few jobs are. A query can use their indexes only if it has these very words.
+IS_DETACHED = text("origin != 'call'")
+
 jobs = numbered(
     "jobs",
     belongs_to("quest_id", "quests"),
@@ -266,6 +272,10 @@ jobs = numbered(
     Column("ended_at", Double),
     Index(None, "state", "quest_id"),
     Index(None, "quest_id", "id"),
+    *(
+        Index(name, *columns, sqlite_where=IS_DETACHED, postgresql_where=IS_DETACHED)
+        for name, columns in (("detached_jobs", ["id"]), ("detached_in_quest", ["quest_id", "id"]))
+    ),
 )
 
 patrols = Table(

@@ -4,11 +4,11 @@ from typing import Any, NamedTuple
 
 from sqlalchemy import Select, Table, bindparam, func, or_, tuple_
 
-from core.jobs.jobs import Job, Origin
+from core.jobs.jobs import Job
 from core.messaging.mailbox import Cause
 from core.quests.quests import Quest, State
 from core.store import Tx
-from core.store.schema import jobs, mail, quests, records, turns, usage
+from core.store.schema import IS_DETACHED, jobs, mail, quests, records, turns, usage
 
 
 class Turn(NamedTuple):
@@ -54,7 +54,7 @@ _OF_MAIL = (
     .where(mail.c.chat_id == bindparam("chat"), mail.c.key == bindparam("key"))
 )
 _JOBS, _TURNS, _CALLS = _page(jobs, Job), _page(turns, Turn), _page(usage, ModelCall)
-_DETACHED = _JOBS.where(jobs.c.origin != Origin.CALL)
+_DETACHED = _JOBS.where(IS_DETACHED)
 
 
 def of_person(

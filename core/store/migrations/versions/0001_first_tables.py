@@ -101,7 +101,7 @@ def upgrade() -> None:
         sqlite_autoincrement=True,
     )
     op.create_index("quests_by_person_id_updated_at", "quests", ["person_id", "updated_at"])
-    op.create_index("quests_by_state", "quests", ["state"])
+    op.create_index("quests_by_state_reason", "quests", ["state", "reason"])
     op.create_table(
         "follows",
         sa.Column("id", sa.Integer(), nullable=False),
@@ -123,6 +123,7 @@ def upgrade() -> None:
         sa.UniqueConstraint("quest_id", "chat_id", name="follows_unique_quest_id_chat_id"),
         sqlite_autoincrement=True,
     )
+    op.create_index("follows_by_chat_id_steers", "follows", ["chat_id", "steers"])
     op.create_index("follows_by_chat_id_chosen_at", "follows", ["chat_id", "chosen_at"])
     op.create_table(
         "jobs",
@@ -147,6 +148,9 @@ def upgrade() -> None:
         sa.PrimaryKeyConstraint("id"),
         sqlite_autoincrement=True,
     )
+    detached = sa.text("origin != 'call'")
+    for name, columns in (("detached_jobs", ["id"]), ("detached_in_quest", ["quest_id", "id"])):
+        op.create_index(name, "jobs", columns, sqlite_where=detached, postgresql_where=detached)
     op.create_index("jobs_by_quest_id_id", "jobs", ["quest_id", "id"])
     op.create_index("jobs_by_state_quest_id", "jobs", ["state", "quest_id"])
     op.create_table(
@@ -231,6 +235,7 @@ def upgrade() -> None:
         sqlite_autoincrement=True,
     )
     op.create_index("questions_by_quest_id", "questions", ["quest_id"])
+    op.create_index("questions_by_quest_id_kind", "questions", ["quest_id", "kind"])
     op.create_index("questions_by_state_quest_id", "questions", ["state", "quest_id"])
     op.create_table(
         "steps",

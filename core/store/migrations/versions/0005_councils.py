@@ -35,7 +35,13 @@ def upgrade() -> None:
             "accepted": sa.Boolean,
             "ended_at": sa.Double,
         },
-        indexes=[["quest_id"], ["state"], ["person_id", "council"], ["person_id", "id"]],
+        indexes=[
+            ["quest_id"],
+            ["quest_id", "ended_at"],
+            ["state"],
+            ["person_id", "council"],
+            ["person_id", "id"],
+        ],
     )
     _create(
         "council_nodes",
