@@ -7,7 +7,7 @@ import unicodedata
 import zlib
 from collections.abc import Mapping
 from datetime import UTC, datetime
-from pathlib import Path, PurePosixPath
+from pathlib import Path
 from typing import Any, NamedTuple, get_args
 
 from core import front_matter
@@ -17,6 +17,7 @@ from core.memory import FOLDER, Kind, Scope
 from core.secrets import redact
 
 LARGEST = 1 << 20
+_KINDS = {name: kind for kind in get_args(Kind) for name in (kind, kind[:-1])}
 
 
 class Box(NamedTuple):
@@ -34,9 +35,7 @@ class Card(NamedTuple):
 
     @property
     def kind(self) -> str:
-        """Its folder decides, so that moving a card changes its kind."""
-        folder = PurePosixPath(self.path).parts[1].lower()
-        return next((kind for kind in get_args(Kind) if folder in (kind, kind[:-1])), "knowledge")
+        return kind_of(self.path)
 
     @property
     def id(self) -> str:
@@ -55,6 +54,11 @@ class Card(NamedTuple):
     @property
     def text(self) -> str:
         return front_matter.join(self.fields, self.body) if self.fields else self.body
+
+
+def kind_of(path: str) -> str:
+    """Its folder decides, so that moving a card changes its kind."""
+    return _KINDS.get(path.split("/")[1].lower(), "knowledge")
 
 
 def read(box: Box, path: str) -> Card:

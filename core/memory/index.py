@@ -1,18 +1,15 @@
 """A full-text index of one person's cards. The files are the truth: this is a cache in memory."""
 
-import contextlib
-import os
 import re
 import sqlite3
 import threading
 import unicodedata
 from collections.abc import Sequence
-from typing import NamedTuple
 
-from core.errors import Refusal
-from core.memory import FOLDER, cards
-from core.memory.cards import Box, Card
-from core.text import headline, storable
+from core.memory import listing
+from core.memory.cards import Box
+from core.memory.listing import Entry, Stamps
+from core.text import storable
 
 MOST_BOXES = 16
 MOST_TERMS = 64
@@ -21,31 +18,14 @@ _UNSPACED = re.compile(r"[\u3040-\u30ff\u3400-\u9fff\uac00-\ud7af]+")
 _SCHEMA = """
 CREATE TABLE cards (number INTEGER PRIMARY KEY, box, path, id, kind, title, gist, changed,
                     UNIQUE (box, path));
-CREATE INDEX by_age ON cards (box, changed);
 CREATE VIRTUAL TABLE words USING fts5(title, tags, body, tokenize = 'porter unicode61');
 """
 _COLUMNS = "box, path, id, kind, cards.title, gist"
 _WANTED = "box IN (:first, :last) AND (:kind IS NULL OR kind = :kind)"
 _SEARCH = f"""SELECT {_COLUMNS} FROM words CROSS JOIN cards ON number = words.rowid
 WHERE words MATCH :query AND {_WANTED} ORDER BY bm25(words, 5, 3, 1), changed DESC LIMIT :limit"""
-_RECENT = f"SELECT {_COLUMNS} FROM cards WHERE {_WANTED} ORDER BY changed DESC LIMIT :limit"
 _NAMED = f"""SELECT {_COLUMNS} FROM cards WHERE {_WANTED} AND :name IN (id, path, title)
 ORDER BY box = :last LIMIT 1"""
-
-_Stamps = dict[str, tuple[int, int, int]]
-
-
-class Entry(NamedTuple):
-    box: Box
-    path: str
-    id: str
-    kind: str
-    title: str
-    gist: str
-
-    def __str__(self) -> str:
-        where = ", global" if self.box.scope == "global" else ""
-        return f"- {self.title} ({self.id}{where}): {self.gist}"
 
 
 class Index:
@@ -54,7 +34,7 @@ class Index:
     def __init__(self) -> None:
         self._database = sqlite3.connect(":memory:", check_same_thread=False)
         self._database.executescript(_SCHEMA)
-        self._stamps: dict[Box, _Stamps] = {}  # The longest unused first.
+        self._stamps: dict[Box, Stamps] = {}  # The longest unused first.
         self._lock = threading.Lock()
 
     def search(self, boxes: Sequence[Box], query: str, kind: str | None, limit: int) -> list[Entry]:
@@ -71,14 +51,6 @@ class Index:
                 )
             )
 
-    def recent(
-        self, boxes: Sequence[Box], kinds: Sequence[str | None], limit: int
-    ) -> list[list[Entry]]:
-        """The newest cards of each kind."""
-        with self._lock:
-            self._refresh(boxes)
-            return [self._select(_RECENT, boxes, kind=kind, limit=limit) for kind in kinds]
-
     def find(self, boxes: Sequence[Box], name: str) -> Entry | None:
         with self._lock:
             self._refresh(boxes)
@@ -92,12 +64,12 @@ class Index:
 
     def _refresh(self, boxes: Sequence[Box]) -> None:
         for box in boxes:
-            self._update(box, _scan(box))
+            self._update(box, listing.scan(box))
         while len(self._stamps) > MOST_BOXES:
             self._update(oldest := next(iter(self._stamps)), {})
             del self._stamps[oldest]
 
-    def _update(self, box: Box, now: _Stamps) -> None:
+    def _update(self, box: Box, now: Stamps) -> None:
         if (before := self._stamps.get(box, {})) != now:
             with self._database:
                 for path, _ in before.items() - now.items():
@@ -113,44 +85,16 @@ class Index:
         self._database.execute(f"DELETE {which}", values)
 
     def _add(self, box: Box, path: str, changed: int) -> None:
-        try:
-            card = cards.read(box, path)
-        except (Refusal, OSError) as error:
-            card = Card(box, path, {}, f"This card cannot be read. {error}")
-        gist = re.sub(r"\A#+ .*\n", "", card.body)
-        shown = (path, card.id, card.kind, headline(card.title, 200), headline(gist, 140))
+        card = listing.read_anyway(box, path)
         row = self._database.execute(
             "INSERT OR REPLACE INTO cards VALUES (NULL, ?, ?, ?, ?, ?, ?, ?)",
-            (str(box.folder), *map(storable, shown), changed),
+            (str(box.folder), *listing.entry_of(card)[1:], changed),
         )
         texts = (card.title, " ".join(card.tags), card.body)
         self._database.execute(
             "INSERT OR REPLACE INTO words (rowid, title, tags, body) VALUES (?, ?, ?, ?)",
             (row.lastrowid, *(_spaced(storable(text), singles=True) for text in texts)),
         )
-
-
-def _scan(box: Box) -> _Stamps:
-    """An edit in place shows nowhere but on its file, so every file is looked at."""
-    stamps: _Stamps = {}
-    folders = [FOLDER]
-    while folders:
-        folder = folders.pop()
-        with contextlib.suppress(OSError):  # Not made yet, a link, or removed under our feet.
-            opened = os.open(box.folder / folder, os.O_RDONLY | os.O_DIRECTORY | os.O_NOFOLLOW)
-            try:
-                for entry in list(os.scandir(opened)):
-                    if (name := entry.name)[0] == ".":
-                        continue
-                    if entry.is_dir(follow_symlinks=False):
-                        folders.append(f"{folder}/{name}")
-                    elif name.endswith((".md", ".MD", ".markdown")):
-                        status = entry.stat(follow_symlinks=False)
-                        stamp = (status.st_mtime_ns, status.st_ctime_ns, status.st_size)
-                        stamps[f"{folder}/{name}"] = stamp
-            finally:
-                os.close(opened)
-    return stamps
 
 
 def _spaced(text: str, *, singles: bool) -> str:

@@ -8,9 +8,10 @@ from pathlib import Path
 
 from core.errors import Refusal
 from core.home import Home
-from core.memory import REQUIREMENTS, Kind, Scope, cards
+from core.memory import REQUIREMENTS, Kind, Scope, cards, listing
 from core.memory.cards import Box, Card
-from core.memory.index import Entry, Index
+from core.memory.index import Index
+from core.memory.listing import Entry
 from core.quests.quests import Quest
 
 PRIORITIES: dict[str | None, tuple[Kind, ...]] = {
@@ -33,7 +34,10 @@ class Memory:
         self._quest = quest
         self._own = Box("quest", home.quest(quest.id))
         self._global = Box("global", home.person(quest.person_id))
-        self._index = _index_of(self._global.folder)
+
+    @property
+    def _index(self) -> Index:
+        return _index_of(self._global.folder)
 
     def write(
         self,
@@ -64,7 +68,7 @@ class Memory:
         return self._index.search(self._boxes(scope), query, kind, limit)
 
     def recent(self, scope: Scope | None, kind: Kind | None, limit: int) -> list[Entry]:
-        return self._index.recent(self._boxes(scope), [kind], limit)[0]
+        return listing.newest(self._boxes(scope), [kind], limit)[0]
 
     def promote(self, name: str) -> Card:
         """Copy a card to global memory, where it replaces only an earlier copy of itself."""
@@ -84,7 +88,7 @@ class Memory:
     def priority(self, most: int) -> list[Entry]:
         """The newest cards of the kinds that the stage favours, taking from each kind in turn."""
         kinds = PRIORITIES.get(self._quest.stage, PRIORITIES[None])
-        rounds = itertools.zip_longest(*self._index.recent(self._boxes(None), kinds, most + 2))
+        rounds = itertools.zip_longest(*listing.newest(self._boxes(None), kinds, most + 2))
         entries = (entry for entries in rounds for entry in entries)
         return [entry for entry in entries if entry and entry.path != REQUIREMENTS][:most]
 

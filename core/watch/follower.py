@@ -1,5 +1,6 @@
 """Reads what is new in one log, in bounded time and memory however fast it grows."""
 
+import copy
 import os
 import re
 import time
@@ -13,6 +14,7 @@ from core.watch.rules import Rule
 
 BLOCKS_IN_A_PASS = 256  # Blocks above the smallest size are skimmed: a backlog of over 2 MB.
 SMALLEST_BLOCK, LARGEST_BLOCK = 8 << 10, 512 << 10
+FAR_BEHIND = 32 << 20  # Skimming more than this takes long enough to delay an alert.
 WIDEST_LINE = 2000
 _TRACEBACK_BYTES = 8 << 10
 _RARE = ("val",)  # Validation's few lines would slip between the samples.
@@ -28,6 +30,8 @@ class Follower:
         self.met: set[str] = set()  # A rule is met once.
         self.size = -1
         self._block = 0  # The step of the present pass over the backlog, or 0 between passes.
+        self._glanced_at = 0  # The log's size when its end was last looked at, ahead of its turn.
+        self._has_warned = False  # Of a divergence that the reading has yet to reach.
 
     @property
     def is_behind(self) -> bool:
@@ -41,17 +45,32 @@ class Follower:
         reading, deadline = self.reading, time.monotonic() + seconds
         self.size = os.lseek(self.file.fileno(), 0, os.SEEK_END)
         if self.size < reading.offset:  # Someone has emptied it.
-            reading.offset = 0
-        found: list[Finding] = []
+            reading.offset = self._glanced_at = 0
+        found = self._glance_ahead()
         wanted = (self.size - reading.offset) // BLOCKS_IN_A_PASS
         self._block = max(self._block, SMALLEST_BLOCK, min(wanted, LARGEST_BLOCK))
         while self._block:
-            found += self._read_block(to_the_end)
+            news = self._read_block(to_the_end)
+            found += [f for f in news if not (self._has_warned and f.trouble == Trouble.DIVERGED)]
+            self._has_warned &= reading.offset < self._glanced_at
             if time.monotonic() > deadline:
                 if not to_the_end:
                     break
                 reading.offset = max(reading.offset, self.size - SMALLEST_BLOCK)
         return found
+
+    def _glance_ahead(self) -> list[Finding]:
+        """A run that has diverged shows it in its last lines, however much waits before them."""
+        is_far_behind = self.size - self.reading.offset > FAR_BEHIND
+        if not is_far_behind or self._has_warned or self.size == self._glanced_at:
+            return []
+        self._glanced_at, scout = self.size, copy.deepcopy(self.reading)
+        end = os.pread(self.file.fileno(), SMALLEST_BLOCK, self.size - SMALLEST_BLOCK)
+        whole = end[_around(end, 0, 0)[1] : max(end.rfind(b"\n"), end.rfind(b"\r")) + 1]
+        found = (f for line in _lines(whole) for f in scout.feed(line, time.time()))
+        signs = [finding for finding in found if finding.trouble == Trouble.DIVERGED][:1]
+        self._has_warned = bool(signs)
+        return signs
 
     def _read_block(self, to_the_end: bool) -> list[Finding]:
         reading, now = self.reading, time.time()
@@ -72,9 +91,9 @@ class Follower:
             self._block = 0
         found = []
         for piece in self._skim(data[:whole]) if skims else [data[:whole]]:
-            for line in filter(str.strip, logs.plain(piece).splitlines()):
+            for line in _lines(piece):
                 rules = [rule for rule in self.rules if rule.text not in self.met]
-                for finding in reading.feed(line[:WIDEST_LINE].rstrip(), now, rules):
+                for finding in reading.feed(line, now, rules):
                     found.append(finding)
                     if finding.trouble == Trouble.WATCHED:
                         self.met.add(str(finding.detail))
@@ -101,6 +120,10 @@ class Follower:
             if end > done:
                 yield data[max(start, done) : end]
                 done = end
+
+
+def _lines(data: bytes) -> list[str]:
+    return [line[:WIDEST_LINE].rstrip() for line in logs.plain(data).splitlines() if line.strip()]
 
 
 def _around(data: bytes, place: int, after: int, *, before: int = 0) -> tuple[int, int]:

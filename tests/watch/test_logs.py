@@ -279,6 +279,15 @@ def test_a_flood_is_skimmed_and_its_few_telling_lines_are_found(log, ending):
     assert 100 < len(log.reading.curves["loss"].ys) <= metrics.MOST_POINTS + 1
 
 
+def test_a_divergence_behind_a_long_backlog_is_told_at_once_and_only_once(log):
+    log.gets("step=1 loss=2\n").writer.write(b"INFO step=50 loss=0.5\n" * 2_000_000)
+    log.writer.write(b"step=51 loss=nan\n")
+    (found,) = log.follower.read(0)
+    assert found.detail == "loss = nan" and log.follower.is_behind
+    assert log.gets("step=52 loss=nan\n").found == []
+    assert log.reading.pace.step == 52
+
+
 def test_memory_is_bounded_whatever_is_printed(log):
     log.gets(b"x" * (3 << 20)).gets(random.Random(1).randbytes(1 << 20))
     log.gets("\n" + "".join(f"k{n}=1\n" for n in range(3000))).gets("loss=2\nloss=1\n")
