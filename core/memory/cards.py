@@ -17,7 +17,7 @@ from core.memory import FOLDER, Kind, Scope
 from core.secrets import redact
 
 LARGEST = 1 << 20
-_KINDS = {name: kind for kind in get_args(Kind) for name in (kind, kind[:-1])}
+_KINDS: dict[str, str] = {name: kind for kind in get_args(Kind) for name in (kind, kind[:-1])}
 
 
 class Box(NamedTuple):
