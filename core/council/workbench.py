@@ -14,7 +14,7 @@ from core.files import Boundary
 from core.quests.quests import Quest
 from core.research import arxiv
 from core.tools.files import Edit, Read, Write
-from core.tools.research.reading import Arxiv
+from core.tools.research.literature import Arxiv
 from core.tools.shell import Bash
 from core.tools.tool import Desk, Result, Tool, Workshop
 

@@ -7,7 +7,8 @@ from core.files import Boundary
 from core.quests.quests import Mode, Quest
 from core.research import comparison, evidence
 from core.research.contract import Contract
-from core.research.ledger import Ledger, bullets
+from core.research.ledger import Ledger
+from core.research.pages import bullets
 from core.text import headline
 
 _MODES = {
@@ -40,7 +41,8 @@ def snapshot(quest: Quest, boundary: Boundary) -> Snapshot:
                 "the links too. Never link what a run writes to."
             )
         if recent := ledger.state.recent[-5:]:
-            lines.append(f"Latest records:\n{bullets(headline(each, 110) for each in recent)}")
+            events = (headline(event, 110) for event in recent)  # The agent can edit the state.
+            lines.append(f"Latest records:\n{bullets(events)}")
         return Snapshot("\n".join(lines), policy, "\n".join(paper(ledger)), _last_run(ledger))
     except (Refusal, OSError) as error:  # The agent can repair it, but only if its turn runs.
         return Snapshot(headline(f"The records cannot be read: {error}", 400), policy)
@@ -80,5 +82,5 @@ def paper(ledger: Ledger) -> list[str]:
 def _last_run(ledger: Ledger) -> str:
     if not (run := ledger.last_run()):
         return ""
-    results = comparison.lines(run.comparisons[:4], "; ").en
+    results = comparison.on_one_line(run.comparisons[:4])
     return headline(f"{run.id}: {results}. {run.conclusion}", 400)

@@ -1,10 +1,11 @@
-"""How a result stands against its reference. Pure functions."""
+"""How a result stands against its reference, and how that is put in words. Pure functions."""
 
 import math
 from collections.abc import Mapping, Sequence
 
 from core.language import Phrase, Text, join
-from core.research.records import Baseline, Comparison, Direction, Result, Values
+from core.research.pages import bullets
+from core.research.records import Baseline, Comparison, Direction, Result, Values, Verdict
 
 VERDICTS = {
     "better": Phrase("better", "更好"),
@@ -28,24 +29,21 @@ def compare(
     compared = []
     for metric in (name for name in reference | values if name in values):
         value, before, direction = values[metric], reference.get(metric), directions.get(metric)
-        found = Comparison(
-            metric=metric, value=value, reference=before, direction=direction, verdict=None
+        verdict = _verdict(value, before, direction)
+        compared.append(
+            Comparison(
+                metric=metric, value=value, reference=before, direction=direction, verdict=verdict
+            )
         )
-        if before is not None and math.isclose(value, before):
-            found.verdict = "same"
-        elif before is not None and direction:
-            found.verdict = "better" if (value > before) == (direction == "higher") else "worse"
-        compared.append(found)
     return compared
 
 
 def beats(run: Result, best: Result | None) -> bool:
     """Judged by the run's primary metric. Without a direction, no run is the best."""
     primary = run.comparisons[0]
-    if primary.direction is None or best is None:
+    if best is None:
         return primary.direction is not None
-    directions = {primary.metric: primary.direction}
-    return compare({primary.metric: primary.value}, best.values, directions)[0].verdict == "better"
+    return _verdict(primary.value, best.values.get(primary.metric), primary.direction) == "better"
 
 
 def mismatches(
@@ -65,8 +63,26 @@ def mismatches(
     return found
 
 
-def lines(comparisons: Sequence[Comparison], separator: str = "\n") -> Phrase:
-    return join(map(_line, comparisons), separator)
+def lines(comparisons: Sequence[Comparison]) -> Phrase:
+    return join(map(_line, comparisons))
+
+
+def on_one_line(comparisons: Sequence[Comparison]) -> str:
+    return join(map(_line, comparisons), "; ").en
+
+
+def as_list(comparisons: Sequence[Comparison]) -> str:
+    return bullets(lines(comparisons).en.splitlines())
+
+
+def _verdict(value: float, before: float | None, direction: Direction | None) -> Verdict | None:
+    if before is None:
+        return None
+    if math.isclose(value, before):
+        return "same"
+    if direction is None:
+        return None
+    return "better" if (value > before) == (direction == "higher") else "worse"
 
 
 def _line(each: Comparison) -> Text:

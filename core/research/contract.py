@@ -102,8 +102,10 @@ class Contract(Section):
         terms = [PAPER if self.wants_paper else NO_PAPER]
         chosen = (self.intensity, self.decision_policy, self.profile, self.language)
         terms += [_SHOWN[term] for term in chosen if term in _SHOWN]
-        terms += [PLAN_FIRST] if self.plan_first else []
-        terms += [FROM_BASELINE(name=self.baseline)] if self.baseline else []
+        if self.plan_first:
+            terms.append(PLAN_FIRST)
+        if self.baseline:
+            terms.append(FROM_BASELINE(name=self.baseline))
         return join([join(terms, " · "), self.notes and NOTES(notes=self.notes)])
 
     def instructions(self) -> str:

@@ -1,9 +1,10 @@
 """Whether what a paper claims is backed by something on record."""
 
+import re
 from collections.abc import Sequence
 
 from core.research import comparison, reports
-from core.research.ledger import Ledger
+from core.research.ledger import CAMPAIGNS, METRIC_CONTRACT, RUNS, Ledger, note_path, paper_path
 from core.research.records import Claim
 
 
@@ -12,15 +13,15 @@ def record_of(ledger: Ledger, reference: str) -> str | None:
     campaign_id, _, slice_id = reference.partition("/")
     baseline = ledger.state.baseline
     if ledger.run(reference):
-        return f"experiments/main/{reference}/RESULT.json"
+        return f"{RUNS}/{reference}/RESULT.json"
     if baseline and reference in ("baseline", baseline.id):
-        return f"{baseline.folder}/metric_contract.json"
+        return f"{baseline.folder}/{METRIC_CONTRACT}"
     if campaign := ledger.campaign(campaign_id):
         done = any(each.id == slice_id and each.status == "completed" for each in campaign.slices)
-        return f"experiments/analysis/{reference}/RESULT.json" if done else None
+        return f"{CAMPAIGNS}/{reference}/RESULT.json" if done else None
     if reference.startswith("report-") and (note := ledger.note(reference)):
-        return f"artifacts/reports/{reference}.json" if note.paths else None
-    paper = paper_path(reference.lower().removeprefix("arxiv:"))
+        return note_path(reference) if note.paths else None
+    paper = paper_path(re.sub(r"(?i)^arxiv:\s*", "", reference))
     return paper if len(reference) < 40 and ledger.has(paper) else None
 
 
@@ -29,7 +30,7 @@ def describe(ledger: Ledger, reference: str) -> str:
     campaign_id, _, slice_id = reference.partition("/")
     path, baseline, says = record_of(ledger, reference), ledger.state.baseline, ""
     if result := ledger.run(reference) or ledger.slice(campaign_id, slice_id):
-        says = f"{result.conclusion} {comparison.lines(result.comparisons, '; ').en}"
+        says = f"{result.conclusion} {comparison.on_one_line(result.comparisons)}"
     elif baseline and reference in ("baseline", baseline.id):
         says = reports.baseline_lines(baseline).en.replace("\n", "; ")
     elif note := ledger.note(reference):
@@ -46,7 +47,3 @@ def unsupported(ledger: Ledger, claims: Sequence[Claim]) -> list[str]:
         elif not claim.evidence:
             found.append(f"{claim.claim} (no evidence)")
     return found
-
-
-def paper_path(paper_id: str) -> str:
-    return f"literature/arxiv/{paper_id.replace('/', '_')}.md"

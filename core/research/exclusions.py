@@ -1,10 +1,15 @@
-"""What stays out of checkpoints and of the baseline registry. Pure functions."""
+"""What stays out of checkpoints and of the baseline registry."""
 
+import contextlib
+import os
 import re
 from collections import Counter
 from collections.abc import Mapping
-from pathlib import PurePosixPath
+from pathlib import Path, PurePosixPath
 
+from core.errors import Refusal
+from core.files import Boundary
+from core.research.settings import ResearchSettings
 from core.secrets import redact
 
 ORDINARY_FILE = 50_000  # Bytes.
@@ -20,6 +25,27 @@ _SECRET_TEXT = re.compile(
     rb"-----BEGIN [A-Z ]*PRIVATE KEY-----|\b(sk-[\w-]*[A-Za-z0-9]{24}|gh[pousr]_[A-Za-z0-9]{30}"
     rb"|github_pat_\w{30}|hf_[A-Za-z0-9]{30}|AKIA[A-Z0-9]{16}\b)"
 )
+
+
+def objection_to(files: Boundary, name: str, largest: int) -> str | None:
+    """Blocks. Why a file on disk must be left out."""
+    try:
+        with files.open(files.cwd / name) as file:
+            if os.fstat(file.fileno()).st_size > largest:
+                return "large"
+            return objection(name, file.read(largest + 1), largest)
+    except (OSError, Refusal):  # A running job may have just removed it.
+        return "unreadable"
+
+
+def data_sets(top: Path, names: list[str], settings: ResearchSettings) -> tuple[str, ...]:
+    """Blocks. The folders with too much in them. A large file is left out by itself anyway."""
+    sizes = dict.fromkeys(names, 0)
+    for name in names:
+        with contextlib.suppress(OSError):
+            size = (top / name).lstat().st_size
+            sizes[name] = size if size <= settings.largest_file else 0
+    return crowded(sizes, settings.most_new_files)
 
 
 def objection(path: str, content: bytes, largest: int) -> str | None:

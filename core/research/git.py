@@ -110,6 +110,7 @@ def session(
 
 
 def _furnish(private: Path, real: Path, omitted: Sequence[str]) -> None:
+    """Make our own git directory, which shares only the real one's objects and refs."""
     for name in _LINKED:
         (private / name).symlink_to(real / name)
     (private / "HEAD").write_text("ref: refs/questgate/unborn\n")
@@ -122,6 +123,7 @@ def _furnish(private: Path, real: Path, omitted: Sequence[str]) -> None:
 
 
 def _inspect(real: Path) -> None:
+    """Refuse a git directory in which anything leads elsewhere. Its hooks are never used."""
     if real.is_symlink() or not real.is_dir():
         raise Refusal(LEADS_AWAY(path=".git"))
     for name in _ELSEWHERE:
@@ -133,6 +135,7 @@ def _inspect(real: Path) -> None:
         with contextlib.suppress(FileNotFoundError), os.scandir(folders.pop()) as entries:
             for entry in entries:
                 if entry.is_dir(follow_symlinks=False):
-                    folders += [entry.path] if entry.path != hooks else []
+                    if entry.path != hooks:
+                        folders.append(entry.path)
                 elif not entry.is_file(follow_symlinks=False):
                     raise Refusal(LEADS_AWAY(path=os.path.relpath(entry.path, real.parent)))

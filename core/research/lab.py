@@ -33,6 +33,8 @@ _locks: WeakValueDictionary[Path, threading.Lock] = WeakValueDictionary()
 
 
 class Lab(Ledger):
+    """A quest's records together with its repository. `visit` lends one."""
+
     def __init__(
         self, workshop: Workshop, quest: Quest, hidden: list[Path], exits: contextlib.ExitStack
     ) -> None:
@@ -120,9 +122,9 @@ class Lab(Ledger):
         if not reference:
             return current
         if run := self.run(reference.removeprefix("run/")):  # Its branch may have gone on since.
-            return Commit(run.branch, run.commit, False, [])
+            return Commit(run.branch, run.commit)
         branch = self.branch_of(reference)
-        return Commit(branch, self.repository.heads()[branch], False, [])
+        return Commit(branch, self.repository.heads()[branch])
 
     def evidence(self, paths: Iterable[str]) -> list[str]:
         """Check that files exist, and name each so that it is found from any branch."""

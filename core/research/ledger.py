@@ -1,7 +1,7 @@
 """Reads and writes a quest's records. The agent can change these files, so none is trusted."""
 
 import os
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable
 from datetime import UTC, datetime
 from functools import cached_property
 from pathlib import Path
@@ -19,7 +19,11 @@ from core.text import headline, storable
 R = TypeVar("R", bound=Record)
 
 STATE = "research.json"
-REMEMBERED = 8
+RUNS, CAMPAIGNS, IDEAS = "experiments/main", "experiments/analysis", "ideas"
+OUTLINES, LITERATURE = "paper/outlines", "literature/arxiv"
+METRIC_CONTRACT = "metric_contract.json"  # In a baseline's folder.
+
+MOST_EVENTS, MOST_DECISIONS = 8, 5  # That the state remembers.
 _LARGEST = 1 << 20
 
 DAMAGED = Phrase(
@@ -39,22 +43,24 @@ class Ledger:
         return self.read(State, STATE) or State()
 
     def run(self, run_id: str) -> Result | None:
-        return self._named(Result, "experiments/main/{}/RESULT.json", run_id)
+        return self._named(Result, f"{RUNS}/{run_id}/RESULT.json", run_id)
 
     def slice(self, campaign_id: str, slice_id: str) -> Result | None:
-        return self._named(Result, "experiments/analysis/{}/{}/RESULT.json", campaign_id, slice_id)
+        path = f"{CAMPAIGNS}/{campaign_id}/{slice_id}/RESULT.json"
+        return self._named(Result, path, campaign_id, slice_id)
 
     def campaign(self, campaign_id: str) -> Campaign | None:
-        return self._named(Campaign, "experiments/analysis/{}/campaign.json", campaign_id)
+        return self._named(Campaign, f"{CAMPAIGNS}/{campaign_id}/campaign.json", campaign_id)
 
     def idea(self, idea_id: str) -> Idea | None:
-        return self._named(Idea, "ideas/{}/idea.json", idea_id)
+        return self._named(Idea, f"{IDEAS}/{idea_id}/idea.json", idea_id)
 
     def outline(self, outline_id: str) -> Outline | None:
-        return self._named(Outline, "paper/outlines/{}.json", outline_id)
+        return self._named(Outline, f"{OUTLINES}/{outline_id}.json", outline_id)
 
     def note(self, note_id: str) -> Note | None:
-        return self._named(Note, "artifacts/{}s/{}.json", note_id.partition("-")[0], note_id)
+        kind = note_id.partition("-")[0]
+        return self._named(Note, note_path(note_id), kind, note_id)
 
     def last_run(self) -> Result | None:
         return self.run(self.state.runs[-1]) if self.state.runs else None
@@ -109,24 +115,23 @@ class Ledger:
             details={key: value for key, value in details.items() if value},
             paths=list(paths),
         )
-        self.write(f"artifacts/{kind}s/{note.id}.json", note)
+        self.write(note_path(note.id), note)
         if kind == "decision":
             line = headline(f"{summary} ({details['reason']})", 200)
-            self.state.decisions = [*self.state.decisions, line][-5:]
+            self.state.decisions = [*self.state.decisions, line][-MOST_DECISIONS:]
         return note.id
 
     def remember(self, event: str) -> None:
-        self.state.recent = [*self.state.recent, headline(event, 110)][-REMEMBERED:]
+        self.state.recent = [*self.state.recent, headline(event, 110)][-MOST_EVENTS:]
 
     def _named(self, shape: type[R], path: str, *names: str) -> R | None:
-        return self.read(shape, path.format(*names)) if all(map(is_name, names)) else None
+        """Nothing is read unless the names that make up the path are plain ones."""
+        return self.read(shape, path) if all(map(is_name, names)) else None
 
 
-def page(title: str, sections: Mapping[str, str]) -> str:
-    """A Markdown document, without its empty sections."""
-    parts = (f"## {heading}\n\n{body}" for heading, body in sections.items() if body)
-    return "\n\n".join([f"# {title}", *parts])
+def note_path(note_id: str) -> str:
+    return f"artifacts/{note_id.partition('-')[0]}s/{note_id}.json"
 
 
-def bullets(lines: Iterable[str]) -> str:
-    return "\n".join(f"- {line}" for line in lines)
+def paper_path(paper_id: str) -> str:
+    return f"{LITERATURE}/{paper_id.replace('/', '_')}.md"

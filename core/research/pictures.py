@@ -101,11 +101,10 @@ def _panels(ledger: Ledger, run_id: str) -> list[Bars]:
     runs = list(filter(None, map(ledger.run, dict.fromkeys([*older, *state.runs]))))
     panels = []
     for each in shown.comparisons[:MOST_PANELS] if shown else ():
-        rows: list[tuple[Text, float | None]] = []
+        bars: dict[Text, float | None] = {}
         if each.reference is not None:
-            rows.append((BASELINE, each.reference))
-        rows += [(run.id, run.values.get(each.metric)) for run in runs]
+            bars[BASELINE] = each.reference
+        bars |= {run.id: run.values.get(each.metric) for run in runs}
         title = join([each.metric, DIRECTIONS.get(each.direction or "")], " · ")
-        groups, values = zip(*rows, strict=True)
-        panels.append(Bars(title, groups, {each.metric: values}))
+        panels.append(Bars(title, list(bars), {each.metric: list(bars.values())}))
     return panels

@@ -11,6 +11,7 @@ Stage = Literal[
     "scout", "baseline", "idea", "experiment", "analysis-campaign", "write", "finalize", "decision"
 ]
 Direction = Literal["higher", "lower"]  # Which way is better.
+Verdict = Literal["better", "worse", "same"]
 Scope = Literal["full", "subset"]
 Values = dict[str, FiniteFloat]
 
@@ -73,7 +74,7 @@ class Comparison(Record):
     value: float
     reference: float | None
     direction: Direction | None
-    verdict: Literal["better", "worse", "same"] | None
+    verdict: Verdict | None
 
 
 class Result(Record):

@@ -8,13 +8,10 @@ from pathlib import Path
 
 from core.errors import Refusal
 from core.files import Boundary
-from core.research import exclusions
-from core.research.ledger import Ledger
+from core.research.exclusions import CLUTTER, data_sets, objection_to
+from core.research.ledger import METRIC_CONTRACT, Ledger
 from core.research.records import Baseline
-from core.research.repository import data_sets, objection_to
 from core.research.settings import ResearchSettings
-
-CONTRACT = "metric_contract.json"
 
 
 class Registry:
@@ -24,7 +21,7 @@ class Registry:
         self._shelf, self._settings = Ledger(person / "baselines"), settings
 
     def find(self, name: str) -> Baseline | None:
-        return self._shelf.read(Baseline, f"{name}/{CONTRACT}")
+        return self._shelf.read(Baseline, f"{name}/{METRIC_CONTRACT}")
 
     def entries(self) -> list[Baseline]:
         names = (name for name in self._shelf.names(".") if not name.startswith("."))
@@ -37,7 +34,7 @@ class Registry:
         with tempfile.TemporaryDirectory(prefix=".", dir=self._shelf.folder) as scratch:
             draft = Ledger(Path(scratch, "new"))
             left_out = self._copy(quest.files.resolve(baseline.folder), draft.files, ".")
-            draft.write(CONTRACT, baseline)
+            draft.write(METRIC_CONTRACT, baseline)
             if entry.exists():
                 entry.rename(Path(scratch, "old"))
             draft.folder.rename(entry)
@@ -47,7 +44,7 @@ class Registry:
         self._copy(self._shelf.folder / baseline.id, quest.files, folder)
 
     def _copy(self, source: Path, target: Boundary, into: str) -> list[str]:
-        files, largest = Boundary(source), int(self._settings.largest_file_mb * 2**20)
+        files, largest = Boundary(source), self._settings.largest_file
         names = list(_files_in(source))
         crowded = data_sets(source, names, self._settings)
         left_out = [f"{folder} (too many files)" for folder in crowded]
@@ -65,5 +62,5 @@ def _files_in(top: Path) -> Iterator[str]:
     if not top.is_dir():
         raise Refusal(f"The baseline's folder {top} is gone.")
     for folder, inner, names in os.walk(top):
-        inner[:] = [name for name in inner if name not in (".git", *exclusions.CLUTTER)]
+        inner[:] = [name for name in inner if name not in (".git", *CLUTTER)]
         yield from (os.path.relpath(Path(folder, name), top) for name in names if name != ".git")

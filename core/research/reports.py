@@ -5,7 +5,8 @@ from core.language import Phrase, Text, join
 from core.quests.quests import Quest
 from core.research import comparison
 from core.research.contract import Contract
-from core.research.ledger import Ledger, bullets, page
+from core.research.ledger import Ledger
+from core.research.pages import bullets, page
 from core.research.records import Baseline, Result
 from core.research.repository import Commit
 from core.text import headline
@@ -100,7 +101,7 @@ def document(ledger: Ledger, quest: Quest, opening: str, work: Commit) -> str:
     """SUMMARY.md. Without a new opening it keeps the one that it has."""
     state = ledger.state
     runs = filter(None, map(ledger.run, state.runs[-5:]))
-    results = (f"{run.id}: {comparison.lines(run.comparisons, '; ').en}" for run in runs)
+    results = (f"{run.id}: {comparison.on_one_line(run.comparisons)}" for run in runs)
     baseline = baseline_lines(state.baseline).en if state.baseline else ""
     standing = [*progress(ledger, quest).en.splitlines(), f"{work.branch} at {work.head:.8}"]
     sections = {

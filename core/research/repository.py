@@ -4,15 +4,14 @@ A `--dir` is only ever read. Its files are copied to the branch `source`, from w
 `baseline` starts, and its own repository is not opened at all.
 """
 
-import contextlib
-import os
+from collections.abc import Sequence
 from pathlib import Path
 from typing import NamedTuple
 
 from core.errors import Refusal
 from core.files import Boundary
 from core.quests.workspace import LOGS, UPLOADS
-from core.research import exclusions
+from core.research.exclusions import CLUTTER, data_sets, objection_to
 from core.research.git import Git
 from core.research.ledger import STATE, Ledger
 from core.research.settings import ResearchSettings
@@ -28,7 +27,7 @@ RECORDS = (
     "paper/selected_outline.json",
 )
 # fmt: on
-_CLUTTER = [f"{name}/" for name in exclusions.CLUTTER]
+_CLUTTER = [f"{name}/" for name in CLUTTER]
 _NOT_HISTORY = [f"/{name}/" for name in (LOGS, UPLOADS, WORKTREES, "tmp", "artifacts/graphs")]
 _UNFINISHED = ("MERGE_HEAD", "CHERRY_PICK_HEAD", "REVERT_HEAD", "rebase-merge", "rebase-apply")
 
@@ -42,8 +41,8 @@ class Checkout(NamedTuple):
 class Commit(NamedTuple):
     branch: str
     head: str
-    is_new: bool
-    left_out: list[str]
+    is_new: bool = False
+    left_out: Sequence[str] = ()
 
     @property
     def omissions(self) -> str:
@@ -99,10 +98,10 @@ class Repository:
         left_out = self._stage(checkout)
         content = self.git("write-tree", tree=tree, index=index)
         if parent and not allow_empty and content == self.git("rev-parse", f"{parent}^{{tree}}"):
-            return Commit(branch, parent, False, left_out)
+            return Commit(branch, parent, left_out=left_out)
         head = self._add_commit(content, parent, message)
         self.git("update-ref", f"refs/heads/{branch}", head, parent or "")
-        return Commit(branch, head, True, left_out)
+        return Commit(branch, head, is_new=True, left_out=left_out)
 
     def fork(self, branch: str, start: str, message: str) -> None:
         """Make a branch, unless it exists. Its empty first commit tells what it is for."""
@@ -165,7 +164,7 @@ class Repository:
     def _stage(self, checkout: Checkout) -> list[str]:
         """Bring the index up to date, and return what was left out of it."""
         tree, index, _ = checkout
-        files, largest = Boundary(tree), int(self._settings.largest_file_mb * 2**20)
+        files, largest = Boundary(tree), self._settings.largest_file
         changed = self._changed(tree, index)
         if tree != self._workdir:  # A link to data must reach later branches, even if ignored.
             changed += [name for name in self.uncommitted(checkout) if (tree / name).is_symlink()]
@@ -200,23 +199,3 @@ class Repository:
             else:
                 changed.append(name)
         return changed
-
-
-def data_sets(top: Path, names: list[str], settings: ResearchSettings) -> tuple[str, ...]:
-    """The folders with too much in them to keep. A large file is left out by itself anyway."""
-    sizes = dict.fromkeys(names, 0)
-    for name in names:
-        with contextlib.suppress(OSError):
-            size = (top / name).lstat().st_size
-            sizes[name] = size if size <= settings.largest_file_mb * 2**20 else 0
-    return exclusions.crowded(sizes, settings.most_new_files)
-
-
-def objection_to(files: Boundary, name: str, largest: int) -> str | None:
-    try:
-        with files.open(files.cwd / name) as file:
-            if os.fstat(file.fileno()).st_size > largest:
-                return "large"
-            return exclusions.objection(name, file.read(largest + 1), largest)
-    except (OSError, Refusal):  # A running job may have just removed it.
-        return "unreadable"

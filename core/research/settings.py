@@ -1,3 +1,5 @@
+"""The `[research]` table."""
+
 from pydantic import Field
 
 from core.settings import ProxyAddress, Section, WebAddress
@@ -8,3 +10,7 @@ class ResearchSettings(Section):
     proxy: ProxyAddress | None = None  # For arXiv.
     largest_file_mb: float = Field(5, gt=0)  # Checkpoints leave out anything larger,
     most_new_files: int = Field(5000, gt=0)  # and a folder with more new files: it is a data set.
+
+    @property
+    def largest_file(self) -> int:
+        return int(self.largest_file_mb * 2**20)

@@ -4,7 +4,8 @@ from collections.abc import Iterable
 from functools import cache
 
 from core.quests.quests import Quest
-from core.tools import memory
+from core.tools import memory, research
+from core.tools.council import AskCouncil
 from core.tools.files import Edit, Read, Write
 from core.tools.interact import CompleteQuest, Interact
 from core.tools.shell import Bash, BashExec
@@ -23,19 +24,12 @@ FOR_REVIEW: Tools = WORKBENCH + _ESSENTIAL
 @cache
 def by_name() -> dict[str, type[Tool]]:
     """Every tool. The ones that a plain chat does without are imported only now."""
-    from core.tools import council, research
-
-    return {tool.name: tool for tool in (*WORKBENCH, *SHARED, *research.TOOLS, *council.TOOLS)}
+    tools: Tools = (*WORKBENCH, *SHARED, *research.every(), AskCouncil)
+    return {tool.name: tool for tool in tools}
 
 
 def offered(quest: Quest, unlocked: Iterable[str] = ()) -> Tools:
     """What the built-in agent gets: the basics, its stage's tools, and what skills unlock."""
-    from core.tools import council
-
-    tools = WORKBENCH + SHARED + council.TOOLS
-    if quest.stage:
-        from core.tools import research
-
-        tools += research.for_stage(quest.stage)
+    tools: Tools = (*WORKBENCH, *SHARED, AskCouncil, *research.for_stage(quest.stage))
     tools += tuple(tool for name in unlocked if (tool := by_name().get(name)))
     return tuple(dict.fromkeys(tools))

@@ -29,6 +29,3 @@ class AskCouncil(Tool):
 
     async def recover(self, desk: Desk) -> str:
         return await self.run(desk)  # The run and the result commit together, so neither has.
-
-
-TOOLS: tuple[type[Tool], ...] = (AskCouncil,)

@@ -16,6 +16,7 @@ if TYPE_CHECKING:
     from core.memory.memory import Memory
 
 LONGEST_SHOWN = 30_000
+MOST_LISTED = 50
 
 
 class MemoryTool(Tool):
@@ -52,7 +53,9 @@ class WriteCard(MemoryTool):
         card, existed = memory.write(
             self.scope, self.kind, self.title, storable(self.body), extra, append=self.append
         )
-        done = "Saved" if not existed else "Added to" if self.append else "Replaced"
+        done = "Saved"
+        if existed:
+            done = "Added to" if self.append else "Replaced"
         return f"{done} {card.id} in {self.scope} memory: {card.path}"
 
 
@@ -78,7 +81,8 @@ class Listing(MemoryTool):
 
     @property
     def among(self) -> tuple[Scope | None, Kind | None, int]:
-        return None if self.scope == "both" else self.scope, self.kind, min(self.limit, 50)
+        scope = None if self.scope == "both" else self.scope
+        return scope, self.kind, min(self.limit, MOST_LISTED)
 
 
 class SearchCards(Listing):

@@ -42,6 +42,10 @@ class LoadSkill(Tool):
             return abridge(front_matter.decode(file.read(4 << 20)), LONGEST_SHOWN)
 
 
+def body_for(skill: Skill, quest_folder: Path) -> str:
+    return skill.body.replace(QUEST, str(quest_folder))
+
+
 def instructions(skill: Skill, quest_folder: Path) -> str:
     """Blocks. The body, with what else the skill's folder holds."""
     others = sorted(
@@ -51,7 +55,7 @@ def instructions(skill: Skill, quest_folder: Path) -> str:
         and "/." not in f"/{name}"
         and path.is_file()
     )
-    lines = [f"# Skill: {skill.name}", skill.about, skill.body.replace(QUEST, str(quest_folder))]
+    lines = [f"# Skill: {skill.name}", skill.about, body_for(skill, quest_folder)]
     if others:
         lines.append(f"Its other files, which `skill` reads: {', '.join(others[:40])}")
     return "\n".join(filter(None, lines))
@@ -60,10 +64,14 @@ def instructions(skill: Skill, quest_folder: Path) -> str:
 def loaded(messages: Sequence[Message]) -> list[str]:
     """The names last asked for. They come from the history, so they outlast a restart."""
     names: list[str] = []
-    for call in (call for message in messages for call in message.calls if call.name == "skill"):
-        try:
-            name = LoadSkill.model_validate_json(call.arguments).skill.strip().lower()
-        except ValidationError:
-            continue
-        names = [*(each for each in names if each != name), name] if name else names
+    for call in (call for message in messages for call in message.calls):
+        if call.name == LoadSkill.name and (name := _asked_for(call.arguments)):
+            names = [each for each in names if each != name] + [name]
     return names[-MOST_LOADED:]
+
+
+def _asked_for(arguments: str) -> str:
+    try:
+        return LoadSkill.model_validate_json(arguments).skill.strip().lower()
+    except ValidationError:
+        return ""

@@ -58,7 +58,7 @@ class Bench:
         return self.quest.boundary(self.world.home).cwd
 
     async def tries(self, tool, /, step=None, **arguments):
-        tools = {each.name: each for each in research.TOOLS}
+        tools = {each.name: each for each in research.every()}
         desk = Desk(self.world.services, self.quest)
         desk.step_id = step
         result = await attempt(parse(tools, f"artifact_{tool}", json.dumps(arguments)), desk)

@@ -1,6 +1,7 @@
 import pytest
 
-from core.research import comparison, exclusions
+from core.research import comparison, evidence, exclusions
+from core.research.ledger import Ledger, paper_path
 from core.research.pictures import Entry, lay_out
 from gateway.commands.research import take_terms
 
@@ -48,6 +49,15 @@ def test_what_is_left_out(path, content, why):
 )
 def test_terms_as_people_type_them(typed, goal, terms):
     assert take_terms(typed) == (goal, terms)
+
+
+@pytest.mark.parametrize("paper_id", ["2401.00001", "cs/0101001", "math.GT/0309136"])
+@pytest.mark.parametrize("prefix", ["", "arXiv:", "arxiv: "])
+def test_a_paper_is_evidence_once_it_has_been_read(tmp_path, prefix, paper_id):
+    ledger = Ledger(tmp_path)
+    assert evidence.record_of(ledger, prefix + paper_id) is None
+    ledger.write(paper_path(paper_id), "# A paper")
+    assert evidence.record_of(ledger, prefix + paper_id) == paper_path(paper_id)
 
 
 def test_a_fork_takes_a_second_lane_and_frees_it():

@@ -21,7 +21,7 @@ def test_each_stage_has_a_small_set_of_tools_and_each_tool_a_stage():
     for stage in research._BY_STAGE:
         offered |= set(tools := research.for_stage(stage))
         assert len(json.dumps([spec(tool) for tool in tools])) < 5000, stage
-    assert offered == set(research.TOOLS) and research.for_stage(None) == ()
+    assert offered == set(research.every()) and research.for_stage(None) == ()
 
 
 async def test_a_closed_gate_refuses_what_comes_after_it(bench, ann):

@@ -4,8 +4,6 @@ from functools import cache
 
 from core.tools.tool import Tool
 
-TOOLS: tuple[type[Tool], ...]  # All of them, by way of `__getattr__`.
-
 _EVERYWHERE = "record checkpoint resolve_runtime_refs"
 _BY_STAGE = {
     "scout": "arxiv attach_baseline",
@@ -28,18 +26,20 @@ def for_stage(stage: str | None) -> tuple[type[Tool], ...]:
     if stage is None:
         return ()
     names = {f"artifact_{name}" for name in f"{_EVERYWHERE} {_BY_STAGE.get(stage, '')}".split()}
-    return tuple(tool for tool in _all() if tool.name in names)
+    return tuple(tool for tool in every() if tool.name in names)
 
 
 @cache
-def _all() -> tuple[type[Tool], ...]:
-    from core.tools.research import baselines, campaigns, experiments, lines, notes, papers, reading
+def every() -> tuple[type[Tool], ...]:
+    from core.tools.research import (
+        baselines,
+        campaigns,
+        experiments,
+        ideas,
+        literature,
+        notes,
+        papers,
+    )
 
-    modules = (notes, reading, baselines, lines, experiments, campaigns, papers)
+    modules = (notes, literature, baselines, ideas, experiments, campaigns, papers)
     return tuple(tool for module in modules for tool in module.TOOLS)
-
-
-def __getattr__(name: str) -> tuple[type[Tool], ...]:
-    if name != "TOOLS":
-        raise AttributeError(name)
-    return _all()

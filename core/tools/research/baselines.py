@@ -6,9 +6,9 @@ from core.errors import Refusal
 from core.language import Phrase, join
 from core.research import reports
 from core.research.lab import Lab
-from core.research.ledger import bullets
+from core.research.ledger import METRIC_CONTRACT
+from core.research.pages import bullets
 from core.research.records import Baseline, Metric, Name, Outcome, Scope, Values, Words
-from core.research.registry import CONTRACT
 from core.text import headline
 from core.tools.research.step import Step
 
@@ -39,7 +39,7 @@ class ConfirmBaseline(Step):
             baseline = attached.model_copy(update={"folder": imported})
         else:
             raise Refusal(f"{self.baseline_id} is not attached, so give its metrics.")
-        lab.write(f"{baseline.folder}/{CONTRACT}", baseline)
+        lab.write(f"{baseline.folder}/{METRIC_CONTRACT}", baseline)
         state = lab.state
         if state.baseline and state.baseline.values.keys() != baseline.values.keys():
             state.best_run = ""  # It was the best by another measure.
@@ -47,9 +47,9 @@ class ConfirmBaseline(Step):
         state.directions |= {metric.name: metric.direction for metric in baseline.metrics}
         title = f"Confirm the baseline {baseline.id}"
         left_out = lab.save_work(title).omissions if lab.quest.worktree else ""
+        required = ", ".join(baseline.values)
         return Outcome(
-            text=f"The gate is open. Every run must report: {', '.join(baseline.values)}."
-            + left_out,
+            text=f"The gate is open. Every run must report: {required}.{left_out}",
             commit=title,
             stage="decision" if lab.contract.intensity == "light" else "idea",
             milestone=join([CONFIRMED(name=baseline.id), reports.baseline_lines(baseline)]),

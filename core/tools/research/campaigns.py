@@ -8,7 +8,8 @@ from core.errors import Refusal
 from core.language import Phrase, join
 from core.research import comparison
 from core.research.lab import Lab
-from core.research.ledger import bullets, page
+from core.research.ledger import CAMPAIGNS
+from core.research.pages import bullets, page
 from core.research.records import Campaign, Name, Outcome, Result, Scope, Slice, Values, Words
 from core.text import headline
 from core.tools.research.step import Look, Step
@@ -22,6 +23,10 @@ class SlicePlan(Arguments):
     slice_id: Name
     question: Words
     plan: Words = Field(description="What changes and what is held fixed")
+
+    def as_slice(self, stem: str) -> Slice:
+        branch = f"{stem}-{self.slice_id}"
+        return Slice(id=self.slice_id, question=self.question, plan=self.plan, branch=branch)
 
 
 class CreateAnalysisCampaign(Step):
@@ -54,12 +59,7 @@ class CreateAnalysisCampaign(Step):
             goal=self.goal,
             run=run.id if run else "",
             parent=work.branch,
-            slices=[
-                Slice(
-                    id=s.slice_id, question=s.question, plan=s.plan, branch=f"{stem}-{s.slice_id}"
-                )
-                for s in self.slices
-            ],
+            slices=[plan.as_slice(stem) for plan in self.slices],
         )
         start = lab.foundation(run.id).head if run else work.head
         for each in campaign.slices:
@@ -135,10 +135,9 @@ class RecordAnalysisSlice(Step):
         if self.status == "completed" and not self.evidence_paths:
             raise Refusal("A completed slice needs evidence_paths.")
         baseline, reference = lab.state.baseline, self.subset_approval_ref
-        narrower = self.dataset_scope == "subset" and not (
-            baseline and baseline.dataset_scope == "subset"
-        )
-        if narrower and not (reference.startswith("approval-") and lab.note(reference)):
+        usual_scope = baseline.dataset_scope if baseline else "full"
+        is_narrower = self.dataset_scope == "subset" and usual_scope == "full"
+        if is_narrower and not (reference.startswith("approval-") and lab.note(reference)):
             raise Refusal(
                 "A subset needs the user's approval. Ask, keep their answer with artifact_record "
                 "(kind approval), and give that id as subset_approval_ref."
@@ -149,23 +148,23 @@ class RecordAnalysisSlice(Step):
             "Question": piece.question,
             "Status": f"{self.status}; {self.dataset_scope} data {self.subset_approval_ref}",
             "Results": self.results,
-            "Metrics": bullets(comparison.lines(result.comparisons).en.splitlines()),
+            "Metrics": comparison.as_list(result.comparisons),
             "Evidence": bullets(result.evidence),
             "Code": f"{result.branch} at {result.commit}",
         }
-        lab.write(f"experiments/analysis/{result.id}/RESULT.md", page(result.id, sections))
-        lab.write(f"experiments/analysis/{result.id}/RESULT.json", result)
+        lab.write(f"{CAMPAIGNS}/{result.id}/RESULT.md", page(result.id, sections))
+        lab.write(f"{CAMPAIGNS}/{result.id}/RESULT.json", result)
 
 
 def _conclude(lab: Lab, campaign: Campaign, outcome: Outcome) -> None:
     findings = {f"{each.id} ({each.status})": each.finding for each in campaign.slices}
-    lab.write(f"experiments/analysis/{campaign.id}/SUMMARY.md", page(campaign.title, findings))
+    lab.write(f"{CAMPAIGNS}/{campaign.id}/SUMMARY.md", page(campaign.title, findings))
     sound = all(each.status != "failed" for each in campaign.slices)
     outcome.stage = "write" if sound and lab.contract.wants_paper else "decision"
     outcome.skill = "rebuttal" if lab.contract.profile == "revision_rebuttal" else None
     outcome.worktree = lab.place_for(outcome.stage) or lab.enter(campaign.parent)
     outcome.text += (
-        f"\nThat was the last slice. First write {lab.folder}/experiments/analysis/{campaign.id}/"
+        f"\nThat was the last slice. First write {lab.folder}/{CAMPAIGNS}/{campaign.id}/"
         "synthesis.md, and keep it with artifact_record as a report."
     )
     lines = (
@@ -177,7 +176,7 @@ def _conclude(lab: Lab, campaign: Campaign, outcome: Outcome) -> None:
 
 def _find(lab: Lab, campaign_id: str) -> Campaign:
     if not (campaign := lab.campaign(campaign_id or lab.state.campaign)):
-        known = ", ".join(lab.names("experiments/analysis")[-20:]) or "none yet"
+        known = ", ".join(lab.names(CAMPAIGNS)[-20:]) or "none yet"
         raise Refusal(f"There is no such campaign. The campaigns are: {known}.")
     return campaign
 
@@ -187,7 +186,7 @@ def _save(lab: Lab, campaign: Campaign) -> None:
         f"{each.id} ({each.status})": f"{each.question}\n\n{each.plan}\n\nBranch: {each.branch}"
         for each in campaign.slices
     }
-    folder = f"experiments/analysis/{campaign.id}"
+    folder = f"{CAMPAIGNS}/{campaign.id}"
     lab.write(f"{folder}/campaign.md", page(campaign.title, {"Goal": campaign.goal} | slices))
     lab.write(f"{folder}/campaign.json", campaign)
 

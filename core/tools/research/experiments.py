@@ -6,7 +6,8 @@ from core.errors import Refusal
 from core.language import Phrase, join
 from core.research import comparison
 from core.research.lab import NOT_FOR_RUNS, Lab
-from core.research.ledger import bullets, page
+from core.research.ledger import RUNS
+from core.research.pages import bullets, page
 from core.research.records import Direction, Name, Outcome, Result, Scope, Values, Words
 from core.tools.research.step import Step
 
@@ -78,10 +79,10 @@ class RecordMainExperiment(Step):
         heads, own = lab.repository.heads(), f"run/{self.run_id}"
         if own in heads and heads[own] != heads.get(current):
             raise Refusal(f"{own} holds other work. Activate it, or use a new run_id.")
-        if (baseline := lab.state.baseline) and (
-            problems := comparison.mismatches(
-                baseline, self.metrics, self.directions, self.dataset_scope, self.protocol
-            )
+        if not (baseline := lab.state.baseline):
+            return
+        if problems := comparison.mismatches(
+            baseline, self.metrics, self.directions, self.dataset_scope, self.protocol
         ):
             raise Refusal(
                 f"Not comparable with the baseline {baseline.id}: {'; '.join(problems)}. "
@@ -92,14 +93,14 @@ class RecordMainExperiment(Step):
         sections = {
             "Hypothesis": self.hypothesis,
             "Setup": self.setup,
-            "Metrics": bullets(comparison.lines(run.comparisons).en.splitlines()),
+            "Metrics": comparison.as_list(run.comparisons),
             "Results": self.results,
             "Conclusion": self.conclusion,
             "Evidence": bullets(run.evidence),
             "Code": f"{run.branch} at {run.commit}",
         }
-        lab.write(f"experiments/main/{run.id}/RUN.md", page(f"Run {run.id}", sections))
-        lab.write(f"experiments/main/{run.id}/RESULT.json", run)
+        lab.write(f"{RUNS}/{run.id}/RUN.md", page(f"Run {run.id}", sections))
+        lab.write(f"{RUNS}/{run.id}/RESULT.json", run)
 
 
 TOOLS = (RecordMainExperiment,)

@@ -11,7 +11,8 @@ from core.errors import Refusal
 from core.language import Phrase
 from core.research import evidence
 from core.research.lab import Lab
-from core.research.ledger import bullets, page
+from core.research.ledger import OUTLINES
+from core.research.pages import bullets, page
 from core.research.records import Claim, Name, Outcome, Outline
 from core.tools.research.step import Look, Step
 
@@ -55,8 +56,8 @@ class SubmitPaperOutline(Step):
             state.outline = outline.id
         if state.outline == outline.id:
             lab.write("paper/selected_outline.json", outline)
-        lab.write(f"paper/outlines/{outline.id}.json", outline)
-        lab.write(f"paper/outlines/{outline.id}-v{outline.revision}.md", _page(outline))
+        lab.write(f"{OUTLINES}/{outline.id}.json", outline)
+        lab.write(f"{OUTLINES}/{outline.id}-v{outline.revision}.md", _page(outline))
         if gaps := evidence.unsupported(lab, outline.claims):
             outcome.text += f" These claims still lack evidence:\n{bullets(gaps)}"
         return outcome
@@ -79,7 +80,8 @@ class ListPaperOutlines(Look):
     name = "artifact_list_paper_outlines"
 
     def look(self, lab: Lab) -> str:
-        names = [name[:-5] for name in lab.names("paper/outlines") if name.endswith(".json")]
+        files = (name for name in lab.names(OUTLINES) if name.endswith(".json"))
+        names = [name.removesuffix(".json") for name in files]
         outlines = filter(None, map(lab.outline, names[-20:]))
         listed = bullets(f"{each.id}, revision {each.revision}: {each.title}" for each in outlines)
         if selected := lab.outline(lab.state.outline):
@@ -131,25 +133,24 @@ class SubmitPaperBundle(Step):
         )
 
     def _manifest(self, lab: Lab, outline: Outline, paths: list[str]) -> str:
-        digests = {}
-        for path in paths:
-            with lab.boundary.open(lab.folder / path) as file:
-                digests[path] = hashlib.file_digest(
-                    cast(BufferedReader, file), "sha256"
-                ).hexdigest()
         manifest = {
             "package_type": self.package_type,
             "title": outline.title,
             "outline": f"{outline.id}-v{outline.revision}",
             "branch": lab.state.paper_branch,
             "draft": paths[0],
-            "sha256": digests,
+            "sha256": {path: _digest(lab, path) for path in paths},
             "claims": [
                 {"claim": c.claim, "evidence": {e: evidence.record_of(lab, e) for e in c.evidence}}
                 for c in outline.claims
             ],
         }
         return json.dumps(manifest, indent=2, ensure_ascii=False)
+
+
+def _digest(lab: Lab, path: str) -> str:
+    with lab.boundary.open(lab.folder / path) as file:
+        return hashlib.file_digest(cast(BufferedReader, file), "sha256").hexdigest()
 
 
 def _map(lab: Lab, outline: Outline) -> str:

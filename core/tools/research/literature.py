@@ -5,8 +5,8 @@ from typing import Literal
 
 from core.errors import Refusal
 from core.research import arxiv
-from core.research.evidence import paper_path
-from core.research.ledger import Ledger, bullets, page
+from core.research.ledger import LITERATURE, Ledger, paper_path
+from core.research.pages import bullets, page
 from core.research.settings import ResearchSettings
 from core.text import headline
 from core.tools.tool import Desk, Tool
@@ -63,10 +63,11 @@ async def _whole(ledger: Ledger, settings: ResearchSettings, paper_id: str) -> s
 
 
 def _kept(ledger: Ledger) -> str:
-    names = [name for name in ledger.names("literature/arxiv") if name.endswith(".md")]
-    starts = (ledger.text(f"literature/arxiv/{name}", 300) for name in names)
-    titles = (start.partition("\n")[0].lstrip("# ") for start in starts)
-    lines = (f"{n[:-3].replace('_', '/')}: {title}" for n, title in zip(names, titles, strict=True))
+    lines = []
+    for name in ledger.names(LITERATURE):
+        if name.endswith(".md"):
+            title = ledger.text(f"{LITERATURE}/{name}", 300).partition("\n")[0].lstrip("# ")
+            lines.append(f"{name.removesuffix('.md').replace('_', '/')}: {title}")
     return bullets(lines)[:SHOWN] or "No papers are kept yet."
 
 

@@ -8,7 +8,8 @@ from core.errors import Refusal
 from core.language import Phrase
 from core.research import comparison
 from core.research.lab import Lab
-from core.research.ledger import bullets, page
+from core.research.ledger import IDEAS
+from core.research.pages import bullets, page
 from core.research.records import Idea, Name, Outcome, Stage
 from core.tools.research.step import Look, Step
 
@@ -54,12 +55,16 @@ class SubmitIdea(Step):
                 f" Its branch {idea.branch} starts from {start.branch}.{start.omissions}"
             )
             lab.state.idea = idea.id
-        sections = {"Problem": idea.problem, "Hypothesis": idea.hypothesis}
-        sections |= {"Mechanism": idea.mechanism, "Branch": idea.branch}
-        lab.write(f"ideas/{idea.id}/idea.md", page(idea.title, sections))
-        lab.write(f"ideas/{idea.id}/idea.json", idea)
+        sections = {
+            "Problem": idea.problem,
+            "Hypothesis": idea.hypothesis,
+            "Mechanism": idea.mechanism,
+            "Branch": idea.branch,
+        }
+        lab.write(f"{IDEAS}/{idea.id}/idea.md", page(idea.title, sections))
+        lab.write(f"{IDEAS}/{idea.id}/idea.json", idea)
         if self.draft:
-            lab.write(f"ideas/{idea.id}/draft.md", self.draft)
+            lab.write(f"{IDEAS}/{idea.id}/draft.md", self.draft)
         return outcome
 
     def _idea(self, lab: Lab) -> Idea:
@@ -103,7 +108,7 @@ class ActivateBranch(Step):
         kind, _, label = branch.partition("/")
         if kind != "paper":
             lab.need_open_gate()
-        if run := kind == "run" and lab.run(label):
+        if kind == "run" and (run := lab.run(label)):
             lab.state.idea = run.idea
         elif kind == "idea" and lab.idea(label):
             lab.state.idea = label
@@ -125,18 +130,18 @@ class ListResearchBranches(Look):
         lines = [_describe(lab, branch) for branch in branches[:MOST_LISTED]]
         if len(branches) > MOST_LISTED:
             lines.append(f"{len(branches) - MOST_LISTED} older ones: see `git branch`")
-        ideas = filter(None, map(lab.idea, lab.names("ideas")[-MOST_LISTED:]))
+        ideas = filter(None, map(lab.idea, lab.names(IDEAS)[-MOST_LISTED:]))
         lines += [f"{idea.id} (a candidate): {idea.title}" for idea in ideas if not idea.branch]
         return bullets(lines) or "There are no branches yet."
 
 
 def _describe(lab: Lab, branch: str) -> str:
     kind, _, label = branch.partition("/")
-    if idea := kind == "idea" and lab.idea(label):
+    if kind == "idea" and (idea := lab.idea(label)):
         return f"{branch}: {idea.title} (from {idea.foundation})"
-    if run := kind == "run" and lab.run(label):
+    if kind == "run" and (run := lab.run(label)):
         best = " (the best)" if run.id == lab.state.best_run else ""
-        results = comparison.lines(run.comparisons[:6], "; ").en
+        results = comparison.on_one_line(run.comparisons[:6])
         return f"{branch}{best}, of {run.idea or 'no idea'}: {results}"
     return branch
 
