@@ -106,7 +106,9 @@ class Archive:
             log.warning(
                 "The prompt snapshot %s was edited. That text is kept as backup %s. "
                 "Lasting changes go in %s.",
-                *(id, edited, self.folder.with_name("prompts")),
+                id,
+                edited,
+                self.folder.with_name("prompts"),
             )
         return edited != id
 

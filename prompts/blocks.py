@@ -31,6 +31,7 @@ CHANGING = {
 BUDGETS = STABLE | CHANGING
 # These speak of this turn, so an agent needs them even when they read as they did before.
 _OF_THE_MOMENT = ("driver", "recovery", "spine", "attachments")
+_STANDING = ("connector", "skill", "requirements")  # An agent follows these until told not to.
 
 
 class Block(NamedTuple):
@@ -44,7 +45,7 @@ def block(name: str, text: str, rest: str) -> Block:
 
 
 def cut(text: str, budget: int, rest: str) -> str:
-    if len(text) * 4 <= budget or len(content := text.encode(errors="replace")) <= budget:
+    if len(content := text.encode(errors="replace")) <= budget:
         return text
     note = f"\n[Cut to fit. The rest: {rest}]"
     return content[: max(0, budget - len(note.encode()))].decode(errors="ignore") + note
@@ -67,8 +68,6 @@ def news(blocks: Sequence[Block], seen: Mapping[str, int]) -> tuple[str, dict[st
     told = [
         text for name, text in blocks if name in _OF_THE_MOMENT or seen.get(name) != marks[name]
     ]
-    if gone := [
-        name for name in ("connector", "skill", "requirements") if name in seen.keys() - marks
-    ]:
+    if gone := [name for name in _STANDING if name in seen and name not in marks]:
         told.append(f"[These earlier instructions no longer apply: {', '.join(gone)}.]")
     return "\n\n".join(told), marks

@@ -6,6 +6,7 @@ from functools import lru_cache
 from pathlib import Path
 from string import Template
 
+from core.agents.conversation import Message
 from core.jobs import reports
 from core.language import size
 from core.messaging.mailbox import Cause
@@ -36,29 +37,26 @@ _RECORDS = "the records in the quest's folder"
 
 def build(situation: Situation) -> list[Block]:
     """The blocks that have something to say. The conversation and the mail are the runner's."""
-    page, papers = situation.snapshot.page, situation.papers
+    page, material = situation.snapshot.page, situation.material
     contracts = (page(f"connectors/{each.connector}.md") for each in situation.surfaces)
-    parts = [
+    requirements = _headed("The user's standing requirements", material.requirements)
+    parts = [  # Each is a name, its text, and where the rest is should that be cut.
         ("system", _joined(page("system.md"), page("custom.md")), _PAGES),
         ("interaction", _joined(page("contracts/interaction.md"), _shell(situation)), _PAGES),
         ("runtime", _runtime(situation), "`skill` without a name"),
         ("surface", _surfaces(situation), "delivery enforces every limit"),
         ("connector", _joined(*contracts), _PAGES),
-        ("skill", papers.skills, "the `skill` tool"),
+        ("skill", material.skills, "the `skill` tool"),
         ("driver", _driver(situation), "your earlier questions"),
-        (
-            "requirements",
-            _headed("The user's standing requirements", papers.requirements),
-            "memory",
-        ),
-        ("documents", papers.documents, "the files of these names in the quest's folder"),
-        ("recent-state", papers.recent_state, _RECORDS),
-        ("delivery-policy", papers.delivery_policy, _RECORDS),
-        ("paper", papers.paper, "paper/"),
+        ("requirements", requirements, "memory"),
+        ("documents", material.documents, "the files of these names in the quest's folder"),
+        ("recent-state", material.recent_state, _RECORDS),
+        ("delivery-policy", material.delivery_policy, _RECORDS),
+        ("paper", material.paper, "paper/"),
         ("recovery", _recovery(situation), "the conversation"),
         ("spine", _spine(situation), "`bash_exec` with mode history, and the conversation"),
         ("style", _style(situation), _PAGES),
-        ("memory", _headed("Memory that may matter now", papers.memory), "`memory_list_recent`"),
+        ("memory", _headed("Memory that may matter now", material.memory), "`memory_list_recent`"),
         ("attachments", _attachments(situation), "the message below"),
     ]
     return [block(name, redact(text), rest) for name, text, rest in parts if text]
@@ -104,8 +102,8 @@ def _runtime(situation: Situation) -> str:
     if quest.goal:
         goal = abridge(quest.goal, 2000 if quest.goal.isascii() else 700, "; see the first message")
         lines.append(f"It began with: {goal}")
-    if situation.papers.skill_list and situation.cause != Cause.REVIEW:
-        lines.append(f"Skills, to load before work of their kind: {situation.papers.skill_list}")
+    if situation.material.skill_list and situation.cause != Cause.REVIEW:
+        lines.append(f"Skills, to load before work of their kind: {situation.material.skill_list}")
     return "\n".join(lines)
 
 
@@ -113,8 +111,13 @@ def _surfaces(situation: Situation) -> str:
     if not situation.surfaces:
         return ""
     active, *others = map(_surface, situation.surfaces)
-    also = ["These get your messages too. Where their rules differ, the first's win."]
-    return "\n".join(["# Surface", active, *(also + others if others else ())])
+    lines = ["# Surface", active]
+    if others:
+        lines += [
+            "These get your messages too. Where their rules differ, the first's win.",
+            *others,
+        ]
+    return "\n".join(lines)
 
 
 def _surface(surface: Surface) -> str:
@@ -157,11 +160,15 @@ def _recovery(situation: Situation) -> str:
         "What it already did stands: check before you repeat a step or a message.]"
     ]
     for call in calls[-4:]:
-        result = results.get(call.id)
-        fate = "see its result" if not result or result.phase else "done"
-        fate = "failed" if result and result.failure else fate
+        fate = _fate(results.get(call.id))
         lines.append(f"[Called {call.name} {headline(call.arguments, 100)}: {fate}]")
     return "\n".join(lines)
+
+
+def _fate(result: Message | None) -> str:
+    if result and result.failure:
+        return "failed"
+    return "done" if result and not result.phase else "see its result"
 
 
 def _spine(situation: Situation) -> str:
@@ -173,8 +180,8 @@ def _spine(situation: Situation) -> str:
         "Last user message": spine.last_message and abridge(spine.last_message, room),
         "Your last checkpoint": spine.last_checkpoint and abridge(spine.last_checkpoint, room),
         "Last result": spine.last_result and reports.describe(spine.last_result, situation.now).en,
-        "Last recorded run": headline(situation.papers.last_run, 400),
-        "Memory cues": situation.papers.memory_cues,
+        "Last recorded run": headline(situation.material.last_run, 400),
+        "Memory cues": situation.material.memory_cues,
         "Running jobs": running or "none",
     }
     return "\n".join(f"[{name}: {fact}]" for name, fact in facts.items() if fact)

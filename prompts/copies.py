@@ -45,10 +45,19 @@ class _Watch:
         return stamps
 
 
+class _Folder(NamedTuple):
+    """The skills are watched apart, since a turn that uses none need not look at them."""
+
+    pages: _Watch
+    skills: _Watch
+
+    def is_still(self) -> bool:
+        return self.pages.is_still() and self.skills.is_still()
+
+
 class _Held(NamedTuple):
     snapshot: Snapshot
-    pages: tuple[_Watch, ...]
-    skills: tuple[_Watch, ...]
+    folders: list[_Folder]
 
 
 class Copies:
@@ -71,43 +80,43 @@ class Copies:
     def unchanged(self) -> Snapshot | None:
         """The snapshot, for a turn that uses no skill. It only stats, so it needs no thread."""
         held = self._held
-        return held.snapshot if held and all(watch.is_still() for watch in held.pages) else None
+        if held and all(folder.pages.is_still() for folder in held.folders):
+            return held.snapshot
+        return None
 
     def current(self) -> Snapshot:
         """Blocks. Brings the snapshot up to date, keeping the old text as a backup."""
         with _archiving:
             held = self._held
-            if not held or not all(watch.is_still() for watch in held.pages + held.skills):
+            if not held or not all(folder.is_still() for folder in held.folders):
                 self._held = held = self._refresh()
             return held.snapshot
 
     def _refresh(self) -> _Held:
         # Sources are looked at before they are read, so that no edit falls between the two.
         sources = [self._origin] if self._pinned else [self._origin, self._custom]
-        watches = [_watches(folder) for folder in sources]
+        folders = [_watch(source) for source in sources]
         if self._pinned:
             snapshot = Snapshot(*self.archive.recall(self._pinned))
         else:
             pages = self._source()
             self.archive.adopt(pages, _release())
             snapshot = Snapshot(id_of(pages), pages)
-            watches.append(_watches(self.archive.folder / snapshot.id))
-        return _Held(snapshot, *zip(*watches, strict=True))
+            folders.append(_watch(self.archive.folder / snapshot.id))
+        return _Held(snapshot, folders)
 
     def _source(self) -> Pages:
         custom = read_pages(self._custom).items()
         return read_pages(SOURCE) | {n: text for n, text in custom if not n.startswith("skills/")}
 
 
-def _watches(root: Path) -> tuple[_Watch, _Watch]:
-    """For the pages and for the skills. A folder's own stamp shows a page that is added."""
-    files = list(root.rglob("*.md"))
+def _watch(root: Path) -> _Folder:
+    """Folders are watched too, because their own stamps show a page that is added."""
     folders = (path for path in root.rglob("*") if path.is_dir() and path.name != "__pycache__")
-    paths = [
-        path for path in (root, *folders, *files) if root / "council" not in (path, path.parent)
-    ]
+    found = (root, *folders, *root.rglob("*.md"))
+    paths = {path for path in found if root / "council" not in (path, path.parent)}
     skills = {path for path in paths if path.is_relative_to(root / "skills")}
-    return _Watch(path for path in paths if path not in skills), _Watch(skills)
+    return _Folder(_Watch(paths - skills), _Watch(skills))
 
 
 @cache

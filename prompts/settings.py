@@ -1,3 +1,5 @@
+"""The `[prompts]` table."""
+
 from core.settings import Section
 
 LATEST = "latest"

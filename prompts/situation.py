@@ -21,7 +21,7 @@ class Surface(NamedTuple):
     limits: Capabilities
 
 
-class Papers(NamedTuple):
+class Material(NamedTuple):
     """What had to be read from disk, as prompt text. A plain chat has only the first."""
 
     skill_list: str
@@ -40,7 +40,7 @@ class Situation(NamedTuple):
     quest: Quest
     boundary: Boundary
     snapshot: Snapshot
-    papers: Papers
+    material: Material
     surfaces: Sequence[Surface]  # The active one, and then the others that get its pushes.
     shell: str
     confined: bool

@@ -19,8 +19,8 @@ OWNER_ONLY = Phrase(
 
 
 def offered(settings: AgentSettings, person: Person) -> list[str]:
-    programs = filter(None, map(settings.program, settings.names))
-    return [BUILT_IN, *(program.name for program in programs if program.is_for(person)), AT_DESK]
+    names = (program.name for program in settings.every_program if program.is_for(person))
+    return [BUILT_IN, *names, AT_DESK]
 
 
 def default(settings: AgentSettings, person: Person) -> str:

@@ -4,14 +4,12 @@ import asyncio
 import json
 import time
 from collections.abc import Awaitable, Callable
-from typing import Any
 
-from core.acp import permissions
+from core.acp import Json, permissions
 from core.acp.permissions import Permission
 from core.acp.programs import Program
 from core.agents.conversation import Usage, estimate
 
-Json = dict[str, Any]
 Ask = Callable[[Permission], Awaitable[str | None]]
 
 SETTLE_SECONDS = 0.5  # Codex forgets a call's result if it is cancelled just as the call ends.
@@ -24,19 +22,21 @@ class Exchange:
         self, program: Program, ask: Ask, on_life: Callable[[], None], context: int = 0
     ) -> None:
         self._program, self._ask, self._on_life = program, ask, on_life
+        self.failed = False  # Then its reply is the error.
+        self._passages: list[list[str]] = [[]]  # What it said between tool calls.
+        self._calls: dict[str, Json] = {}  # Those under way.
+        self._stepped = asyncio.Event()
+        self._heard_at = time.monotonic()
+
         self.steps = 0  # Finished tool calls.
         self.requests = 1  # To its model: one more whenever its calls have all finished.
         self.context = 0  # Tokens in its window, if it has said.
         self._window = context or SMALLEST_WINDOW  # The same, estimated between its reports.
-        self._allowed: set[tuple[str, str]] = set()  # Calls, with the question about each.
         self.total_cost: float | None = None  # Of the whole session.
-        self.failed = False  # Then its reply is the error.
-        self._passages: list[list[str]] = [[]]  # What it said between tool calls.
-        self._calls: dict[str, Json] = {}  # Those under way.
+
         self._questions: set[asyncio.Future[str | None]] = set()
         self._one_question = asyncio.Lock()  # So that a bare "1" can mean only one thing.
-        self._stepped = asyncio.Event()
-        self._heard_at = time.monotonic()
+        self._allowed: set[tuple[str, str]] = set()  # Calls, with the question about each.
         self._over = False
 
     @property
@@ -62,6 +62,7 @@ class Exchange:
                 self.failed |= thread.get("type") == "systemError"
 
     async def permit(self, request: Json) -> str | None:
+        """The id of the option that was chosen, if any was."""
         call = self._calls.get(request["toolCall"]["toolCallId"], {}) | _given(request["toolCall"])
         permission = permissions.read(self._program.name, request, call)
         if self._over:

@@ -9,7 +9,7 @@ from typing import NamedTuple
 from core import secrets
 from core.acp import failures
 from core.acp.programs import Program
-from core.acp.state import StandIn
+from core.acp.stand_in import StandIn
 from core.errors import Refusal
 from core.home import Home
 from core.jobs.shell import Shell
@@ -50,12 +50,14 @@ def prepare(
     (boundary.folder / LOGS).mkdir(parents=True, exist_ok=True)
     cwd = boundary.workdir or boundary.folder  # Not its worktree: agents file sessions by folder.
     confined = confines(program, quest, shell)
-    env, opened = _surroundings(program, quest, shell, home)
+    own_home = None if quest.person_id == OWNER else _make_home(home, quest.person_id)
+    env = _environment(program, shell, own_home)
     path = os.path.expanduser(program.command[0])  # noqa: PTH111
     if (executable := shutil.which(path, path=env["PATH"])) is None:
         raise failures.missing(program)
     argv = [str(Path(executable).absolute()), *program.command[1:]]
     if confined:
+        opened = [own_home.resolve()] if own_home else []
         bwrap, *options, end = shell.jail(quest, cwd, hidden, opened)
         if quest.person_id == OWNER:
             try:
@@ -66,18 +68,19 @@ def prepare(
     return Launch(argv, env, cwd)
 
 
-def _surroundings(
-    program: Program, quest: Quest, shell: Shell, home: Home
-) -> tuple[dict[str, str], list[Path]]:
-    """Its variables, and the home folder of a person other than the owner."""
+def _make_home(home: Home, person_id: int) -> Path:
+    folder = home.person(person_id) / "home"
+    folder.mkdir(mode=0o700, parents=True, exist_ok=True)
+    return folder
+
+
+def _environment(program: Program, shell: Shell, own_home: Path | None) -> dict[str, str]:
+    """Everyone but the owner has a home folder of their own."""
     env, given = shell.environment(os.environ), dict(program.env)
-    if quest.person_id == OWNER:
-        given |= {name: os.environ[name] for name in program.pass_env if name in os.environ}
-        opened = []
+    if own_home:
+        env = {name: env[name] for name in _IMPERSONAL if name in env} | {"HOME": str(own_home)}
     else:
-        opened = [home.person(quest.person_id) / "home"]
-        opened[0].mkdir(mode=0o700, parents=True, exist_ok=True)
-        env = {name: env[name] for name in _IMPERSONAL if name in env} | {"HOME": str(opened[0])}
+        given |= {name: os.environ[name] for name in program.pass_env if name in os.environ}
     for name in given.keys() - shell.environment(given):  # Those that no job would be given.
         secrets.guard(given[name])
-    return env | given, [path.resolve() for path in opened]
+    return env | given

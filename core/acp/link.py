@@ -10,31 +10,22 @@ import logging
 import os
 import signal
 from collections.abc import Mapping
-from typing import Any, Protocol
+from typing import Any
 
 import psutil
 from acp import PROTOCOL_VERSION, RequestError
 from acp.connection import Connection
 
-from core.acp import failures
+from core.acp import Json, failures
+from core.acp.exchange import Exchange
 from core.acp.failures import Declined
 from core.acp.launch import Launch
 from core.acp.programs import Program
 
 log = logging.getLogger(__name__)
 
-Json = dict[str, Any]
-
 GRACE_SECONDS = 1.5
 _LAST_WORDS = 4000
-_CANCELLED = {"outcome": {"outcome": "cancelled"}}
-
-
-class Listener(Protocol):
-    def hear(self, update: Json) -> None: ...
-
-    async def permit(self, request: Json) -> str | None:
-        """The id of the option that was chosen, if any was."""
 
 
 class Link:
@@ -43,7 +34,7 @@ class Link:
         self.program, self._process = program, process
         self.capabilities: Json = {}
         self.session = ""
-        self.listener: Listener | None = None  # Without one, a replayed history is ignored.
+        self.listener: Exchange | None = None  # Without one, a replayed history is ignored.
         self._last_words = b""
         self._stderr = asyncio.create_task(self._keep_last_words(process.stderr))
         self._connection = Connection(self._handle, process.stdin, process.stdout)
@@ -152,8 +143,9 @@ class Link:
     async def _handle(self, method: str, params: Any, is_notification: bool) -> object:
         if method == "session/request_permission":
             chosen = await self.listener.permit(params) if self.listener else None
-            selected = {"outcome": {"outcome": "selected", "optionId": chosen}}
-            return _CANCELLED if chosen is None else selected
+            if chosen is None:
+                return {"outcome": {"outcome": "cancelled"}}
+            return {"outcome": {"outcome": "selected", "optionId": chosen}}
         if not is_notification:
             raise RequestError.method_not_found(method)
         if method == "session/update" and self.listener and params["sessionId"] == self.session:

@@ -2,9 +2,9 @@
 
 import json
 import shlex
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
-from core.acp import SERVER_NAME
+from core.acp import SERVER_NAME, Json
 from core.language import Phrase, join
 from core.quests import questions
 from core.quests.journal import Journal
@@ -31,7 +31,7 @@ class Permission(NamedTuple):
     allowing: list[str]  # Every option that allows it.
 
 
-def read(name: str, request: dict[str, Any], call: dict[str, Any]) -> Permission:
+def read(name: str, request: Json, call: Json) -> Permission:
     """Options are told apart by kind, because each agent has its own ids."""
     options = {option["kind"]: option for option in reversed(request["options"])}
     once, always = options.get("allow_once"), options.get("allow_always")
@@ -41,14 +41,11 @@ def read(name: str, request: dict[str, Any], call: dict[str, Any]) -> Permission
     if always:  # It comes last, so that 2 always refuses.
         choices.append(Choice(ALWAYS(label=headline(always["name"], 80)), always["optionId"]))
 
-    given = call.get("rawInput")
-    given = given if isinstance(given, dict) else {}
+    title, detail = call.get("title") or call.get("kind") or "?", _detail(call)
+    text = join([ASKS(name=name, title=abridge(title, 3000)), detail if detail != title else None])
     # Only the program can set this mark. A title proves nothing, since a model may write it.
     marked = (request.get("_meta") or {}).get("is_mcp_tool_approval")
-    title, detail = call.get("title") or call.get("kind") or "?", _detail(given)
-    detail = detail or "\n".join(place["path"] for place in call.get("locations", ()))
-    text = join([ASKS(name=name, title=abridge(title, 3000)), detail if detail != title else None])
-    is_ours = bool(marked and given.get("server") == SERVER_NAME)
+    is_ours = bool(marked and _arguments(call).get("server") == SERVER_NAME)
     allowing = [option["optionId"] for option in (once, always) if option]
     return Permission(text, choices, is_ours, once and once["optionId"], allowing)
 
@@ -77,8 +74,15 @@ def withdraw(tx: Tx, quest_id: int) -> None:
             questions.withdraw(tx, question)
 
 
-def _detail(given: dict[str, Any]) -> str:
+def _arguments(call: Json) -> Json:
+    given = call.get("rawInput")
+    return given if isinstance(given, dict) else {}
+
+
+def _detail(call: Json) -> str:
     """A command is shown whole, because its middle may be what matters."""
-    if command := given.get("command"):
+    if not (arguments := _arguments(call)):
+        return "\n".join(place["path"] for place in call.get("locations", ()))
+    if command := arguments.get("command"):
         return shlex.join(map(str, command)) if isinstance(command, list) else str(command)
-    return abridge(json.dumps(given, ensure_ascii=False), 1200) if given else ""
+    return abridge(json.dumps(arguments, ensure_ascii=False), 1200)

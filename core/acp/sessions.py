@@ -20,9 +20,8 @@ class Session(NamedTuple):
     cost: float = 0.0  # As it last reported.
 
 
-_THIS = (agent_sessions.c.quest_id == bindparam("quest")) & (
-    agent_sessions.c.agent == bindparam("name")
-)
+_OF_QUEST = agent_sessions.c.quest_id == bindparam("quest")
+_THIS = _OF_QUEST & (agent_sessions.c.agent == bindparam("name"))
 _GET = records(agent_sessions, Session).where(_THIS)
 _FORGET = agent_sessions.delete().where(_THIS)
 _LAST_STEP = select(func.max(steps.c.id)).where(steps.c.quest_id == bindparam("quest"))

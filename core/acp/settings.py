@@ -40,6 +40,10 @@ class AgentSettings(Section):
     def names(self) -> list[str]:
         return list({**PRESETS, **self.programs})
 
+    @property
+    def every_program(self) -> list[Program]:
+        return [program for name in self.names if (program := self.program(name))]
+
     def program(self, name: str) -> Program | None:
         if (own := self.programs.get(name)) is None:
             return PRESETS.get(name)

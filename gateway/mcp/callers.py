@@ -32,6 +32,7 @@ class Caller(NamedTuple):
 
     @property
     def is_runner(self) -> bool:
+        """Whether it is an outside agent that runs a quest's turns, and not a person's client."""
         return self.bearer.scope == Scope.AGENT
 
     @property
@@ -61,7 +62,7 @@ class Caller(NamedTuple):
                 raise Refusal(STOPPED)
             return RunnerDesk(services, quest)
         desks.attend(tx, quest)
-        return (CallerDesk if quest.agent == AT_DESK else GuestDesk)(services, quest)
+        return CallerDesk(services, quest) if quest.agent == AT_DESK else GuestDesk(services, quest)
 
     def _new_quest(self, tx: Tx, services: Services) -> Quest:
         person_id, workdir = self.bearer.subject, None
@@ -114,5 +115,6 @@ class RunnerDesk(CallerDesk):
         if quest.turn_id is None or not (mail := self.waiting(tx)):
             return None
         turns.take(tx, quest, turns.get(tx, quest.turn_id), mail)
-        history.append(tx, quest.id, quest.turn_id, message := history.as_message(mail))
+        message = history.as_message(mail)
+        history.append(tx, quest.id, quest.turn_id, message)
         return message

@@ -6,7 +6,9 @@ import mcp_types as mcp
 from mcp import MCPError
 
 from core.errors import Refusal
+from core.quests.quests import Quest
 from core.skills.skill import Skill
+from core.tools.skills import body_for
 from gateway.mcp.callers import Caller
 from gateway.services import Services
 
@@ -16,23 +18,27 @@ class Prompts:
         self._services = services
 
     async def list(self, caller: Caller) -> mcp.ListPromptsResult:
-        return mcp.ListPromptsResult(
-            prompts=[
-                mcp.Prompt(name=name, title=skill.label, description=skill.description)
-                for name, skill in (await self._skills(caller)).items()
-            ]
-        )
+        skills = await self._skills(caller, await self._quest(caller))
+        prompts = [
+            mcp.Prompt(name=name, title=skill.label, description=skill.description)
+            for name, skill in skills.items()
+        ]
+        return mcp.ListPromptsResult(prompts=prompts)
 
     async def get(self, caller: Caller, name: str) -> mcp.GetPromptResult:
-        if (skill := (await self._skills(caller)).get(name)) is None:
+        quest = await self._quest(caller)
+        if (skill := (await self._skills(caller, quest)).get(name)) is None:
             raise MCPError(mcp.INVALID_PARAMS, f"Unknown prompt: {name}")
-        message = mcp.PromptMessage(role="user", content=mcp.TextContent(text=skill.body))
+        text = body_for(skill, self._services.home.quest(quest.id)) if quest else skill.body
+        message = mcp.PromptMessage(role="user", content=mcp.TextContent(text=text))
         return mcp.GetPromptResult(description=skill.description, messages=[message])
 
-    async def _skills(self, caller: Caller) -> dict[str, Skill]:
+    async def _quest(self, caller: Caller) -> Quest | None:
         try:
-            quest = await self._services.store.run(caller.find)
+            return await self._services.store.run(caller.find)
         except Refusal as refusal:
             raise MCPError(mcp.INVALID_PARAMS, str(refusal)) from None
+
+    async def _skills(self, caller: Caller, quest: Quest | None) -> dict[str, Skill]:
         person_id = quest.person_id if quest else caller.bearer.subject
         return (await asyncio.to_thread(self._services.skills.of, person_id)).skills

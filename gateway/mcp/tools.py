@@ -51,7 +51,7 @@ class Tools:
     def __init__(self, services: Services) -> None:
         self._services = services
         self._locks: WeakValueDictionary[int, asyncio.Lock] = WeakValueDictionary()
-        self._waits = WeakValueDictionary[tuple[Caller, object], asyncio.Event]()
+        self._waits = WeakValueDictionary[tuple[Caller, object], asyncio.Event]()  # By request.
 
     def list(self, caller: Caller) -> mcp.ListToolsResult:
         return mcp.ListToolsResult(tools=[*map(_described, self._offered(caller).values())])
@@ -77,10 +77,7 @@ class Tools:
         except (Refusal, Superseded) as error:
             said = mcp.TextContent(text=f"Error: {str(error) or STOPPED}")
             return mcp.CallToolResult(content=[said], is_error=True)
-        text = result.text
-        if not caller.is_runner:  # Nothing can wake an agent at a desk.
-            text = _END_YOUR_TURN.sub(rf"Call {AwaitReply.name} for \1.", text)
-            text = text.replace("You will be woken", f"{AwaitReply.name} tells you")
+        text = result.text if caller.is_runner else _for_a_desk(result.text)
         content: list[mcp.ContentBlock] = [mcp.TextContent(text=text)]
         if result.images:
             loaded = await asyncio.to_thread(pictures.load, desk.boundary, result.images)
@@ -131,6 +128,12 @@ class Tools:
             finally:
                 running.cancel()
                 stop.cancel()
+
+
+def _for_a_desk(result: str) -> str:
+    """Nothing can wake an agent at a desk, so it is told to wait instead."""
+    result = _END_YOUR_TURN.sub(rf"Call {AwaitReply.name} for \1.", result)
+    return result.replace("You will be woken", f"{AwaitReply.name} tells you")
 
 
 @cache

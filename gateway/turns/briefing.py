@@ -23,11 +23,11 @@ from core.store import Tx
 from core.tools import catalogue, skills
 from core.tools.tool import Tool
 from gateway.services import Services
-from prompts import blocks, builder, papers
+from prompts import blocks, builder, material
 from prompts.blocks import Block
 from prompts.copies import Snapshot
 from prompts.reminder import Silence
-from prompts.situation import Papers, Situation, Surface
+from prompts.situation import Material, Situation, Surface
 
 NOT_COPIED = Phrase(
     "Parked: the project could not be copied. {cause}\n/resume tries again.",
@@ -50,7 +50,7 @@ class Facts(NamedTuple):
         return self.chat if self.cause in FROM_PEOPLE else None
 
 
-class Brief(NamedTuple):
+class Briefing(NamedTuple):
     snapshot: str
     blocks: list[Block]  # All but the conversation and the mail, which the journal has.
     tools: Callable[[], Sequence[type[Tool]]]
@@ -74,21 +74,22 @@ class Brief(NamedTuple):
 
 def gather(tx: Tx, quest: Quest, causes: Sequence[Cause]) -> Facts:
     # A message speaks for itself. Any other cause needs the thread picked up.
-    others = [cause for cause in causes if cause != Cause.MESSAGE]
+    needs_spine = any(cause != Cause.MESSAGE for cause in causes)
+    others = (id for id in sorted(chats.following(tx, quest.id)) if id != quest.chat_id)
     return Facts(
-        Cause.RESUME if Cause.RESUME in causes else turns.weightiest(causes),
-        chats.get(tx, quest.chat_id) if quest.chat_id else None,
-        spine.gather(tx, quest.id) if others else None,
-        questions.open_in(tx, quest.id),
-        [chats.get(tx, id) for id in sorted(chats.following(tx, quest.id)) if id != quest.chat_id],
-        outbox.language_of(tx, quest.id) if Cause.MESSAGE not in causes else None,
+        cause=Cause.RESUME if Cause.RESUME in causes else turns.weightiest(causes),
+        chat=chats.get(tx, quest.chat_id) if quest.chat_id else None,
+        spine=spine.gather(tx, quest.id) if needs_spine else None,
+        open_questions=questions.open_in(tx, quest.id),
+        followers=[chats.get(tx, id) for id in others],
+        language=None if Cause.MESSAGE in causes else outbox.language_of(tx, quest.id),
     )
 
 
-async def prepare(services: Services, journal: Journal, facts: Facts) -> Brief:
+async def prepare(services: Services, journal: Journal, facts: Facts) -> Briefing:
     """Build the turn's prompt, and leave a record of it for the turn's next commit."""
     if journal.quest.stage and journal.quest.workdir and not journal.quest.worktree:
-        await _leave_the_project(services, journal)
+        await _copy_the_project(services, journal)
     brief = await compose(services, journal, facts)
     changing = {name: text for name, text in brief.blocks if name in blocks.CHANGING}
     quest_id, record = journal.quest.id, Record(journal.turn.id, brief.snapshot, changing)
@@ -96,7 +97,7 @@ async def prepare(services: Services, journal: Journal, facts: Facts) -> Brief:
     return brief
 
 
-async def _leave_the_project(services: Services, journal: Journal) -> None:
+async def _copy_the_project(services: Services, journal: Journal) -> None:
     """Research works on a copy of its `--dir`, from before the agent's first step."""
     from core.research.lab import Lab, visit
 
@@ -108,8 +109,10 @@ async def _leave_the_project(services: Services, journal: Journal) -> None:
     journal.quest = journal.quest._replace(worktree=worktree)
 
 
-async def compose(services: Services, journal: Journal, facts: Facts) -> Brief:
-    quest, library, is_review = journal.quest, services.skills, facts.cause == Cause.REVIEW
+async def compose(services: Services, journal: Journal, facts: Facts) -> Briefing:
+    """Build the prompt and change nothing, so that it also serves a preview."""
+    quest, library = journal.quest, services.skills
+    is_review = facts.cause == Cause.REVIEW
     names = dict.fromkeys(chat.connector for chat in (facts.chat, *facts.followers) if chat)
     surfaces = [
         Surface(name, connector.capabilities)
@@ -118,23 +121,23 @@ async def compose(services: Services, journal: Journal, facts: Facts) -> Brief:
     ]
     offer = _Offer(library, journal, [surface.connector for surface in surfaces])
 
-    def read() -> tuple[Snapshot, Papers]:
+    def read() -> tuple[Snapshot, Material]:
         snapshot, shelf = services.prompts.current(), offer.shelf()
-        active = papers.active_skills(shelf, quest, offer.connectors)
-        listed = papers.skill_list(library, shelf)
-        return snapshot, papers.read(services.home, quest, listed, active, lean=is_review)
+        active = material.active_skills(shelf, quest, offer.connectors)
+        listed = material.skill_list(library, shelf)
+        return snapshot, material.read(services.home, quest, listed, active, lean=is_review)
 
-    if papers.are_any(services.home, library, quest) or offer.loaded():
+    if material.is_any(services.home, library, quest) or offer.loaded():
         snapshot, found = await asyncio.to_thread(read)
     else:
         snapshot = services.prompts.unchanged() or await asyncio.to_thread(services.prompts.current)
-        found = Papers(papers.skill_list(library, None))
+        found = Material(material.skill_list(library, None))
     steps = [message for message in journal.messages if not message.is_old]
     situation = Situation(
         quest=quest,
         boundary=quest.boundary(services.home),
         snapshot=snapshot,
-        papers=found,
+        material=found,
         surfaces=surfaces,
         shell=services.shell.program,
         confined=services.shell.can_confine,
@@ -147,7 +150,7 @@ async def compose(services: Services, journal: Journal, facts: Facts) -> Brief:
         earlier_try=steps[:-1] if journal.mail else steps,
     )
     footnote = Silence().footnote if situation.is_unattended else None
-    return Brief(snapshot.id, builder.build(situation), offer.tools, is_review, footnote)
+    return Briefing(snapshot.id, builder.build(situation), offer.tools, is_review, footnote)
 
 
 class _Offer:
@@ -172,7 +175,7 @@ class _Offer:
         if not loaded and self._shelf is None:
             return catalogue.offered(quest)
         shelf = self.shelf()
-        in_use = papers.active_skills(shelf, quest, self.connectors)
+        in_use = material.active_skills(shelf, quest, self.connectors)
         asked_for = filter(None, map(shelf.skills.get, loaded))
         in_use += [skill for skill in asked_for if skill.suits(quest.stage)]
         return catalogue.offered(quest, (name for skill in in_use for name in skill.tools))

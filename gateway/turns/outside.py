@@ -3,13 +3,13 @@
 import asyncio
 import sys
 
-from core.acp import SERVER_NAME, failures, handover, launch, permissions, sessions
+from core.acp import SERVER_NAME, Json, catch_up, failures, launch, permissions, sessions
 from core.acp.failures import Declined
-from core.acp.link import Json, Link
+from core.acp.link import Link
 from core.acp.pool import Pool
 from core.acp.programs import Program, located
 from core.acp.sessions import Session
-from core.acp.state import StandIn
+from core.acp.stand_in import StandIn
 from core.agents.conversation import Response
 from core.errors import Refusal
 from core.jobs.shell import NeedsApproval
@@ -25,12 +25,12 @@ from core.store import Tx
 from core.tools.shell import ALLOW, DENY, MAY_I
 from gateway.services import Services
 from gateway.turns import briefing
-from gateway.turns.briefing import Brief, Facts
+from gateway.turns.briefing import Briefing, Facts
 from gateway.turns.outside_turn import OutsideTurn
 from prompts import blocks
 
 START_SECONDS = 120
-_OWN_TOOLS = blocks.Block("own-tools", handover.TOOLS)
+_OWN_TOOLS = blocks.Block("own-tools", catch_up.TOOLS)
 
 NEEDS_APPROVAL = Phrase(
     "Parked: {name} has a shell of its own, so it starts only once you allow one. Your message is "
@@ -58,7 +58,7 @@ class OutsideAgents:
     async def close(self) -> None:
         await self._pool.close()
 
-    async def _converse(self, program: Program, journal: Journal, brief: Brief) -> Response:
+    async def _converse(self, program: Program, journal: Journal, brief: Briefing) -> Response:
         services, quest_id = self._services, journal.quest.id
         link = await self._pool.take(quest_id, program.name)
         link = link or await self._start(program, journal)
@@ -91,21 +91,23 @@ class OutsideAgents:
             raise Obstacle(Reason.MODEL, refusal.text) from None
 
     async def _start(self, program: Program, journal: Journal) -> Link:
-        services, settings = self._services, self._settings
+        services = self._services
         hidden = await journal.commit(quests.workdirs_of_others, journal.quest.person_id)
-        for other in filter(None, map(settings.program, settings.names)):
+        for other in self._settings.every_program:
             hidden += [path.resolve() for path in located(other.state)]
         prepared = await asyncio.to_thread(
             launch.prepare, program, journal.quest, services.shell, services.home, hidden
         )
         return await Link.start(program, prepared)
 
-    async def _join(self, link: Link, journal: Journal, brief: Brief) -> Session:
+    async def _join(self, link: Link, journal: Journal, brief: Briefing) -> Session:
+        """Enter the quest's conversation with this agent, or a new one if that is gone."""
         quest, name = journal.quest, link.program.name
         session = await journal.commit(sessions.get, quest.id, name)
         if session and session.key == link.session:
             return session
-        system, known = blocks.news([b for b in brief.blocks if b.name not in blocks.CHANGING], {})
+        steady = [block for block in brief.blocks if block.name not in blocks.CHANGING]
+        system, marks = blocks.news(steady, {})
         patience = min(START_SECONDS, self._settings.silence_seconds)
         try:
             async with asyncio.timeout(patience):
@@ -116,23 +118,25 @@ class OutsideAgents:
                 await link.begin(setup)
         except TimeoutError:
             raise failures.hung(link.program, patience) from None
-        session = Session(
-            quest.id, name, link.session, blocks=known if "systemPrompt" in setup else {}
-        )
+        known = marks if "systemPrompt" in setup else {}
+        session = Session(quest.id, name, link.session, blocks=known)
         await journal.commit(sessions.save, session)
         return session
 
     def _setup(self, link: Link, quest: Quest, system: str) -> Json:
         boundary = quest.boundary(self._services.home)
         # Research works on a copy, so a stray relative path must not land in the project.
-        folders = boundary.roots if quest.stage else boundary.roots[::-1]
-        setup: Json = {"cwd": str(folders[0])}
-        setup |= {"mcpServers": [self._server(link, quest)], "_meta": {**link.program.session_meta}}
+        cwd, *others = boundary.roots if quest.stage else boundary.roots[::-1]
+        setup: Json = {
+            "cwd": str(cwd),
+            "mcpServers": [self._server(link, quest)],
+            "_meta": dict(link.program.session_meta),
+        }
         if link.can("session", "systemPrompt"):  # There it outlasts the agent's own compaction.
             content = [{"type": "text", "text": system}]
             setup["systemPrompt"] = {"mode": "append", "content": content}
-        if boundary.workdir and link.can("session", "additionalDirectories"):
-            setup["additionalDirectories"] = [str(folders[1])]
+        if others and link.can("session", "additionalDirectories"):
+            setup["additionalDirectories"] = [str(folder) for folder in others]
         return setup
 
     def _server(self, link: Link, quest: Quest) -> Json:

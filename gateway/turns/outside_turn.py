@@ -5,10 +5,10 @@ import time
 from collections.abc import Mapping
 from functools import partial
 
-from core.acp import failures, handover, permissions, sessions
+from core.acp import Json, catch_up, failures, permissions, sessions
 from core.acp.exchange import SETTLE_SECONDS, Exchange
 from core.acp.failures import Declined
-from core.acp.link import GRACE_SECONDS, Json, Link
+from core.acp.link import GRACE_SECONDS, Link
 from core.acp.sessions import Session
 from core.agents.conversation import Message, Response, Usage, estimate
 from core.language import Phrase, say
@@ -21,7 +21,7 @@ from core.store import Tx
 from core.text import storable
 from core.tools import pictures
 from gateway.services import Services
-from gateway.turns.briefing import Brief
+from gateway.turns.briefing import Briefing
 
 CANCEL_SECONDS = 30
 STEPS_UNPRICED = 20  # Under a cap on money, it is paused this often to name its cost.
@@ -44,7 +44,7 @@ class OutsideTurn:
         self._quest_id = journal.quest.id
         self._weight = 1.0  # Of a token that it reads. Less, once it has reported cached ones.
 
-    async def run(self, brief: Brief) -> Response:
+    async def run(self, brief: Briefing) -> Response:
         journal = self._journal
         note, blocks = brief.news(self._session.blocks)
         while True:
@@ -56,7 +56,7 @@ class OutsideTurn:
             if ending != "cancelled":
                 break
             await journal.before_call()
-            note = handover.PAUSED_FOR_MAIL
+            note = catch_up.PAUSED_FOR_MAIL
         await self._trim_history()
         reply = storable(exchange.reply)
         if remark := ENDINGS.get(ending):
@@ -67,9 +67,9 @@ class OutsideTurn:
 
     async def _compose(self, note: str) -> list[Json]:
         journal, session = self._journal, self._session
-        news = handover.unheard(session, journal.messages)
+        news = catch_up.unheard(session, journal.messages)
         summary = journal.summary if session.heard < journal.quest.history_from else ""
-        content: list[Json] = [{"type": "text", "text": handover.compose(note, summary, news)}]
+        content: list[Json] = [{"type": "text", "text": catch_up.compose(note, summary, news)}]
         paths = [path for message in news if not message.is_old for path in message.images]
         if paths and self._link.can("prompt", "image"):
             boundary = journal.quest.boundary(self._services.home)
@@ -88,7 +88,8 @@ class OutsideTurn:
         silence = asyncio.create_task(exchange.silence(patience))
         watches = [
             silence,
-            *map(asyncio.create_task, (self._mail(exchange), self._limit(exchange))),
+            asyncio.create_task(self._until_mail(exchange)),
+            asyncio.create_task(self._until_limit(exchange)),
         ]
         grace = GRACE_SECONDS  # All that /stop and a shutdown can wait.
         try:
@@ -104,7 +105,7 @@ class OutsideTurn:
             await asyncio.gather(answer, *watches, return_exceptions=True)
         if answer.cancelled():
             raise failures.hung(self._program, grace)
-        answer.result()
+        answer.result()  # Raises the agent's error, if it gave one.
         ending = result.get("stopReason", "end_turn")
         return exchange, "end_turn" if ending == "cancelled" and not interrupted else ending
 
@@ -135,7 +136,7 @@ class OutsideTurn:
         """An agent may work for hours between commits, which the watchdog would take for a hang."""
         self._journal.active_at = time.time()
 
-    async def _mail(self, exchange: Exchange) -> None:
+    async def _until_mail(self, exchange: Exchange) -> None:
         """Ends when the agent should be paused to hear from its person."""
 
         def has_written(tx: Tx) -> bool:
@@ -150,7 +151,7 @@ class OutsideTurn:
             if await check():  # Unless a tool of ours has just handed it over.
                 return
 
-    async def _limit(self, exchange: Exchange) -> None:
+    async def _until_limit(self, exchange: Exchange) -> None:
         """Ends when the agent may have reached a limit.
 
         It reports its usage only when it stops, so the estimate errs on the high side. If there is
@@ -208,5 +209,6 @@ class OutsideTurn:
         messages = journal.messages
         if len(messages) > MOST_KEPT:
             starts = [n for n, message in enumerate(messages) if message.role == "user"]
-            cut = min(starts, key=lambda n: abs(len(messages) - n - MOST_KEPT // 2))
-            await journal.compact(handover.transcript(journal.summary, messages[:cut]), cut)
+            ideal = len(messages) - MOST_KEPT // 2
+            cut = min(starts, key=lambda start: abs(start - ideal))
+            await journal.compact(catch_up.transcript(journal.summary, messages[:cut]), cut)

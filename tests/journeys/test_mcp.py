@@ -78,6 +78,10 @@ async def test_skills_are_prompts(world, ann, connect, caplog):
         write_skill(home, "lab-notes", body="Date every entry.")
         (message,) = (await client.get_prompt("lab-notes")).messages
         assert (message.role, message.content.text) == ("user", "Date every entry.")
+        write_skill(home, "lab-notes", body="Keep <quest folder>/plan.md.")
+        await use(client, "memory_list_recent")  # The first tool call makes the quest.
+        (message,) = (await client.get_prompt("lab-notes")).messages
+        assert message.content.text == f"Keep {world.home.quest(1)}/plan.md."
         for name in ("nothing", "retired", "../skills/lab-notes"):
             with pytest.raises(MCPError) as unknown:
                 await client.get_prompt(name)

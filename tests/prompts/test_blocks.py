@@ -1,6 +1,6 @@
 import pytest
 
-from gateway.turns.briefing import Brief
+from gateway.turns.briefing import Briefing
 from prompts.blocks import Block, cut, news
 
 
@@ -21,7 +21,7 @@ def test_an_agent_with_its_own_history_is_told_only_the_news():
 
 
 def test_a_review_withdraws_nothing_from_such_an_agent():
-    whole = Brief("id", [Block("skill", "Scout"), Block("driver", "Go on")], tuple)
-    review = Brief("id", [Block("driver", "Look")], tuple, is_review=True)
+    whole = Briefing("id", [Block("skill", "Scout"), Block("driver", "Go on")], tuple)
+    review = Briefing("id", [Block("driver", "Look")], tuple, is_review=True)
     text, seen = review.news(whole.news({})[1])
     assert (text, whole.news(seen)[0]) == ("Look", "Go on")

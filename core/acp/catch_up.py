@@ -30,13 +30,13 @@ def unheard(session: Session, messages: Sequence[Message]) -> list[Message]:
 
 def transcript(summary: str, messages: Sequence[Message]) -> str:
     """A conversation in brief, for an agent that did not take part in it."""
-    said = (m for m in messages if m.role != "tool" and m.text)
-    lines = [summary, *(f"{m.role.capitalize()}: {abridge(m.text, 2000)}" for m in said)]
+    said = (each for each in messages if each.role != "tool" and each.text)
+    lines = [summary, *(f"{each.role.capitalize()}: {abridge(each.text, 2000)}" for each in said)]
     return abridge("\n".join(filter(None, lines)), EARLIER_CHARS)
 
 
 def compose(note: str, summary: str, news: Sequence[Message]) -> str:
-    earlier = transcript(summary, [m for m in news if m.is_old or m.role != "user"])
-    mail = [m.text for m in news if not m.is_old and m.role == "user"]
+    earlier = transcript(summary, [each for each in news if each.is_old or each.role != "user"])
+    mail = [each.text for each in news if not each.is_old and each.role == "user"]
     parts = [OPENING, earlier and f"# Earlier in this quest\n{earlier}", note]
     return "\n\n".join(filter(None, [*parts, *(mail or [CARRY_ON])]))
