@@ -6,6 +6,7 @@ from dataclasses import dataclass
 from typing import Literal
 
 Language = Literal["en", "zh"]
+ENGLISH_NAMES = {"en": "English", "zh": "Chinese"}  # As a model is told them.
 
 _HAN = re.compile(r"[\u4e00-\u9fff]")
 

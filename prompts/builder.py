@@ -8,7 +8,7 @@ from string import Template
 
 from core.agents.conversation import Message
 from core.jobs import reports
-from core.language import size
+from core.language import ENGLISH_NAMES, size
 from core.messaging.mailbox import Cause
 from core.quests.quests import Mode
 from core.secrets import redact
@@ -30,7 +30,6 @@ _DRIVERS = {
     Cause.REVIEW: "This is a routine look at a running job. If it is on course, say so in one "
     "line and call no tool.",
 }
-_LANGUAGES = {"en": "English", "zh": "Chinese"}
 _PAGES = "the gateway's prompts folder, which the owner should shorten"
 _RECORDS = "the records in the quest's folder"
 
@@ -192,7 +191,7 @@ def _style(situation: Situation) -> str:
     if situation.is_unattended:
         lines.append(situation.snapshot.page("contracts/style.md"))
     if situation.language:
-        lines.append(f"[Unless told otherwise, write in {_LANGUAGES[situation.language]}.]")
+        lines.append(f"[Unless told otherwise, write in {ENGLISH_NAMES[situation.language]}.]")
     return "\n".join(filter(None, lines))
 
 

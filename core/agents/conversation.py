@@ -77,6 +77,11 @@ class Usage(NamedTuple):
     output: int
     cost: float = 0.0
 
+    @property
+    def tokens(self) -> int:
+        """As budgets count them, with cached input at a tenth."""
+        return self.input + self.cached // 10 + self.output
+
 
 class Response(NamedTuple):
     message: Message

@@ -93,8 +93,8 @@ class MeteredHistory(History):
         if node := runs.get_node(tx, self._node.id):
             quest = quests.get(tx, self._board.run.quest_id)._replace(turn_id=None)
             spending.charge(tx, quest, usage, self._limits)
-            tokens = node.tokens + usage.input + usage.cached // 10 + usage.output
-            runs.change_node(tx, node.id, tokens=tokens, cost=node.cost + usage.cost)
+            tokens, cost = node.tokens + usage.tokens, node.cost + usage.cost
+            runs.change_node(tx, node.id, tokens=tokens, cost=cost)
 
 
 def _beyond(

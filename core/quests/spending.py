@@ -94,10 +94,9 @@ def charge(tx: Tx, quest: Quest, usage: Usage, limits: Limits) -> None:
     tx.insert(
         usage_table, quest_id=quest.id, turn_id=quest.turn_id, created_at=tx.now, **usage._asdict()
     )
-    tokens = usage.input + usage.cached // 10 + usage.output
     spend: dict[str, object] = {"day": _day(tx.now)}
     for before in gauges(quest, limits, tx.now):
-        added = usage.cost if before.name.startswith("money") else tokens
+        added = usage.cost if before.name.startswith("money") else usage.tokens
         after = before._replace(used=before.used + added)
         spend[after.name] = after.used
         if after.reached(WARNING_SHARE) and not before.reached(WARNING_SHARE):

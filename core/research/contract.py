@@ -6,7 +6,7 @@ from typing import Any, Literal
 from pydantic import Field, ValidationError, field_validator
 
 from core.errors import Refusal
-from core.language import Language, Phrase, join
+from core.language import ENGLISH_NAMES, Language, Phrase, join
 from core.quests import quests
 from core.quests.quests import Quest
 from core.secrets import redact
@@ -110,7 +110,6 @@ class Contract(Section):
 
     def instructions(self) -> str:
         """The contract as the agent reads it."""
-        language = {"en": "English", "zh": "Chinese", None: ""}[self.language]
         lines = [
             "Deliver a paper bundle in which every claim has recorded evidence."
             if self.wants_paper
@@ -120,7 +119,7 @@ class Contract(Section):
             _PROFILES.get(self.profile),
             self.plan_first and "Have the user approve plan.md before the first experiment.",
             self.baseline and f"Start from this baseline: {self.baseline}",
-            language and f"Write to the user in {language}.",
+            self.language and f"Write to the user in {ENGLISH_NAMES[self.language]}.",
             self.notes and f"The user's notes: {self.notes}",
         ]
         return "\n".join(line for line in lines if line)

@@ -65,7 +65,7 @@ def choose(dialogue: Dialogue, draft: Draft, provider: str | None, agent: str | 
 
 def _at_hand(agents: AgentSettings) -> list[str]:
     """One that only lacks its adapter counts too, since its check says how to get that."""
-    programs = filter(None, map(agents.program, agents.names))
+    programs = agents.every_program
     return [each.name for each in programs if installed(each) or shutil.which(each.name)]
 
 
