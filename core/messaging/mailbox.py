@@ -64,7 +64,6 @@ _UNREAD = _MAIL.where(
 _IN_STATE = _MAIL.where(mail.c.state == bindparam("state")).order_by(mail.c.id)
 _MOVE = mail.update().where(mail.c.state == bindparam("old"), _OF_QUEST)
 _WITHDRAW = _MOVE.where(mail.c.key == bindparam("named"))
-_FORGET = mail.update().where(_OF_QUEST)
 _LATEST = _MAIL.where(_OF_QUEST, mail.c.kind == bindparam("kind")).order_by(mail.c.id.desc())
 _LATEST = _LATEST.limit(1)
 _OF_CHAT = (
@@ -118,11 +117,6 @@ def move(tx: Tx, quest_id: int, old: MailState, new: MailState) -> None:
 def withdraw(tx: Tx, quest_id: int, key: str) -> None:
     """Drop waiting news that the agent has already learnt another way."""
     tx.rows(_WITHDRAW, quest=quest_id, old=MailState.WAITING, named=key, state=MailState.DONE)
-
-
-def forget(tx: Tx, quest_id: int) -> None:
-    """Erase a quest's mail. The rows stay, so that a platform's repeats are still known."""
-    tx.rows(_FORGET, quest=quest_id, state=MailState.DONE, text="", quote=None, attachments=None)
 
 
 def latest(tx: Tx, quest_id: int, kind: Cause) -> Mail | None:

@@ -97,7 +97,6 @@ _SHARED = _FOLLOWED.where(~follows.c.steers)
 _IN_STATE = _QUESTS.where(quests.c.state == bindparam("state"))
 _PARKED_FOR = _IN_STATE.where(quests.c.reason == bindparam("reason"))
 _OTHERS_WORKDIRS = select(quests.c.workdir).where(~_OWN, quests.c.workdir.is_not(None)).distinct()
-_DELETE = quests.delete().where(quests.c.id == bindparam("id"))
 
 
 def create(
@@ -132,11 +131,6 @@ def get(tx: Tx, quest_id: int) -> Quest:
 
 def change(tx: Tx, quest_id: int, /, **fields: object) -> None:
     tx.update(quests, quest_id, updated_at=tx.now, **fields)
-    tx.signal(Topic.QUEST_CHANGED, quest_id)
-
-
-def delete(tx: Tx, quest_id: int) -> None:
-    tx.rows(_DELETE, id=quest_id)
     tx.signal(Topic.QUEST_CHANGED, quest_id)
 
 

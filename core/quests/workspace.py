@@ -15,7 +15,8 @@ from core.text import storable
 
 LOGS = "logs"
 UPLOADS = "userfiles"
-_MOST_ENTRIES = 50_000  # Shallow files come first, so a dataset cannot crowd out the code.
+# Shallow files come first, and no folder gets more than its share: data cannot crowd out the code.
+_MOST_ENTRIES, _MOST_IN_A_FOLDER = 20_000, 4_000
 _NOT_WORK = {".git", ".venv", "__pycache__", "node_modules"}
 
 NO_FOLDER = Phrase(
@@ -58,7 +59,7 @@ def fingerprint(boundary: Boundary) -> str:
 
 def newest(boundary: Boundary, most: int) -> list[str]:
     """The paths of the files that were changed last, as /file takes them."""
-    shown = (file for file in _files(boundary) if not Path(file[0]).name.startswith("."))
+    shown = (file for file in _files(boundary) if file[0].rpartition("/")[2][0] != ".")
     paths = (Path(path) for path, _ in heapq.nlargest(most, shown, lambda f: f[1].st_mtime))
     bases = (boundary.cwd, *boundary.roots)
     return [
@@ -77,7 +78,7 @@ def _files(boundary: Boundary) -> Iterator[tuple[str, os.stat_result]]:
     while folders and seen < _MOST_ENTRIES:
         try:
             with os.scandir(folders.popleft()) as entries:
-                for entry in islice(entries, _MOST_ENTRIES):
+                for entry in islice(entries, _MOST_IN_A_FOLDER):
                     seen += 1
                     if not entry.is_dir(follow_symlinks=False):
                         yield entry.path, entry.stat(follow_symlinks=False)

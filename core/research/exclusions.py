@@ -41,7 +41,10 @@ def objection_to(files: Boundary, name: str, largest: int) -> str | None:
 def data_sets(top: Path, names: list[str], settings: ResearchSettings) -> tuple[str, ...]:
     """Blocks. The folders with too much in them. A large file is left out by itself anyway."""
     sizes = dict.fromkeys(names, 0)
+    counts = Counter(name.rpartition("/")[0] for name in names)
     for name in names:
+        if counts[name.rpartition("/")[0]] > settings.most_new_files:
+            continue  # Its folder is too full, whatever it weighs.
         with contextlib.suppress(OSError):
             size = (top / name).lstat().st_size
             sizes[name] = size if size <= settings.largest_file else 0
@@ -63,9 +66,12 @@ def crowded(sizes: Mapping[str, int], most: int) -> tuple[str, ...]:
 
     A file counts for as many ordinary ones as it weighs, since a data set may be few but heavy.
     """
-    loads: Counter[PurePosixPath] = Counter()
+    directly: Counter[str] = Counter()
     for path, size in sizes.items():
-        loads.update(dict.fromkeys(PurePosixPath(path).parents[:-1], size // ORDINARY_FILE or 1))
+        directly[path[: path.rfind("/") + 1]] += size // ORDINARY_FILE or 1
+    loads: Counter[PurePosixPath] = Counter()
+    for name, load in directly.items():
+        loads.update(dict.fromkeys(PurePosixPath(name, "file").parents[:-1], load))
     full = []
     for folder in sorted(loads, key=lambda folder: -len(folder.parts)):
         if (load := loads[folder]) > most:

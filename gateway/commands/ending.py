@@ -2,15 +2,14 @@
 
 import asyncio
 import shutil
-from pathlib import Path
 
 from core.errors import Refusal
 from core.jobs import jobs, reports
 from core.language import Phrase, join
-from core.messaging import mailbox, outbox
+from core.messaging import outbox
 from core.messaging.messages import Kind
 from core.messaging.outbox import Push
-from core.quests import control, questions, quests, spending, spine, workspace
+from core.quests import control, erasure, questions, quests, spending, spine, workspace
 from core.quests.questions import About
 from core.quests.quests import Quest, State
 from core.store import Tx
@@ -18,6 +17,7 @@ from core.text import abridge
 from core.watch import timers
 from gateway.commands import steering
 from gateway.commands.call import Call, Command, Reply, Slow, notice, quest_number
+from gateway.services import Services
 
 FILES_NAMED = 8
 
@@ -33,8 +33,8 @@ DELETE = Phrase("Delete #{id}", "删除 #{id}")
 DELETED = Phrase("Quest {id} is deleted.", "任务 {id} 已删除。")
 LEFTOVERS = Phrase("Some files could not be removed from {path}.", "{path} 中有文件未能删除。")
 STILL_BUSY = Phrase(
-    "Job {ids} is still running, so nothing was deleted. End it with /kill first.",
-    "作业 {ids} 仍在运行，未删除任何内容。请先用 /kill 结束它。",
+    "Job {ids} is still running, so the quest stays. End it with /kill first.",
+    "作业 {ids} 仍在运行，任务未删除。请先用 /kill 结束它。",
 )
 _YES = ("yes", "confirm", "确认", "确定")
 
@@ -84,26 +84,39 @@ def _results(tx: Tx, quest: Quest) -> str:
 
 def delete(call: Call) -> Reply | Slow:
     if call.is_follow_up:
-        folder = call.services.home.quest(int(call.argument))
-        return Slow(lambda: asyncio.to_thread(_remove, folder))
+        return Slow(lambda: _remove(call.services, int(call.argument)))
     which = "".join(call.words)
     confirmation = next((word for word in _YES if which.endswith(word)), "")
     quest = call.quest(which := which.removesuffix(confirmation))
-    if running := [str(job.id) for job in jobs.live(call.tx, quest.id)]:
-        raise Refusal(STILL_BUSY(ids=", ".join(running)))
+    _must_be_idle(call.tx, quest)
     if not confirmation or quest_number(which) is None:
         spared = SPARED(path=quest.workdir) if quest.workdir else None
         text = join([SURE, spared, HOW_TO_CONFIRM(id=quest.id)])
         return notice(quest, text, (DELETE(id=quest.id), f"/delete {quest.id} yes"))
-    control.halt(call.tx, quest, State.DONE)
-    mailbox.forget(call.tx, quest.id)
-    quests.delete(call.tx, quest.id)
+    _erase(call.tx, quest.id)
     call.defer(f"/delete {quest.id}")
     return None
 
 
-def _remove(folder: Path) -> Reply:
-    shutil.rmtree(folder, ignore_errors=True)
+def _must_be_idle(tx: Tx, quest: Quest) -> None:
+    if running := [str(job.id) for job in jobs.live(tx, quest.id)]:
+        raise Refusal(STILL_BUSY(ids=", ".join(running)))
+
+
+def _erase(tx: Tx, quest_id: int) -> bool:
+    """Returns whether it is gone. A long history takes many calls, and it may be woken between."""
+    if (quest := quests.find(tx, quest_id)) is None:
+        return True
+    _must_be_idle(tx, quest)
+    control.halt(tx, quest, State.DONE)
+    return erasure.erase(tx, quest_id)
+
+
+async def _remove(services: Services, quest_id: int) -> Reply:
+    while not await services.store.run(_erase, quest_id):
+        pass
+    folder = services.home.quest(quest_id)
+    await asyncio.to_thread(shutil.rmtree, folder, ignore_errors=True)
     return join([DELETED(id=folder.name), LEFTOVERS(path=folder) if folder.exists() else None])
 
 

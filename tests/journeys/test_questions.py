@@ -144,6 +144,19 @@ async def test_delete_asks_first_and_spares_the_project(world, ann):
     assert (await ann.asks("/list")).text == "▸ #2 Fresh · parked"
 
 
+async def test_a_long_history_is_deleted_whole_though_in_batches(world, ann, monkeypatch):
+    monkeypatch.setattr("core.quests.erasure.BATCH", 2)
+    await ann.asks("Keep this", "Heard")
+    for text in ("/new Private", "More", "And more"):
+        await ann.asks(text, "Heard")
+    await ann.asks("/delete 2 yes", "Quest 2 is deleted")
+    assert world.sql("SELECT text FROM mail WHERE kind = 'message' AND text != ''") == [
+        ("Keep this",)
+    ]
+    assert world.sql("SELECT DISTINCT quest_id FROM steps") == [(1,)]
+    assert (await ann.asks("/list")).text == "▸ #1 Keep this · parked"
+
+
 async def test_a_quest_with_a_running_job_is_not_deleted(ann):
     await ann.asks("/run sleep 600", "started")
     await ann.asks("/delete 1 yes", "Job 1 is still running")

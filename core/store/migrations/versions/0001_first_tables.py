@@ -148,10 +148,11 @@ def upgrade() -> None:
         sa.PrimaryKeyConstraint("id"),
         sqlite_autoincrement=True,
     )
+    op.create_index("jobs_by_quest_id_id", "jobs", ["quest_id", "id"])
+    # Of two indexes on the same columns, SQLite uses the one that was made later.
     detached = sa.text("origin != 'call'")
     for name, columns in (("detached_jobs", ["id"]), ("detached_in_quest", ["quest_id", "id"])):
         op.create_index(name, "jobs", columns, sqlite_where=detached, postgresql_where=detached)
-    op.create_index("jobs_by_quest_id_id", "jobs", ["quest_id", "id"])
     op.create_index("jobs_by_state_quest_id", "jobs", ["state", "quest_id"])
     op.create_table(
         "mail",
