@@ -17,6 +17,7 @@ class Scope(StrEnum):
     PERSON = auto()  # Everything that this person may do.
     JOB = auto()  # Notifying this quest, and nothing else.
     AGENT = auto()  # This quest's tools.
+    BROWSER = auto()  # A cookie. Only with its seal does it stand for this person.
     SIGNIN = auto()  # Signs the owner's browser in, until this time.
 
 
@@ -45,6 +46,10 @@ class Tokens:
 
     def issue(self, scope: Scope, subject: int) -> str:
         return self._signed(f"qg_{scope}_{subject}")
+
+    def seal(self, person_id: int) -> str:
+        """A browser sends its cookie to every port of a host, and keeps this for ours alone."""
+        return self._signed(f"seal {person_id}")[-20:]
 
     def sign_in_link(self, url: str) -> str:
         """It expires, because it may be printed into a service's log."""

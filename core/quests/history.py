@@ -14,6 +14,7 @@ _SINCE = (
     .where(steps.c.quest_id == bindparam("quest"), steps.c.id >= bindparam("first"))
     .order_by(steps.c.id)
 )
+_BETWEEN = _SINCE.where(steps.c.id <= bindparam("last"))
 _OF_TURN = _SINCE.where(steps.c.turn_id == bindparam("turn"))
 
 
@@ -21,6 +22,12 @@ def load(tx: Tx, quest: Quest, only_turn: int | None) -> list[Message]:
     wanted = {"quest": quest.id, "first": quest.history_from}
     rows = tx.rows(_OF_TURN, turn=only_turn, **wanted) if only_turn else tx.rows(_SINCE, **wanted)
     return [Message.decode(text, id, is_old=turn != quest.turn_id) for id, turn, text in rows]
+
+
+def between(tx: Tx, quest_id: int, turn_id: int, first: int, last: int) -> list[Message]:
+    """What a past turn began with, as far as retention has kept it."""
+    rows = tx.rows(_BETWEEN, quest=quest_id, first=first, last=last)
+    return [Message.decode(text, id, is_old=turn != turn_id) for id, turn, text in rows]
 
 
 def append(tx: Tx, quest_id: int, turn_id: int, message: Message) -> None:

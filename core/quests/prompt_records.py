@@ -1,4 +1,4 @@
-"""What each turn was told: its snapshot of the prompts, and the blocks that change."""
+"""What each turn was told: its snapshot of the prompts, the blocks that change, and its history."""
 
 from typing import NamedTuple
 
@@ -13,6 +13,8 @@ turn_prompts = numbered(
     required("turn_id", Integer),
     required("snapshot", Text),
     required("blocks", Json),
+    required("first_step", Integer),
+    required("last_step", Integer),
     Index(None, "quest_id", "turn_id"),
 )
 
@@ -20,7 +22,9 @@ turn_prompts = numbered(
 class Record(NamedTuple):
     turn_id: int
     snapshot: str
-    blocks: dict[str, str]
+    blocks: dict[str, str]  # With the `summary` of what came before its first step.
+    first_step: int
+    last_step: int
 
 
 _NEWEST_FIRST = (

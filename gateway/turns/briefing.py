@@ -92,7 +92,11 @@ async def prepare(services: Services, journal: Journal, facts: Facts) -> Briefin
         await _copy_the_project(services, journal)
     brief = await compose(services, journal, facts)
     changing = {name: text for name, text in brief.blocks if name in blocks.CHANGING}
-    quest_id, record = journal.quest.id, Record(journal.turn.id, brief.snapshot, changing)
+    if journal.summary:
+        changing["summary"] = journal.summary
+    first, last = journal.messages[0].id, journal.messages[-1].id
+    quest_id = journal.quest.id
+    record = Record(journal.turn.id, brief.snapshot, changing, first, last)
     journal.riders.append(lambda tx: prompt_records.add(tx, quest_id, record))
     return brief
 

@@ -23,7 +23,8 @@ HISTORY = (
     "mail (kind, state, text, quest_id, chat_id, key, created_at)"
     " SELECT 'message', 'done', 'Go on', 1, 1, 'k' || n, at",
     "steps (id, quest_id, turn_id, message) SELECT n, 1, n, hex(randomblob(500))",
-    "turn_prompts (quest_id, turn_id, snapshot, blocks) SELECT 1, n, 'a', '{}'",
+    "turn_prompts (quest_id, turn_id, snapshot, blocks, first_step, last_step)"
+    " SELECT 1, n, 'a', '{}', n, n",
     "usage (quest_id, model, input, cached, output, cost, created_at)"
     " SELECT 1, 'm', 9, 0, 9, 0, at",
     "pushes (id, quest_id, kind, text, markdown, created_at) SELECT n, 1, 'reply', 'Done', 0, at",

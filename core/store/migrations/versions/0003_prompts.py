@@ -15,6 +15,8 @@ def upgrade() -> None:
         sa.Column("turn_id", sa.Integer(), nullable=False),
         sa.Column("snapshot", sa.Text(), nullable=False),
         sa.Column("blocks", sa.JSON(none_as_null=True), nullable=False),
+        sa.Column("first_step", sa.Integer(), nullable=False),
+        sa.Column("last_step", sa.Integer(), nullable=False),
         sa.ForeignKeyConstraint(
             ["quest_id"], ["quests.id"], name="turn_prompts_quest_id_exists", ondelete="CASCADE"
         ),
