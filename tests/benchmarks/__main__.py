@@ -23,7 +23,8 @@ def main(wanted):
     resource.setrlimit(resource.RLIMIT_NOFILE, (min(hard, 65_536), hard))
     system = f"{platform.system()} {platform.machine()}, Python {platform.python_version()}"
     print(f"{system}, {os.cpu_count()} cores, load {os.getloadavg()[0]:.1f}")
-    for name in wanted or topics:
+    usual = [name for name, module in topics.items() if not hasattr(module, "ONLY_WHEN_NAMED")]
+    for name in wanted or usual:
         print(f"\n{name}: {topics[name].__doc__.splitlines()[0]}", flush=True)
         figures = asyncio.run(topics[name].measure())
         width = max(map(len, figures))
