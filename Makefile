@@ -12,6 +12,10 @@ test: .venv/dev.stamp
 fuzz: .venv/dev.stamp
 	$(BIN)/pytest -q --hypothesis-profile=long --timeout=0 tests/fuzz tests/messaging $(ARGS)
 
+# The fault campaign. ARGS=--quick is its short form.
+chaos: .venv/dev.stamp
+	$(BIN)/python -m tests.chaos $(ARGS)
+
 check: .venv/dev.stamp
 	$(BIN)/ruff format --check .
 	$(BIN)/ruff check .
