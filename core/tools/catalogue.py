@@ -5,7 +5,6 @@ from functools import cache
 
 from core.quests.quests import Quest
 from core.tools import memory, research
-from core.tools.council import AskCouncil
 from core.tools.files import Edit, Read, Write
 from core.tools.interact import CompleteQuest, Interact
 from core.tools.shell import Bash, BashExec
@@ -24,12 +23,16 @@ FOR_REVIEW: Tools = WORKBENCH + _ESSENTIAL
 @cache
 def by_name() -> dict[str, type[Tool]]:
     """Every tool. The ones that a plain chat does without are imported only now."""
+    from core.tools.council import AskCouncil
+
     tools: Tools = (*WORKBENCH, *SHARED, *research.every(), AskCouncil)
     return {tool.name: tool for tool in tools}
 
 
 def offered(quest: Quest, unlocked: Iterable[str] = ()) -> Tools:
     """What the built-in agent gets: the basics, its stage's tools, and what skills unlock."""
+    from core.tools.council import AskCouncil  # An idle gateway does without it.
+
     tools: Tools = (*WORKBENCH, *SHARED, AskCouncil, *research.for_stage(quest.stage))
     tools += tuple(tool for name in unlocked if (tool := by_name().get(name)))
     return tuple(dict.fromkeys(tools))
