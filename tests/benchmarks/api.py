@@ -1,8 +1,7 @@
 """What reading each route costs the gateway, on a small home and on a large one."""
 
-import contextlib
 import re
-import sqlite3
+import statistics
 import tempfile
 import time
 from pathlib import Path
@@ -10,13 +9,13 @@ from pathlib import Path
 import aiohttp
 import psutil
 
+from tests.benchmarks.large_home import LARGE, SMALL, grow
 from tests.console.client import Client
 from tests.console.scene import furnish
 from tests.simulators.telegram import Telegram
 from tests.world import World
 
-QUESTS, MESSAGES, RECORDS, LOG_BYTES = 10_000, 1_000_000, 100_000, 1 << 30
-FULL_PAGE = 60  # Even the small home fills a page, so that both homes send as much.
+MOST_SHOWN = 8
 SECONDS, MOST_CALLS = 0.25, 100
 QUERIES = {
     "text": "?path=plan.md&own=true",
@@ -43,15 +42,19 @@ async def measure() -> dict[str, str]:
             await furnish(world, telegram, api := Client(world))
             read = [path for method, path, _ in await api.operations() if method == "GET"]
             routes = [path for path in read if not LEFT_OUT.search(path)]
-            _grow(world, FULL_PAGE, 2 * FULL_PAGE, FULL_PAGE, 1 << 20)
+            grow(world, SMALL)
             small = await _costs(world, gateway, routes)
             await world.stop()
-            _grow(world, QUESTS, MESSAGES, RECORDS, LOG_BYTES)
+            grow(world, LARGE)
             await world.spawn()
             large = await _costs(world, psutil.Process(world.process.pid), routes)
+    routes.sort(key=large.get, reverse=True)
+    figures[f"Median of {len(routes)} routes, large"] = (
+        f"{statistics.median(large.values()):.1f} ms CPU"
+    )
     return figures | {
         f"{route}, small → large": f"{small[route]:.1f} → {large[route]:.1f} ms CPU"
-        for route in routes
+        for route in routes[:MOST_SHOWN]
     }
 
 
@@ -73,35 +76,3 @@ async def _costs(world, gateway, routes):
 
 def _cpu(process):
     return sum(process.cpu_times()[:2]) * 1000
-
-
-def _grow(world, quests, messages, records, log_bytes):
-    """Copy some rows many times over. All the history goes to the quest that is then read."""
-    chat = "(SELECT id FROM chats WHERE connector = '{}' ORDER BY id LIMIT 1)".format
-    copies = [
-        ("quests", "id = 2", quests, {"updated_at": "n"}),
-        ("mail", "kind = 'message'", messages // 2, {"key": f"'{messages}-' || n"}),
-        ("pushes", "kind = 'reply'", messages // 2, {}),
-        ("jobs", "id = 1", records, {"state": "'exited'", "exit_code": "0", "pid": "NULL"}),
-        ("turns", "id = 1", records, {}),
-        ("usage", "id = 1", records, {}),
-        ("council_runs", "id = 1", records // 10, {"state": "'done'", "ended_at": "1"}),
-    ]
-    with contextlib.closing(sqlite3.connect(world.home.database)) as database, database:
-        (last_push,) = database.execute("SELECT max(id) FROM pushes").fetchone()
-        for table, which, count, changes in copies:
-            names = [row[1] for row in database.execute(f"PRAGMA table_info({table})")][1:]
-            database.execute(
-                f"WITH RECURSIVE ns(n) AS (SELECT 1 UNION ALL SELECT n + 1 FROM ns LIMIT {count}) "
-                f"INSERT INTO {table} ({', '.join(names)}) "
-                f"SELECT {', '.join(changes.get(name, name) for name in names)} "
-                f"FROM ns, (SELECT * FROM {table} WHERE {which} ORDER BY id LIMIT 1)"
-            )
-        for connector in ("web", "telegram"):
-            database.execute(
-                "INSERT INTO deliveries (push_id, chat_id, state, attempts, parts_sent) "
-                f"SELECT id, {chat(connector)}, 'sent', 0, 1 FROM pushes WHERE id > {last_push}"
-            )
-    with (world.home.quest(1) / "logs/1.log").open("r+b") as log:
-        log.seek(log_bytes)  # The gap takes no room on disk.
-        log.write(b"a line of an ordinary length, as a training script might print it\n" * 2000)

@@ -1,4 +1,4 @@
-"""Gives a stopped gateway's home a long past, in the unluckiest shape.
+"""Gives a home a long past, in the unluckiest shape.
 
 One person has every quest, one chat every message, and quest 1 all the history and the files.
 The copies are newer than the rows that they copy, so whatever looks for those must pass them all.
@@ -79,14 +79,17 @@ def _grow_tables(database, size):
         "chat_id": _CHAT("telegram"),
         "quest_id": "1",
     }
+    month_ago = "created_at - 30 * 86400"
     ended = {"state": "'exited'", "exit_code": "0", "pid": "NULL", "ended_at": "started_at"}
     _copy(database, "quests", "id = 2", size.quests, updated_at="n", reason="'finished'")
     _copy(database, "mail", "kind = 'message'", size.messages // 2, **said)
-    _copy(database, "pushes", "kind = 'reply'", size.messages // 2)
+    _copy(database, "pushes", "kind = 'reply'", size.messages // 2, created_at=month_ago)
     _copy(database, "jobs", "id = 1", size.records, origin="'call'", **ended)
     for table in ("turns", "usage", "steps", "turn_prompts"):
         _copy(database, table, "id = 1", size.records)
     _copy(database, "questions", "id = 1", size.records // 10, quest_id="1", state="'answered'")
+    unanswered = {"quest_id": f"n + {last['quests']}", "remind_at": "NULL"}
+    _copy(database, "questions", "id = 1", size.quests // 2, **unanswered)
     done = {"quest_id": "1", "state": "'done'", "ended_at": "1"}
     _copy(database, "council_runs", "id = 1", size.records // 10, **done)
     for connector in ("web", "telegram"):
@@ -94,6 +97,8 @@ def _grow_tables(database, size):
     for statement in (
         "INSERT INTO parts (delivery_id, state, detail) "
         f"SELECT id, 'sent', -id FROM deliveries WHERE id > {last['deliveries']}",
+        "UPDATE deliveries SET state = 'unconfirmed', reason = 'it has no id' "
+        f"WHERE id > {last['deliveries']} AND id % 5 = 0",
         "INSERT INTO follows (chat_id, quest_id, person_id, steers, chosen_at) "
         f"SELECT {_CHAT('telegram')}, id, 1, 1, id FROM quests WHERE id > {last['quests']}",
         "UPDATE quests SET history_from = (SELECT max(id) + 1 FROM steps) WHERE id = 1",

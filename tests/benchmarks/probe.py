@@ -18,7 +18,7 @@ from tests.world import World
 
 class Stall(NamedTuple):
     ended_at: float
-    where: str  # "loop" or "store".
+    where: str  # "loop" for one callback, "lag" for any cause, or "store".
     seconds: float
     what: str
 

@@ -9,21 +9,27 @@ import sys
 import time
 from pathlib import Path
 
-NOTABLE = 0.004  # Seconds.
+NOTABLE, BEAT = 0.004, 0.01  # Seconds.
 CONTAINERS = (dict, list, set, collections.deque)
 
 
-def timed(method, where, describe, record):
+def timed(method, where, describe, note):
     def run(self, *args):
         began = time.thread_time()
         try:
             return method(self, *args)
         finally:
-            if (spent := time.thread_time() - began) > NOTABLE:
-                stall = [time.time(), where, spent, describe(self, *args)]
-                print(json.dumps(stall), file=record, flush=True)
+            note(where, time.thread_time() - began, lambda: describe(self, *args))
 
     return run
+
+
+def watch_for_lag(loop, note, before=None):
+    """Another thread, or the collector, can keep the loop waiting though no callback is long."""
+    now = time.monotonic(), time.process_time()
+    if before:  # While the machine runs other programs, only the first clock moves.
+        note("lag", min(now[0] - before[0] - BEAT, now[1] - before[1]), str)
+    loop.call_later(BEAT, watch_for_lag, loop, note, now)
 
 
 def task_of(handle):
@@ -58,7 +64,20 @@ if __name__ == "__main__":
     from core.store import Store
 
     with Path("stalls.jsonl").open("a") as record:
-        asyncio.Handle._run = timed(asyncio.Handle._run, "loop", task_of, record)
-        Store._commit = timed(Store._commit, "store", works_of, record)
+
+        def note(where, seconds, describe):
+            if seconds > NOTABLE:
+                print(
+                    json.dumps([time.time(), where, seconds, describe()]), file=record, flush=True
+                )
+
+        class Watched(asyncio.DefaultEventLoopPolicy):
+            def new_event_loop(self):
+                watch_for_lag(loop := super().new_event_loop(), note)
+                return loop
+
+        asyncio.set_event_loop_policy(Watched())
+        asyncio.Handle._run = timed(asyncio.Handle._run, "loop", task_of, note)
+        Store._commit = timed(Store._commit, "store", works_of, note)
         signal.signal(signal.SIGUSR1, take_census)
         questgate.main()

@@ -1,6 +1,5 @@
 """The size of requests, their growth over a long quest, and memory search on many cards."""
 
-import random
 import statistics
 import tempfile
 import time
@@ -9,7 +8,7 @@ from pathlib import Path
 from core.memory.memory import Memory
 from core.quests import quests
 from core.quests.quests import Mode
-from tests.prompts.support import save
+from tests.benchmarks.large_home import write_cards
 from tests.prompts.test_skill_files import STAGES
 from tests.simulators.telegram import Telegram
 from tests.world import World
@@ -66,26 +65,7 @@ async def _stages(world, phone):
 
 
 def _search(world, quest):
-    chance = random.Random(0)
-    words = [
-        "loss",
-        "learning",
-        "rate",
-        "warmup",
-        "diverged",
-        "baseline",
-        "seed",
-        "batch",
-        "学习率",
-        "预热",
-        "过拟合",
-        "基线",
-    ]
-    for number in range(CARDS):
-        body = [*chance.choices(words, k=20), *(f"term{chance.randrange(9999)}" for _ in range(60))]
-        head = f"id: paper-{number:08x}\ntitle: {' '.join(body[17:22])}\ntags: [{body[0]}]"
-        path = world.home.quest(quest.id) / f"memory/papers/card-{number}.md"
-        save(path, f"---\n{head}\n---\n{' '.join(body)}\n")
+    write_cards(world.home.quest(quest.id), CARDS)
     memory = Memory(world.home, quest)
 
     def cost(query):

@@ -13,6 +13,7 @@ import typer
 
 from core.tools import catalogue
 from gateway import cli, commands
+from tests.agents.clients import over_http, use
 from tests.benchmarks import large_home, uses
 from tests.benchmarks.probe import Probed
 from tests.console.client import Client
@@ -47,7 +48,7 @@ async def measure() -> dict[str, str]:
     small, _ = await _visit(large_home.SMALL, held=50)
     large, stalls = await _visit(large_home.LARGE, held=5000)
     figures = {"": "CPU on the small home → on the large one (time waited there)"}
-    for kind in ("start", "chat", "tool", "verb"):
+    for kind in ("start", "chat", "tool", "verb", "first"):
         pairs = [pair for pair in zip(small, large, strict=True) if pair[1].label.startswith(kind)]
         pairs.sort(key=lambda pair: -pair[1].cpu)
         for before, span in pairs[:ROWS]:
@@ -56,13 +57,13 @@ async def measure() -> dict[str, str]:
             over = sum(span.cpu > LONGEST_WAIT for _, span in pairs)
             middle = _ms(pairs[len(pairs) // 2][1].cpu)
             figures[f"{kind}: all {len(pairs)}"] = f"median {middle}; {over} over 100 ms"
-    for where in ("loop", "store"):
+    for where in ("loop", "lag", "store"):
         found = sorted((s for s in stalls if s.where == where), key=lambda stall: -stall.seconds)
         for stall in found[:ROWS]:
             during = next((s.label for s in large if s.ended >= stall.ended_at), "the end")
-            figures.setdefault(f"{where} held in {during}", f"{_ms(stall.seconds)} {stall.what}")
+            figures.setdefault(f"{where}: in {during}", f"{_ms(stall.seconds)} {stall.what}")
         over = sum(stall.seconds > LONGEST_STALL for stall in found)
-        figures[f"{where} held for over 50 ms"] = f"{over} times"
+        figures[f"{where}: over 50 ms"] = f"{over} times"
     return figures
 
 
@@ -87,6 +88,7 @@ async def _visit(size, held):
             await visit.start()
             await visit.types(uses.COMMANDS)
             await visit.calls(uses.TOOLS)
+            await visit.knocks()
             await visit.runs(uses.VERBS)
             await visit.owner.asks("/research Is it new?", "Fine.")
             await visit.calls(uses.OPENING_TOOLS)
@@ -161,6 +163,18 @@ class Visit:
         model.otherwise = "Fine."
         await self._idle()
 
+    async def knocks(self):
+        """The ways in whose code is loaded by their first caller."""
+        for path in ("/healthz", "/", "/api/me", "/api/openapi.json", "/metrics"):
+            async with self._timing(f"first GET {path}"):
+                assert (await self.world.http("GET", path))[0] == 200
+        async with self._timing("first call over MCP"), over_http(self.world, quest=2) as client:
+            await client.list_tools()
+            await use(client, "bash_exec", mode="list")
+        async with self._timing("first file from a phone"):
+            self.owner.sends_file("data.csv", b"1,2\n" * 250_000, caption="Here")
+            await self.owner.asks("Is it there?", "Fine.")
+
     async def runs(self, script):
         ((code,),) = self.world.sql("SELECT code FROM codes WHERE purpose = 'pair'")
         for verb in script:
@@ -191,7 +205,7 @@ class Visit:
 
     async def _idle(self):
         spent = -1
-        while self.world.cpu() - spent > 0.001:
+        while self.world.cpu() - spent > 0.002:
             spent = self.world.cpu()
             await asyncio.sleep(0.06)
 
