@@ -85,8 +85,8 @@ def _state(table: Table) -> ColumnElement[Any]:
     return table.c.state + ""
 
 
-def _unsent(state: ColumnElement[Any]) -> Condition:
-    return or_(state == State.PENDING, state == State.HELD, state == State.FAILED)
+def _waits(state: ColumnElement[Any]) -> Condition:
+    return or_(state == State.PENDING, state == State.HELD)
 
 
 _IS_OPEN = questions.c.state == "open"
@@ -111,7 +111,7 @@ RULES = (
     Rule(
         pushes,
         pushes.c.created_at < _CUTOFF,
-        ~_any(deliveries, deliveries.c.push_id == pushes.c.id, _unsent(_state(deliveries))),
+        ~_any(deliveries, deliveries.c.push_id == pushes.c.id, _waits(_state(deliveries))),
         ~_any(questions, questions.c.id == pushes.c.question_id, _IS_OPEN),
         _outlived(pushes, "quest_id", "kind"),
     ),
@@ -156,7 +156,7 @@ _UNSHARE = spooled_files.delete().where(spooled_files.c.entry.like(bindparam("fi
 _FILES_UNSENT = (
     select(pushes.c.files, deliveries.c.rest)
     .select_from(deliveries.join(pushes))
-    .where(_unsent(deliveries.c.state))
+    .where(_waits(deliveries.c.state) | (deliveries.c.state == State.FAILED))  # For a retry.
     .where(pushes.c.files.is_not(None) | deliveries.c.rest.is_not(None))
 )
 _FILES_UNANSWERED = select(pushes.c.files).where(

@@ -16,9 +16,11 @@ from core.jobs import jobs
 from core.quests import spine
 from core.store.schema import metadata
 from gateway.inbound.attachments import Fetcher
+from tests.console.client import Client
 from tests.council.actors import Actors
 from tests.simulators.model import call, failure
 from tests.simulators.server import until
+from tests.simulators.telegram import ApiError
 
 DAY = 86400
 
@@ -111,20 +113,42 @@ async def test_nothing_unsent_or_unanswered_is_removed(world, weixin, ann):
     await ann.sees('answered your question "Which?"] Large')
 
 
-async def test_a_failed_push_and_unread_mail_stay(world, owner):
+async def test_unread_mail_stays(world, owner):
     await world.start(model=world.model.settings() | {"api_key": "a-wrong-key"})
     for text in ("One", "Two"):
         await owner.asks(text, "API key")
-    await world.services.store.run(
-        lambda tx: tx.rows(metadata.tables["deliveries"].update(), state="failed")
-    )
-    failed = count(world, "deliveries")
     for _ in range(retention.MAIL_PER_CHAT):
         owner.says("/list")
     await owner.asks("/help", "/resume")
     assert (await sweep_after(world, 100))["pushes"]
-    assert count(world, "deliveries WHERE state = 'failed'") == failed
     assert count(world, "mail WHERE kind = 'message'") == 2
+
+
+async def test_a_failed_push_can_be_retried_for_as_long_as_records_are_kept(world, telegram, ann):
+    await ann.asks("/help")
+    for failures, name in enumerate(("retried.txt", "left.txt"), 1):
+        telegram.faults["sendDocument"].append(ApiError("Bad Request: odd"))
+        await notify_with_file(world, name)
+        await until(lambda n=failures: count(world, "deliveries WHERE state = 'failed'") == n)
+    await sweep_after(world, 89)
+    api = Client(world)
+    _, first = (await api.get("/outbox", state="failed"))["items"]
+    await api.post(f"/outbox/{first['id']}/retry")
+    await until(lambda: b"retried.txt" in [message.file for message in ann.messages])
+
+    await sweep_after(world, 2)
+    assert (await api.get("/outbox"))["items"] == [] and spooled(world) == set()
+
+
+async def test_the_link_to_a_file_that_has_gone_says_why(world, ann):
+    api = Client(world)
+    await ann.asks("/help")
+    await api.get("/chat")
+    await notify_with_file(world, "old.txt")
+    await until(lambda: not count(world, "deliveries WHERE state = 'pending'"))
+    await sweep_after(world, 15)
+    status, why = await api.attempt("GET", "/pushes/2/files/0")
+    assert status == 404 and "no longer keeps its copy of old.txt" in why
 
 
 async def test_an_upload_that_is_under_way_stays(world, monkeypatch):
