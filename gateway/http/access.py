@@ -1,6 +1,12 @@
-"""Who is calling the console's port, and whether a page elsewhere is putting them up to it."""
+"""Who is calling the console's port, and whether a page elsewhere is putting them up to it.
+
+A script sends a bearer token. A browser sends a cookie, which any other port of the same host gets
+too, such as one that a job serves. So the cookie opens only the page itself, and the API also
+wants the seal that signing in left in the page's own storage.
+"""
 
 import asyncio
+import hmac
 import ipaddress
 import time
 from pathlib import Path
@@ -10,6 +16,7 @@ from aiohttp.typedefs import Handler
 from pydantic import ValidationError
 
 from core.errors import Refusal
+from core.language import Phrase
 from core.people import OWNER, accounts
 from core.people.tokens import Bearer, Scope
 from gateway.services import Services
@@ -18,7 +25,10 @@ SERVICES = web.AppKey("services", Services)
 STATIC = Path(__file__).with_name("static")
 OPEN_PATHS = ("/healthz", "/signin", "/static/icon.svg", "/static/css/base.css")
 COOKIE_DAYS = 90
+SEAL = "seal"  # A query parameter, since a picture or an event stream can send no header.
 LARGEST_FORM = 4096  # Anyone can post it.
+
+NOT_ALLOWED = Phrase("This token does not allow that.", "此令牌无权执行该操作。")
 
 _HEADERS = {
     "Content-Security-Policy": "default-src 'self'; base-uri 'none'; form-action 'self'; "
@@ -61,8 +71,8 @@ async def add_headers(_: web.Request, response: web.StreamResponse) -> None:
 
 def bearer_of(request: web.Request) -> Bearer:
     token = request.headers.get("Authorization", "").partition(" ")[2]
-    bearer = request.app[SERVICES].tokens.verify(token or request.cookies.get(_cookie(request), ""))
-    if bearer is None or bearer.scope == Scope.SIGNIN:
+    bearer = request.app[SERVICES].tokens.verify(token) if token else _browser(request)
+    if bearer is None or bearer.scope in (Scope.SIGNIN, Scope.BROWSER):
         raise web.HTTPUnauthorized(text=_SIGN_IN, headers={"WWW-Authenticate": "Bearer"})
     return bearer
 
@@ -70,7 +80,7 @@ def bearer_of(request: web.Request) -> Bearer:
 def person_of(request: web.Request, *, only_owner: bool = False) -> int:
     scope, person_id = bearer_of(request)
     if scope != Scope.PERSON or (only_owner and person_id != OWNER):
-        raise web.HTTPForbidden(text="This token does not allow that.")
+        raise web.HTTPForbidden(text=NOT_ALLOWED.en)
     return person_id
 
 
@@ -85,9 +95,9 @@ async def sign_in(request: web.Request) -> web.Response:
         case Bearer(Scope.PERSON, person_id) as bearer if is_pasted:
             await _check_admitted(request, bearer)
         case _:
-            return await _sign_in_page(after_failure=True)
-    response = web.Response(status=303, headers={"Location": "/"})
-    token, age = tokens.issue(Scope.PERSON, person_id), COOKIE_DAYS * 86400
+            return await _sign_in_page(after_failure=bool(code))
+    response = web.Response(status=303, headers={"Location": f"/#{SEAL}={tokens.seal(person_id)}"})
+    token, age = tokens.issue(Scope.BROWSER, person_id), COOKIE_DAYS * 86400
     response.set_cookie(_cookie(request), token, max_age=age, httponly=True, samesite="Lax")
     return response
 
@@ -96,6 +106,17 @@ async def _check_admitted(request: web.Request, bearer: Bearer) -> None:
     is_other = bearer.scope == Scope.PERSON and bearer.subject != OWNER
     if is_other and not await request.app[SERVICES].store.run(accounts.of_person, bearer.subject):
         raise web.HTTPUnauthorized(text="This token's person is no longer admitted.")
+
+
+def _browser(request: web.Request) -> Bearer | None:
+    tokens = request.app[SERVICES].tokens
+    cookie = tokens.verify(request.cookies.get(_cookie(request), ""))
+    if cookie is None or cookie.scope != Scope.BROWSER:
+        return None
+    is_for_page = request.path == "/" or request.path.startswith("/static/")
+    seal = request.query.get(SEAL, "")
+    is_sealed = seal.isascii() and hmac.compare_digest(seal, tokens.seal(cookie.subject))
+    return Bearer(Scope.PERSON, cookie.subject) if is_for_page or is_sealed else None
 
 
 async def _sign_in_page(*, after_failure: bool) -> web.Response:

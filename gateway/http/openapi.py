@@ -18,6 +18,8 @@ REFUSALS = {
     "401": "The token is missing or no longer good.",
     "403": "The token does not allow this, or the request came from another site.",
     "404": "It does not exist, or is somebody else's.",
+    "413": "The request is too large.",
+    "429": "Too much is waiting already. The same request will pass later.",
 }
 
 _Key = tuple[type[BaseModel], JsonSchemaMode]
@@ -55,22 +57,6 @@ def _models(route: Route) -> list[_Key]:
 def _operation(route: Route, schemas: dict[Any, Any], shared: dict[str, Any]) -> dict[str, Any]:
     subject = route.handler.__module__.rpartition(".")[2]
     summary, _, details = route.description.partition("\n\n")
-    parameters = [
-        {"name": name, "in": "path", "required": True, "schema": {"type": kind}}
-        for name, is_number in route.in_path.items()
-        for kind in ["integer" if is_number else "string"]
-    ]
-    if query := route.hints.get("query"):
-        whole = shared[schemas[query, "validation"]["$ref"].rpartition("/")[2]]
-        parameters += [
-            {
-                "name": name,
-                "in": "query",
-                "required": name in whole.get("required", ()),
-                "schema": s,
-            }
-            for name, s in whole["properties"].items()
-        ]
     content: dict[str, Any] = {"schema": {"type": "string"}}
     if route.media == JSON:
         content = {"schema": schemas[route.hints["return"], "serialization"]}
@@ -82,7 +68,7 @@ def _operation(route: Route, schemas: dict[Any, Any], shared: dict[str, Any]) ->
         "summary": summary,
         "description": f"{details}\n\n{route.who.value}".strip(),
         "x-who": route.who.name.lower(),
-        "parameters": parameters,
+        "parameters": _parameters(route, schemas, shared),
         "responses": {
             str(route.status): {"description": "Success", "content": {route.media: content}},
             **{status: {"$ref": f"#/components/responses/{status}"} for status in REFUSALS},
@@ -92,3 +78,16 @@ def _operation(route: Route, schemas: dict[Any, Any], shared: dict[str, Any]) ->
         schema = schemas[body, "validation"]
         operation["requestBody"] = {"required": True, "content": {JSON: {"schema": schema}}}
     return operation
+
+
+def _parameters(route: Route, schemas: dict[Any, Any], shared: dict[str, Any]) -> list[Any]:
+    found = []
+    for name, is_number in route.in_path.items():
+        schema = {"type": "integer" if is_number else "string"}
+        found.append({"name": name, "in": "path", "required": True, "schema": schema})
+    if query := route.hints.get("query"):
+        whole = shared[schemas[query, "validation"]["$ref"].rpartition("/")[2]]
+        for name, schema in whole["properties"].items():
+            is_required = name in whole.get("required", ())
+            found.append({"name": name, "in": "query", "required": is_required, "schema": schema})
+    return found

@@ -24,17 +24,16 @@ from core.people import OWNER
 from core.people.tokens import Bearer, Scope
 from core.quests import quests
 from core.quests.quests import Quest
-from core.store import Store
+from core.store import Store, Tx
 from gateway.hosting import Connectors
 from gateway.http import api
-from gateway.http.access import bearer_of
+from gateway.http.access import NOT_ALLOWED, SEAL, bearer_of
 from gateway.services import Services
 
 JSON, EVENTS, BYTES = "application/json", "text/event-stream", "application/octet-stream"
 PARSED_ASIDE = 64 << 10  # A longer body would hold up the event loop.
 
 NO_QUEST = Phrase("You have no quest {id}.", "你没有任务 {id}。")
-NOT_ALLOWED = Phrase("This token does not allow that.", "此令牌无权执行该操作。")
 
 
 class Who(Enum):
@@ -45,17 +44,20 @@ class Who(Enum):
     ANYONE = "A person, a job or an agent."
 
     def admits(self, bearer: Bearer) -> bool:
-        is_person = bearer.scope == Scope.PERSON
-        return self == Who.ANYONE or (is_person and (self == Who.PERSON or bearer.subject == OWNER))
+        if bearer.scope != Scope.PERSON:
+            return self == Who.ANYONE
+        return self != Who.OWNER or bearer.subject == OWNER
 
 
-class Kept(Protocol):
+class Shared(Protocol):
+    """State that outlives a request, such as a login under way."""
+
     def __init__(self, services: Services) -> None: ...
 
     async def close(self) -> None: ...
 
 
-K = TypeVar("K", bound=Kept)
+S = TypeVar("S", bound=Shared)
 H = TypeVar("H", bound=Callable[..., Awaitable[Any]])
 
 
@@ -65,7 +67,7 @@ class Caller:
     bearer: Bearer
     services: Services
     connectors: Connectors
-    _kept: dict[type[Any], Any]
+    _shared: dict[type[Any], Any]
 
     @property
     def id(self) -> int:
@@ -83,11 +85,17 @@ class Caller:
     def say(self, text: Text) -> str:
         return say(text, self.language)
 
-    def shared(self, kind: type[K]) -> K:
+    def own_quest(self, tx: Tx, quest_id: int) -> Quest:
+        quest = quests.find(tx, quest_id)
+        if quest is None or quest.person_id != self.id:
+            raise Missing(NO_QUEST(id=quest_id))
+        return quest
+
+    def shared(self, kind: type[S]) -> S:
         """The gateway's one object of this kind, which is made on first use."""
-        if kind not in self._kept:
-            self._kept[kind] = kind(self.services)
-        found: K = self._kept[kind]
+        if kind not in self._shared:
+            self._shared[kind] = kind(self.services)
+        found: S = self._shared[kind]
         return found
 
 
@@ -112,11 +120,12 @@ class Route:
 
     @property
     def pattern(self) -> str:
-        forms = {
-            n: rf"{{{n}:[0-9]{{1,9}}}}" if is_number else f"{{{n}}}"
-            for n, is_number in self.in_path.items()
-        }
-        return self.path.format_map(forms)
+        """The path for the router, in which a number must fit a database's integer."""
+        path = self.path
+        for name, is_number in self.in_path.items():
+            if is_number:
+                path = path.replace("{" + name + "}", "{" + name + ":[0-9]{1,9}}")
+        return path
 
     @property
     def description(self) -> str:
@@ -127,7 +136,8 @@ class Route:
             raise web.HTTPForbidden(text=caller.say(NOT_ALLOWED))
         given = {name: await self._resolve(caller, name, text) for name, text in in_path.items()}
         if query := self.hints.get("query"):
-            given["query"] = query.model_validate(dict(caller.request.query))
+            asked = {name: text for name, text in caller.request.query.items() if name != SEAL}
+            given["query"] = query.model_validate(asked)
         if body := self.hints.get("body"):
             data, parse = await caller.request.read() or b"{}", body.model_validate_json
             is_long = len(data) > PARSED_ASIDE
@@ -138,12 +148,9 @@ class Route:
         return web.Response(text=result.model_dump_json(), status=self.status, content_type=JSON)
 
     async def _resolve(self, caller: Caller, name: str, text: str) -> object:
-        if self.hints[name] is not Quest:
-            return self.hints[name](text)
-        quest = await caller.store.run(quests.find, int(text))
-        if quest is None or quest.person_id != caller.id:
-            raise Missing(NO_QUEST(id=text))
-        return quest
+        if self.hints[name] is Quest:
+            return await caller.store.run(caller.own_quest, int(text))
+        return self.hints[name](text)
 
 
 _DECLARED: list[Route] = []
@@ -177,7 +184,7 @@ def every_route() -> list[Route]:
 class Dispatcher:
     def __init__(self, services: Services, connectors: Connectors) -> None:
         self._services, self._connectors = services, connectors
-        self._kept: dict[type[Any], Any] = {}
+        self._shared: dict[type[Any], Any] = {}
         self._router, self._routes = web.UrlDispatcher(), dict[object, Route]()
         for each in every_route():
             self._routes[self._router.add_route(each.method, each.pattern, each.handler)] = each
@@ -187,7 +194,7 @@ class Dispatcher:
         if found.http_exception:
             found.http_exception.text = "There is no such route. /api/openapi.json lists them."
             raise found.http_exception
-        caller = Caller(request, bearer_of(request), self._services, self._connectors, self._kept)
+        caller = Caller(request, bearer_of(request), self._services, self._connectors, self._shared)
         try:
             return await self._routes[found.route].answer(caller, dict(found))
         except Flooded as flood:
@@ -197,5 +204,5 @@ class Dispatcher:
             return web.Response(status=status, text=caller.say(refusal.text))
 
     async def close(self) -> None:
-        for each in self._kept.values():
+        for each in self._shared.values():
             await each.close()

@@ -3,10 +3,12 @@
 import io
 from collections.abc import Callable, Sequence
 from functools import cache
+from operator import attrgetter
 from typing import TYPE_CHECKING, Annotated, Generic, TypeVar
 
 from pydantic import AfterValidator, Base64Bytes, BaseModel, ConfigDict, Field
 
+from core import bounds
 from core.messaging.spool import Spool
 from core.text import storable
 from core.tools.tool import Arguments
@@ -16,7 +18,7 @@ if TYPE_CHECKING:
     from markdown_it import MarkdownIt
 
 T = TypeVar("T")
-R = TypeVar("R")
+_ID = attrgetter("id")
 
 Time = Annotated[float, Field(description="Seconds since 1970")]
 Words = Annotated[str, AfterValidator(storable)]
@@ -37,11 +39,6 @@ class Page(View, Generic[T]):
     next: str | None = Field(description="The `before` of the next page, if there is one")
 
 
-class Paging(Arguments):
-    before: Number = Field(NEWEST, description="The `next` of the page before")
-    limit: Limit = 50
-
-
 class Result(View):
     result: str = Field(description="What happened, in words")
 
@@ -54,11 +51,25 @@ class Upload(Arguments):
         return spool.add(self.name, io.BytesIO(self.content))
 
 
-def paged(
-    rows: Sequence[R], limit: int, cursor: Callable[[R], object]
-) -> tuple[Sequence[R], str | None]:
-    """Split the rows of a query for one more than `limit` into a page and its `next`."""
-    return rows[:limit], str(cursor(rows[limit - 1])) if len(rows) > limit else None
+Uploads = Annotated[tuple[Upload, ...], Field(max_length=bounds.MOST_FILES)]
+
+
+class Paging(Arguments):
+    """Asks for a page of rows that are numbered, the newest first."""
+
+    before: Number = Field(NEWEST, description="The `next` of the page before")
+    limit: Limit = 50
+
+    @property
+    def window(self) -> tuple[int, int]:
+        """A query's `before` and `most`. The extra row tells whether another page follows."""
+        return self.before, self.limit + 1
+
+
+def page(items: Sequence[T], limit: int, cursor: Callable[[T], object] = _ID) -> Page[T]:
+    """The first `limit` items, with a `next` if there are more."""
+    following = str(cursor(items[limit - 1])) if len(items) > limit else None
+    return Page(items=list(items[:limit]), next=following)
 
 
 def as_html(markdown: str) -> str:

@@ -5,7 +5,9 @@ import pytest
 from core.people.tokens import Scope
 from tests.console.client import Client, upload
 from tests.console.scene import parked
-from tests.simulators.model import call
+from tests.council.actors import Actors
+from tests.simulators.model import call, failure
+from tests.simulators.server import until
 from tests.simulators.telegram import ApiError
 
 
@@ -210,15 +212,54 @@ async def test_another_person_sees_and_changes_nothing_of_mine(world, ann, labma
     assert (await theirs.attempt("GET", file["url"].removeprefix("/api")))[0] == 404
     assert (await theirs.attempt("POST", f"/outbox/{mine['id']}/retry"))[0] == 404
 
-    job = Client(world, world.token(Scope.JOB, 1))
+    programs = [Client(world, world.token(scope, 1)) for scope in (Scope.JOB, Scope.AGENT)]
     for method, pattern, operation in await api.operations():
         path = pattern.format_map({each["name"]: 1 for each in operation["parameters"]})[4:]
         if operation["x-who"] == "owner":
             assert (await theirs.attempt(method, path))[0] == 403, pattern
         elif "{quest}" in pattern or "{job}" in pattern:
             assert (await theirs.attempt(method, path))[0] == 404, pattern
-        if operation["x-who"] != "anyone":
-            assert (await job.attempt(method, path))[0] == 403, pattern
+        for program in programs if pattern != "/api/notify" else ():
+            assert (await program.attempt(method, path))[0] == 403, pattern
+    for program in (*programs, theirs):
+        assert (await world.http("GET", "/metrics", program.token))[0] == 403
+
+
+async def test_councils_and_their_runs_are_each_persons_own(world, api):
+    Actors(world.model)
+    persona = (await api.get("/personas/scholar"))["persona"] | {"id": "private"}
+    await api.call("PUT", "/personas/private", persona)
+    theirs = Client(world, world.token(subject=2))
+    async with theirs.stream("/events") as event:
+        await api.post("/council-runs", question="A private question")
+        await until(lambda: world.sql("SELECT 1 FROM council_runs WHERE state = 'waiting'"), 60)
+        await theirs.post("/quests")
+        await event("change", what="quest", id=2)
+    assert {each["id"] for each in event.seen} <= {2, None}
+    for path in ("/councils", "/personas", "/council-runs"):
+        assert "private" not in str(await theirs.get(path))
+    assert (await theirs.attempt("GET", "/council-runs/1"))[0] == 404
+    asked = {"question": "Mine?", "quest": 1}
+    assert await theirs.attempt("POST", "/council-runs", asked) == (404, "You have no quest 1.")
+
+
+async def test_a_past_turn_is_shown_with_the_conversation_that_it_had(world, ann, api):
+    for text in ("filler " * 500, "filler " * 500, "filler " * 500, "Use seed 7"):
+        await ann.asks(text, "Heard")
+    world.model.will(failure(400, "context_length_exceeded"), "The summary")
+    for text in ("Use Adam", "Go on", "Later"):
+        await ann.asks(text, f"Heard: {text}")
+
+    async def blocks(turn):
+        found = await api.get(f"/quests/1/prompts/{turn}")
+        return {block["name"]: block["text"] for block in found["blocks"]}
+
+    first, before, after = await blocks(1), await blocks(5), await blocks(6)
+    assert "conversation" not in first and first["message"].startswith("filler")
+    assert before["conversation"].endswith("user: Use seed 7\nassistant: Heard: Use seed 7")
+    assert before["conversation"].startswith("user: filler") and before["message"] == "Use Adam"
+    assert after["conversation"].startswith("summary: ") and "The summary" in after["conversation"]
+    assert after["conversation"].endswith("Heard: Use Adam") and after["message"] == "Go on"
 
 
 async def test_the_owner_sees_a_stranger_ask_and_admits_them(world, telegram, api):

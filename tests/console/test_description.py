@@ -42,6 +42,7 @@ async def test_every_route_answers_as_described(world, telegram, owner, shell):
     (failed,) = (await api.get("/outbox", state="failed"))["items"]
     await api.post(f"/outbox/{failed['id']}/retry")
     await api.post("/pair", code=(await api.get("/pairings"))["items"][0]["code"], name="Bo")
+    await api.get("/token", person="Bo")
     await api.post("/unpair", name="Bo")
 
     login = await api.post("/login/weixin")

@@ -49,7 +49,11 @@ async def test_a_conversation_with_uploads_and_hostile_text_survives_a_restart(w
     await world.stop()
     await shows(page, "Reconnecting", "#toasts")
     await write(page, "Still there?")
+    await shows(page, "Sending: Still there?")
+    await go(page, "quests/1/spend")
+    await shows(page, "The gateway is not answering")
     await world.start()
+    await shows(page, "Tokens today")
     await shows(page, "Heard: Still there?")
     await expect(page.locator(".mine", has_text="Still there?")).to_have_count(1)
     await expect(page.locator(".toast")).to_have_count(0)
@@ -71,6 +75,51 @@ async def test_another_person_signs_in_with_a_token_and_sees_only_their_own(worl
         await go(page, "quests/1")
         await shows(page, "You have no quest 1.")
         await expect(page.get_by_role("link", name="Connectors")).to_have_count(0)
+
+        world.config["connectors"]["telegram"]["allow"] = []
+        await world.restart()
+        await expect(page.get_by_label("Token")).to_be_visible()
+
+
+async def test_the_cookie_that_other_ports_get_opens_no_data(world, page):
+    (cookie,) = await page.context.cookies()
+    as_cookie = {"Authorization": "", "Cookie": f"{cookie['name']}={cookie['value']}"}
+    for path in ("/api/me", "/api/me?seal=guess", "/mcp", "/metrics"):
+        assert (await world.http("GET", path, headers=as_cookie))[0] == 401
+        assert (await world.http("GET", path, cookie["value"]))[0] == 401
+    assert (await world.http("POST", "/signin", "", data={"code": cookie["value"]}))[0] == 401
+
+    await press(page, "Sign out")
+    await press(page.get_by_role("dialog"), "Sign out")
+    await page.wait_for_url("**/signin")
+    await page.goto(world.url)
+    await expect(page.get_by_label("Token")).to_be_visible()
+    await expect(page.get_by_text("is not valid")).to_be_hidden()
+
+
+async def test_the_keyboard_keeps_its_place(world, page):
+    await expect(page.locator(".composer textarea")).to_be_focused()
+    await page.keyboard.type("/ne")
+    await shows(page, "/new", ".hints")
+    await page.keyboard.press("Tab")
+    await page.keyboard.type("Tidy up\n")
+    await shows(page, "Heard: Tidy up")
+    for address, name in {
+        "quests/1": "Memory",
+        "quests": "Paused",
+        "councils/new": "Custom",
+    }.items():
+        await go(page, address)
+        await (button := page.get_by_role("button", name=name)).press("Enter")
+        await expect(button).to_be_focused()
+
+
+async def test_a_phone_has_a_way_on_from_a_quest_that_is_gone(world, api, browser):
+    async with visit(world, browser, PHONE) as page:
+        await go(page, "quests/9")
+        await shows(page, "You have no quest 9.")
+        await page.get_by_role("link", name="Quests").click()
+        await shows(page, "No quests yet")
 
 
 async def test_a_long_chat_opens_at_its_end_and_is_read_backward(world, page):

@@ -5,6 +5,7 @@ SUBJECTS = (
     "messages",
     "events",
     "jobs",
+    "curves",
     "adoption",
     "files",
     "memory",

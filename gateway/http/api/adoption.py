@@ -10,13 +10,13 @@ from core.errors import Refusal
 from core.jobs import jobs, processes
 from core.jobs.jobs import Job, Origin, State
 from core.jobs.manager import our_part_of_order
-from core.people import OWNER, chats
-from core.quests import quests, workspace
-from core.quests.quests import Mode, Quest
+from core.quests import workspace
+from core.quests.quests import Quest
 from core.signals import Topic
 from core.store import Tx
 from core.tools.tool import Arguments
 from core.watch import rules
+from gateway.http.api.quests import follow_everywhere, named_or_new
 from gateway.http.routing import Caller, Who, route
 from gateway.http.shapes import View
 
@@ -57,14 +57,8 @@ async def adopt(caller: Caller, body: Adoption) -> Adopted:
         )
 
     def record(tx: Tx) -> tuple[Job, Quest]:
-        if body.quest is None:
-            quest = quests.create(tx, OWNER, body.command, Mode.COPILOT, services.host, workdir)
-        elif (named := quests.find(tx, body.quest)) and named.person_id == OWNER:
-            quest = named
-        else:
-            raise Refusal(f"You have no quest {body.quest}.")
-        for chat in chats.direct(tx, OWNER):
-            chats.follow(tx, chat.id, quest.id, steers=True)
+        quest = named_or_new(tx, caller, body.quest, body.command, workdir)
+        follow_everywhere(tx, quest)  # Whoever runs it in a shell wants to hear on their phone.
         job_id = jobs.start(
             tx,
             quest.id,

@@ -5,7 +5,7 @@ from pydantic import Field
 from core.people import OWNER, accounts
 from core.quests.quests import Quest
 from core.tools.tool import Arguments
-from core.views.changes import What
+from core.views.changes import Change, What
 from gateway.http.api import messages
 from gateway.http.api.messages import Cursor, Entry, Window
 from gateway.http.api.quests import QuestView, look
@@ -46,7 +46,8 @@ async def changes(caller: Caller) -> Stream:
                 return stream
             for change in news:
                 await stream.send("change", Changed(what=change.what, id=change.id))
-            if known != (known := health()):
+            if health() != known:
+                known = health()
                 await stream.send("change", Changed(what="connectors"))
             elif not news:
                 await stream.beat()
@@ -72,13 +73,15 @@ async def follow(caller: Caller, quest: Quest, query: Since) -> Stream:
                 break
             window = await _catch_up(caller, quest, stream, window)
             if view != shown:
-                await stream.send("quest", shown := view, window.after)
-            while not any(
-                change.what == "deleted" or change[:2] == ("quest", quest.id)
-                for change in await watcher.wait(HEARTBEAT_SECONDS)
-            ):
+                shown = view
+                await stream.send("quest", view, window.after)
+            while not _concerns(quest, await watcher.wait(HEARTBEAT_SECONDS)):
                 await stream.beat()
     return stream
+
+
+def _concerns(quest: Quest, news: set[Change]) -> bool:
+    return any(c.what == "deleted" or (c.what == "quest" and c.id == quest.id) for c in news)
 
 
 async def _catch_up(caller: Caller, quest: Quest, stream: Stream, window: Window) -> Window:

@@ -22,12 +22,16 @@ from core.text import storable
 from core.tools.tool import Arguments
 from core.views import conversation
 from gateway.http.routing import BYTES, Caller, route
-from gateway.http.shapes import Limit, Page, Time, View, Words, as_html, paged
+from gateway.http.shapes import Limit, Page, Time, View, Words, as_html, page
 
 ONE_READ = 128 << 10
 PICTURES = {".png": "png", ".jpg": "jpeg", ".jpeg": "jpeg", ".gif": "gif", ".webp": "webp"}
 
 UNREADABLE = Phrase("{path} cannot be read: {cause}", "无法读取 {path}：{cause}")
+EXPIRED = Phrase(
+    "The gateway no longer keeps its copy of {name} (retention.media_days).",
+    "网关已不再保留 {name} 的副本（retention.media_days）。",
+)
 
 
 class Where(Arguments):
@@ -66,19 +70,15 @@ async def folder(caller: Caller, quest: Quest, query: Listing) -> Page[Item]:
     """List a folder of a quest: folders first, by name, and without hidden files."""
     boundary = caller.services.folder_of(quest)
 
-    def order(entry: os.DirEntry[str]) -> str:
-        return f"{int(not entry.is_dir(follow_symlinks=False))}{storable(entry.name)}"
-
     def look() -> Page[Item]:
         path = boundary.resolve(query.within(boundary))
         if not query.path and not path.exists():  # A quest's folder is made when first needed.
             return Page[Item](items=[], next=None)
         with _explained(query.path), os.scandir(path) as entries:
-            later = (e for e in entries if not e.name.startswith(".") and order(e) > query.before)
-            shown, cursor = paged(
-                heapq.nsmallest(query.limit + 1, later, order), query.limit, order
-            )
-            return Page[Item](items=list(filter(None, map(_item, shown))), next=cursor)
+            visible = (entry for entry in entries if not entry.name.startswith("."))
+            later = (entry for entry in visible if _order(entry) > query.before)
+            listed = page(heapq.nsmallest(query.limit + 1, later, _order), query.limit, _order)
+            return Page[Item](items=list(filter(None, map(_item, listed.items))), next=listed.next)
 
     return await asyncio.to_thread(look)
 
@@ -119,6 +119,8 @@ async def pushed(caller: Caller, push: int, number: int) -> web.FileResponse:
     if number >= len(files):
         raise Missing(MISSING(path=f"{push}/{number}"))
     path = await asyncio.to_thread(caller.services.spool.fetch, files[number])
+    if not await asyncio.to_thread(path.exists):
+        raise Missing(EXPIRED(name=path.name))
     return web.FileResponse(path, headers=_attachment(path))
 
 
@@ -136,6 +138,10 @@ def _open(caller: Caller, quest: Quest, where: Where) -> BinaryIO:
     with _explained(where.path):
         boundary.resolve(path := where.within(boundary)).stat()
         return boundary.open(path)
+
+
+def _order(entry: os.DirEntry[str]) -> str:
+    return f"{int(not entry.is_dir(follow_symlinks=False))}{storable(entry.name)}"
 
 
 def _item(entry: os.DirEntry[str]) -> Item | None:

@@ -5,7 +5,6 @@ import time
 
 from pydantic import Field
 
-from core.charts import Lines
 from core.errors import Missing, Refusal
 from core.files import Boundary
 from core.jobs import jobs, logs, reports
@@ -19,12 +18,10 @@ from core.signals import Topic
 from core.store import Tx
 from core.tools.tool import Arguments
 from core.views import quests as views
-from core.watch import plots, readings
 from gateway.http.routing import Caller, route
-from gateway.http.shapes import Page, Paging, Time, View, paged
+from gateway.http.shapes import Page, Paging, Time, View, page
 
 LOOK_SECONDS = 0.25  # A supervisor writes straight to disk, and tells nobody.
-CATCH_UP_SECONDS = 0.25  # A page asks often, and the next checkpoint fills any gap.
 
 NO_JOB = Phrase("You have no job {id}.", "你没有作业 {id}。")
 
@@ -63,22 +60,6 @@ class Log(View):
     live: bool = Field(description="The job is still running")
 
 
-class Series(View):
-    label: str
-    xs: list[float]
-    ys: list[float | None] = Field(description="Null where the value was not finite")
-
-
-class Panel(View):
-    title: str
-    axis: str
-    lines: list[Series]
-
-
-class Curves(View):
-    panels: list[Panel] = Field(description="None if the job has printed no metrics")
-
-
 def job_view(caller: Caller, job: Job, now: float) -> JobView:
     progress = Progress.of(job)
     line = progress.line(now if job.is_live else None)
@@ -99,11 +80,8 @@ def own_job(tx: Tx, caller: Caller, job_id: int) -> tuple[Job, Quest]:
 @route("GET", "/quests/{quest}/jobs")
 async def every(caller: Caller, quest: Quest, query: JobPaging) -> Page[JobView]:
     """List a quest's jobs, newest first."""
-    rows = await caller.store.run(
-        views.jobs_of, quest.id, query.before, query.limit + 1, with_calls=query.calls
-    )
-    shown, cursor = paged(rows, query.limit, lambda last: last.id)
-    return Page[JobView](items=[job_view(caller, job, time.time()) for job in shown], next=cursor)
+    rows = await caller.store.run(views.jobs_of, quest.id, *query.window, with_calls=query.calls)
+    return page([job_view(caller, job, time.time()) for job in rows], query.limit)
 
 
 @route("GET", "/jobs/{job}")
@@ -129,26 +107,6 @@ async def log(caller: Caller, job: int, query: Extent) -> Log:
             await asyncio.sleep(LOOK_SECONDS)
             found = await asyncio.to_thread(_read, boundary, record, query)
     return found
-
-
-@route("GET", "/jobs/{job}/curves")
-async def curves(caller: Caller, job: int) -> Curves:
-    """Read the most telling metrics in a job's log, thinned to a bounded number of points."""
-    record, quest = await caller.store.run(own_job, caller, job)
-    checkpoint = await caller.store.run(readings.load, job)
-    boundary = caller.services.folder_of(quest)
-    try:
-        chart = await asyncio.to_thread(
-            plots.chart, record, boundary, checkpoint, (), "en", CATCH_UP_SECONDS
-        )
-    except Refusal:
-        return Curves(panels=[])
-    return Curves(panels=[_panel(caller, each) for each in chart.panels if isinstance(each, Lines)])
-
-
-def _panel(caller: Caller, panel: Lines) -> Panel:
-    lines = [Series(label=caller.say(x.label), xs=list(x.xs), ys=list(x.ys)) for x in panel.lines]
-    return Panel(title=caller.say(panel.title), axis=caller.say(panel.x_label), lines=lines)
 
 
 def _read(boundary: Boundary, job: Job, extent: Extent) -> Log:

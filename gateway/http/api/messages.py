@@ -23,7 +23,7 @@ from core.views import NEWEST, conversation
 from core.views.conversation import Place, Shown, Stretch
 from gateway.http.api.quests import Outcome, look, tell
 from gateway.http.routing import Caller, Who, route
-from gateway.http.shapes import Limit, Time, Upload, View, as_html
+from gateway.http.shapes import Limit, Time, Uploads, View, as_html
 from gateway.http.speaking import Once, chat_of, compose, speak
 
 Cursor = Annotated[str, Field(pattern=r"^[0-9]{1,10}_[0-9]{1,10}$")]
@@ -76,7 +76,7 @@ class Said(Once):
     text: str = Field(
         "", max_length=bounds.LONGEST_TEXT, description="Plain words, or any chat command"
     )
-    files: tuple[Upload, ...] = Field((), max_length=10)
+    files: Uploads = ()
 
     @model_validator(mode="after")
     def _says_something(self) -> Self:
@@ -87,20 +87,20 @@ class Said(Once):
 
 class Notification(Arguments):
     text: str = Field("", max_length=5 * bounds.LONGEST_TEXT)  # A script may pipe in a log.
-    files: tuple[Upload, ...] = Field((), max_length=bounds.MOST_FILES)
+    files: Uploads = ()
 
 
 class Queued(View):
     push: int
 
 
-async def transcript(
-    caller: Caller, window: Window, read: Callable[[Tx, Place, int, bool], Stretch]
+async def _transcript(
+    caller: Caller, window: Window, read: Callable[[Tx, int, Place, int, bool], Stretch], of: int
 ) -> Transcript:
     cursor = window.after or window.before
     place = Place(*(min(int(n), NEWEST) for n in cursor.split("_"))) if cursor else conversation.END
-    found = await caller.store.run(read, place, window.limit, window.after is not None)
-    items = await asyncio.to_thread(lambda: [entry(each) for each in found.entries])
+    found = await caller.store.run(read, of, place, window.limit, window.after is not None)
+    items = await asyncio.to_thread(lambda: [_entry(each) for each in found.entries])
     return Transcript(
         items=[item for item in items if item.text or item.files],  # Not what was erased.
         before="{}_{}".format(*found.start),
@@ -109,7 +109,7 @@ async def transcript(
     )
 
 
-def entry(said: Mail | Shown) -> Entry:
+def _entry(said: Mail | Shown) -> Entry:
     if isinstance(said, Mail):
         return Entry(
             key=f"in-{said.id}",
@@ -139,7 +139,7 @@ def entry(said: Mail | Shown) -> Entry:
 @route("GET", "/quests/{quest}/messages")
 async def of_quest(caller: Caller, quest: Quest, query: Window) -> Transcript:
     """Read a quest's conversation, from all of its chats."""
-    return await transcript(caller, query, lambda tx, *a: conversation.of_quest(tx, quest.id, *a))
+    return await _transcript(caller, query, conversation.of_quest, quest.id)
 
 
 @route("POST", "/quests/{quest}/messages", status=202)
@@ -151,9 +151,8 @@ async def post(caller: Caller, quest: Quest, body: Said) -> Outcome:
 @route("GET", "/chat")
 async def of_chat(caller: Caller, query: Window) -> Transcript:
     """Read your web chat."""
-    return await transcript(
-        caller, query, lambda tx, *a: conversation.of_chat(tx, chat_of(tx, caller.id).id, *a)
-    )
+    chat = await caller.store.run(chat_of, caller.id)
+    return await _transcript(caller, query, conversation.of_chat, chat.id)
 
 
 @route("POST", "/chat", status=202)

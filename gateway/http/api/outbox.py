@@ -16,7 +16,7 @@ from core.store import Tx
 from core.views import outbox as views
 from core.views.outbox import Line
 from gateway.http.routing import Caller, route
-from gateway.http.shapes import Page, Paging, Time, View, paged
+from gateway.http.shapes import Page, Paging, Time, View, page
 
 UNSENT = (State.PENDING, State.HELD, State.UNCONFIRMED, State.FAILED)
 
@@ -67,10 +67,9 @@ async def every(caller: Caller, query: Filter) -> Page[DeliveryView]:
 
     def read(tx: Tx) -> list[tuple[Line, Chat]]:
         within = [each for each in views.chats_of(tx, caller.id) if each.connector != WebChat.name]
-        return views.page(tx, caller.id, within, states, query.before, query.limit + 1)
+        return views.page(tx, caller.id, within, states, *query.window)
 
-    shown, cursor = paged(await caller.store.run(read), query.limit, lambda last: last[0].id)
-    return Page[DeliveryView](items=[_view(*each) for each in shown], next=cursor)
+    return page([_view(*each) for each in await caller.store.run(read)], query.limit)
 
 
 @route("GET", "/outbox/troubles")

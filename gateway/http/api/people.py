@@ -5,8 +5,10 @@ from typing import Any
 
 from pydantic import Field, RootModel
 
-from core.language import Language
+from core.errors import Refusal
+from core.language import Language, Phrase
 from core.people import accounts, dismissal, pairing
+from core.people.tokens import Scope
 from core.quests import quests
 from core.store import Tx
 from core.tools.tool import Arguments
@@ -16,6 +18,13 @@ from gateway.http import openapi
 from gateway.http.routing import Caller, Who, route
 from gateway.http.shapes import Result, Time, View, Words
 from gateway.http.speaking import chat_of
+
+NOBODY = Phrase(
+    "There is nobody named '{name}'. A person has the name given to `questgate pair`, or if an "
+    "`allow` list admitted them, one like telegram:5002.",
+    "没有名为“{name}”的成员。成员的名字由 `questgate pair` 指定；"
+    "通过 `allow` 列表加入的，名字形如 telegram:5002。",
+)
 
 
 class CommandView(View):
@@ -63,6 +72,14 @@ class Pairing(Arguments):
 
 class Unpairing(Arguments):
     name: Words
+
+
+class Whose(Arguments):
+    person: Words = Field(description="Their name")
+
+
+class Token(View):
+    token: str
 
 
 class Description(RootModel[dict[str, Any]], defer_build=True):
@@ -126,6 +143,14 @@ async def pair(caller: Caller, body: Pairing) -> Result:
 async def unpair(caller: Caller, body: Unpairing) -> Result:
     """Shut a person out, and pause their quests."""
     return Result(result=await caller.store.run(dismissal.unpair, body.name))
+
+
+@route("GET", "/token", Who.OWNER)
+async def token(caller: Caller, query: Whose) -> Token:
+    """Fetch another person's token, to hand it to them."""
+    if (person := await caller.store.run(accounts.named, query.person)) is None:
+        raise Refusal(NOBODY(name=query.person))
+    return Token(token=caller.services.tokens.issue(Scope.PERSON, person.id))
 
 
 @route("GET", "/openapi.json")

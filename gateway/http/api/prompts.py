@@ -2,7 +2,7 @@
 
 import asyncio
 import dataclasses
-from collections.abc import Iterable
+from collections.abc import Iterable, Mapping, Sequence
 
 from pydantic import Field, RootModel
 from pydantic_core import to_json
@@ -10,7 +10,7 @@ from pydantic_core import to_json
 from core.agents.conversation import Message
 from core.errors import Refusal
 from core.language import Phrase
-from core.quests import preview, prompt_records, quests
+from core.quests import history, preview, prompt_records, quests
 from core.quests.journal import Journal
 from core.quests.quests import Quest
 from core.quests.turns import Opening
@@ -76,16 +76,9 @@ async def next_turn(caller: Caller, quest: Quest, query: Version) -> Prompt:
     journal = Journal(services.store, opening, services.settings.limits)
     brief = await briefing.compose(services, journal, facts)
     specs = [spec(tool) for tool in brief.tools()]
-    earlier = _transcript(journal.summary, (each for each in journal.messages if each.is_old))
-    current = "\n\n".join(each.text for each in journal.messages if not each.is_old)
-    shown = [
-        _block("tools", ", ".join(each.name for each in specs), len(to_json(specs))),
-        *(_block(name, text) for name, text in brief.blocks if name in STABLE),
-        _block("conversation", abridge(earlier, LONGEST_CONVERSATION), len(earlier.encode())),
-        *(_block(name, text) for name, text in brief.blocks if name not in STABLE),
-        _block("message", current),
-    ]
-    return Prompt(snapshot=brief.snapshot, blocks=[block for block in shown if block.text])
+    tools = _block("tools", ", ".join(each.name for each in specs), len(to_json(specs)))
+    blocks = _in_order(dict(brief.blocks), journal.summary, journal.messages)
+    return Prompt(snapshot=brief.snapshot, blocks=[tools, *blocks])
 
 
 @route("GET", "/quests/{quest}/prompts")
@@ -97,13 +90,28 @@ async def snapshots(caller: Caller, quest: Quest) -> Snapshots:
 
 @route("GET", "/quests/{quest}/prompts/{turn}")
 async def past_turn(caller: Caller, quest: Quest, turn: int) -> Prompt:
-    """Read the blocks that a past turn was told, other than those that never change."""
+    """Read what a past turn began with, other than the blocks that never change."""
     if not (record := await caller.store.run(prompt_records.of_turn, quest.id, turn)):
         latest = await caller.store.run(prompt_records.latest, quest.id, 10)
         known = ", ".join(dict.fromkeys(str(each.turn_id) for each in latest)) or "none"
         raise Refusal(NO_TURN(quest=quest.id, turn=turn, known=known))
-    blocks = [_block(name, text) for name, text in record.blocks.items()]
-    return Prompt(snapshot=record.snapshot, blocks=blocks)
+    messages = await caller.store.run(
+        history.between, quest.id, turn, record.first_step, record.last_step
+    )
+    summary = record.blocks.pop("summary", "")
+    return Prompt(snapshot=record.snapshot, blocks=_in_order(record.blocks, summary, messages))
+
+
+def _in_order(texts: Mapping[str, str], summary: str, messages: Sequence[Message]) -> list[Block]:
+    """The blocks as a request has them, around the conversation."""
+    earlier = _transcript(summary, (each for each in messages if each.is_old))
+    blocks = [
+        *(_block(name, text) for name, text in texts.items() if name in STABLE),
+        _block("conversation", abridge(earlier, LONGEST_CONVERSATION), len(earlier.encode())),
+        *(_block(name, text) for name, text in texts.items() if name not in STABLE),
+        _block("message", "\n\n".join(each.text for each in messages if not each.is_old)),
+    ]
+    return [block for block in blocks if block.text]
 
 
 def _block(name: str, text: str, size: int | None = None) -> Block:

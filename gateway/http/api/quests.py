@@ -1,10 +1,12 @@
 """Quests: listing, starting, reading and steering them."""
 
 import sys
+from pathlib import Path
 from typing import Literal
 
 from pydantic import Field
 
+from core import bounds
 from core.errors import Missing, Refusal
 from core.jobs import jobs
 from core.language import Phrase
@@ -20,7 +22,7 @@ from core.views import quests as views
 from gateway.commands import status
 from gateway.http.api.jobs import JobView, job_view
 from gateway.http.routing import Caller, route
-from gateway.http.shapes import Limit, Page, Time, Upload, View, Words, paged
+from gateway.http.shapes import Limit, Page, Time, Uploads, View, Words, page
 from gateway.http.speaking import Once, compose, speak
 
 COMMANDS = {
@@ -81,10 +83,10 @@ class Search(Arguments):
 
 
 class Start(Once):
-    goal: str = Field("", max_length=200_000)
+    goal: str = Field("", max_length=bounds.LONGEST_TEXT)
     mode: Mode = Mode.COPILOT
     dir: str | None = Field(None, description="The folder to work in")
-    files: tuple[Upload, ...] = Field((), max_length=10)
+    files: Uploads = ()
     follow: bool = Field(True, description="Its pushes also go to your chats on other platforms")
 
 
@@ -114,9 +116,7 @@ def look(tx: Tx, caller: Caller, quest_id: int) -> QuestView | None:
     return quest_view(tx, caller, quest) if quest and quest.person_id == caller.id else None
 
 
-async def tell(
-    caller: Caller, quest: Quest, key: str, text: str, files: tuple[Upload, ...] = ()
-) -> Outcome:
+async def tell(caller: Caller, quest: Quest, key: str, text: str, files: Uploads = ()) -> Outcome:
     message = await compose(caller, key, text, files, quest=quest.id)
 
     def act(tx: Tx) -> Outcome:
@@ -139,14 +139,30 @@ def start(tx: Tx, caller: Caller, message: Inbound, *, follow: bool) -> Quest:
     if heard.mail_id and (new := quests.current(tx, heard.chat.id, caller.id)):
         mailbox.change(tx, heard.mail_id, quest_id=new.id)  # So that a retry finds it.
         others = [chat for chat in chats.direct(tx, caller.id) if chat.id != heard.chat.id]
-        # They get its pushes, but what is typed there still goes where it went before. Replies
-        # are shaped for the one that was used last.
-        for chat in sorted(others, key=lambda chat: chat.heard_at) if follow else ():
-            chats.follow(tx, chat.id, new.id, steers=True)
-            quests.change(tx, new.id, chat_id=chat.id)
+        if follow and others:
+            follow_everywhere(tx, new)
+            # Replies are shaped for the platform that was used last.
+            quests.change(tx, new.id, chat_id=max(others, key=lambda chat: chat.heard_at).id)
     if (quest := views.of_mail(tx, heard.chat.id, message.id)) is None:
         raise Refusal(ID_TAKEN)
     return quest
+
+
+def named_or_new(
+    tx: Tx, caller: Caller, quest_id: int | None, goal: str, workdir: Path | None = None
+) -> Quest:
+    """A home for a job or a council. Unlike /new, it wakes no agent and changes no chat's quest."""
+    if quest_id is not None:
+        return caller.own_quest(tx, quest_id)
+    quest = quests.create(tx, caller.id, goal, Mode.COPILOT, caller.services.host, workdir)
+    follow_everywhere(tx, quest)
+    return quest
+
+
+def follow_everywhere(tx: Tx, quest: Quest) -> None:
+    """Its person's chats get its pushes. What is typed there still goes where it went before."""
+    for chat in chats.direct(tx, quest.person_id):
+        chats.follow(tx, chat.id, quest.id, steers=True)
 
 
 @route("GET", "/quests")
@@ -157,8 +173,8 @@ async def every(caller: Caller, query: Search) -> Page[QuestView]:
 
     def read(tx: Tx) -> Page[QuestView]:
         rows = views.of_person(tx, caller.id, before, query.limit + 1, query.state, query.search)
-        shown, cursor = paged(rows, query.limit, lambda last: f"{last.updated_at!r}_{last.id}")
-        return Page[QuestView](items=[quest_view(tx, caller, q) for q in shown], next=cursor)
+        found = [quest_view(tx, caller, quest) for quest in rows]
+        return page(found, query.limit, lambda last: f"{last.updated_at!r}_{last.id}")
 
     return await caller.store.run(read)
 

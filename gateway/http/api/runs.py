@@ -9,14 +9,13 @@ from core.council.board import Board
 from core.council.personas import folded
 from core.errors import Missing, Refusal
 from core.language import Phrase
-from core.people import chats
-from core.quests import quests
 from core.store import Tx
 from core.views.councils import runs_of
 from gateway.councils import views
 from gateway.http.api.councils import library
-from gateway.http.routing import NO_QUEST, Caller, route
-from gateway.http.shapes import Page, Paging, Words, paged
+from gateway.http.api.quests import named_or_new
+from gateway.http.routing import Caller, route
+from gateway.http.shapes import Page, Paging, Words, page
 
 NO_RUN = Phrase("You have no council run {id}.", "你没有智囊团运行记录 {id}。")
 
@@ -28,11 +27,8 @@ class Which(Paging):
 @route("GET", "/council-runs")
 async def every(caller: Caller, query: Which) -> Page[views.RunSummary]:
     """List your runs, newest first."""
-    rows = await caller.store.run(
-        runs_of, caller.id, folded(query.council), query.before, query.limit + 1
-    )
-    shown, cursor = paged(rows, query.limit, lambda last: last.id)
-    return Page[views.RunSummary](items=list(map(views.RunSummary.of, shown)), next=cursor)
+    rows = await caller.store.run(runs_of, caller.id, folded(query.council), *query.window)
+    return page([views.RunSummary.of(run) for run in rows], query.limit)
 
 
 @route("POST", "/council-runs")
@@ -43,15 +39,7 @@ async def ask(caller: Caller, body: views.Question) -> views.RunGraph:
     council = await asyncio.to_thread(library(caller).councils.get, body.council)
 
     def request(tx: Tx) -> int:
-        if body.quest is None:
-            mode, host = quests.Mode.COPILOT, caller.services.host
-            quest = quests.create(tx, caller.id, body.question, mode, host)
-            for chat in chats.direct(tx, caller.id):
-                chats.follow(tx, chat.id, quest.id, steers=True)
-        elif (found := quests.find(tx, body.quest)) and found.person_id == caller.id:
-            quest = found
-        else:
-            raise Missing(NO_QUEST(id=body.quest))
+        quest = named_or_new(tx, caller, body.quest, body.question)
         return lifecycle.request(tx, quest, body.question, council.id)
 
     return await read(caller, str(await caller.store.run(request)))

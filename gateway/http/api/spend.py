@@ -9,7 +9,7 @@ from core.quests import spending
 from core.quests.quests import Quest
 from core.views import quests as views
 from gateway.http.routing import Caller, route
-from gateway.http.shapes import Page, Paging, Time, View, paged
+from gateway.http.shapes import Page, Paging, Time, View, page
 
 
 class GaugeView(View):
@@ -58,14 +58,12 @@ async def total(caller: Caller, quest: Quest) -> Spend:
 @route("GET", "/quests/{quest}/calls")
 async def calls(caller: Caller, quest: Quest, query: Paging) -> Page[CallView]:
     """List a quest's model calls, newest first."""
-    rows = await caller.store.run(views.model_calls_of, quest.id, query.before, query.limit + 1)
-    shown, cursor = paged(rows, query.limit, lambda last: last.id)
-    return Page[CallView](items=[CallView.model_validate(row) for row in shown], next=cursor)
+    rows = await caller.store.run(views.model_calls_of, quest.id, *query.window)
+    return page([CallView.model_validate(row) for row in rows], query.limit)
 
 
 @route("GET", "/quests/{quest}/turns")
 async def turns(caller: Caller, quest: Quest, query: Paging) -> Page[TurnView]:
     """List a quest's turns, newest first."""
-    rows = await caller.store.run(views.turns_of, quest.id, query.before, query.limit + 1)
-    shown, cursor = paged(rows, query.limit, lambda last: last.id)
-    return Page[TurnView](items=[TurnView.model_validate(row) for row in shown], next=cursor)
+    rows = await caller.store.run(views.turns_of, quest.id, *query.window)
+    return page([TurnView.model_validate(row) for row in rows], query.limit)

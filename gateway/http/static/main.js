@@ -1,32 +1,42 @@
 // The frame around every page, and the choice of page from the address.
 
 import { get } from "./lib/api.js";
-import { h, icon } from "./lib/dom.js";
+import { fill, h, icon } from "./lib/dom.js";
 import { language, setLanguage, t } from "./lib/language.js";
-import { connect } from "./lib/live.js";
-import { problem, toast } from "./lib/widgets.js";
+import { connect, drawInto } from "./lib/live.js";
+import { signOut } from "./lib/session.js";
+import { confirmed, problem, toast, tool } from "./lib/widgets.js";
+import chatPage from "./pages/chat.js";
+import connectorsPage from "./pages/connectors.js";
+import councilEditor from "./pages/council-editor.js";
+import councilsPage from "./pages/councils.js";
+import outboxPage from "./pages/outbox.js";
+import personaEditor from "./pages/persona-editor.js";
+import questPage from "./pages/quest.js";
+import questsPage from "./pages/quests.js";
+import runPage from "./pages/run.js";
 
-// Each is an address, its section, and the module that draws it.
+// Each is an address, its section, and what draws it. None is imported on demand, because a browser
+// never again asks for a module that failed to load, as one would during a restart.
 const PAGES = [
-  [/^quests$/, "quests", "quests"],
-  [/^quests\/(\d+)(?:\/(\w+))?$/, "quests", "quest"],
-  [/^chat$/, "chat", "chat"],
-  [/^councils$/, "councils", "councils"],
-  [/^councils\/(?:new|edit\/(.+))$/, "councils", "council-editor"],
-  [/^personas\/(?:new|edit\/(.+))$/, "councils", "persona-editor"],
-  [/^runs\/(\d+)$/, "councils", "run"],
-  [/^outbox$/, "outbox", "outbox"],
-  [/^connectors$/, "connectors", "connectors"],
+  [/^quests$/, "quests", questsPage],
+  [/^quests\/(\d+)(?:\/(\w+))?$/, "quests", questPage],
+  [/^chat$/, "chat", chatPage],
+  [/^councils$/, "councils", councilsPage],
+  [/^councils\/(?:new|edit\/(.+))$/, "councils", councilEditor],
+  [/^personas\/(?:new|edit\/(.+))$/, "councils", personaEditor],
+  [/^runs\/(\d+)$/, "councils", runPage],
+  [/^outbox$/, "outbox", outboxPage],
+  [/^connectors$/, "connectors", connectorsPage],
 ];
 
 const root = document.documentElement;
 const main = document.querySelector("main");
-if (localStorage.theme) root.dataset.theme = localStorage.theme;
-const me = await get("/me");
+let me;
 let leaving = new AbortController();
 
 function switchLanguage() {
-  setLanguage((localStorage.language = language === "zh" ? "en" : "zh"));
+  localStorage.language = language === "zh" ? "en" : "zh";
   show();
 }
 
@@ -39,42 +49,41 @@ function drawShell(current) {
   const sections = ["quests", "chat", "councils", "outbox", ...(me.is_owner ? ["connectors"] : [])];
   const link = (name) =>
     h("a", { href: `#/${name}`, "aria-current": name === current && "page" }, icon(name), t(`nav.${name}`));
-  document.querySelector("#shell").replaceChildren(
+  document.title = `${t(`nav.${current}`)} · questgate`;
+  fill(document.querySelector("#shell"),
     h("a.brand", { href: "#/quests" }, h("img", { src: "/static/icon.svg", alt: "" }), "questgate"),
     h("nav", sections.map(link)),
     h("div.switches",
       h("button.quiet", { onclick: switchLanguage }, t("otherLanguage")),
-      h("button.quiet", { onclick: switchTheme, "aria-label": t("theme"), title: t("theme") }, icon("theme"))),
-  );
+      tool("theme", t("theme"), switchTheme),
+      tool("signOut", t("signOut"), () => confirmed(t("sureSignOut"), t("signOut"), signOut))));
+}
+
+async function page(signal) {
+  me ??= await get("/me");
+  setLanguage(localStorage.language ?? me.language ?? language);
+  const address = location.hash.slice(2);
+  const [pattern, section, draw] = PAGES.find(([each]) => each.test(address)) ?? [];
+  if (!pattern) {
+    const { items } = await get("/quests", { limit: 1 });
+    return signal.aborted ? null : location.replace(items.length ? "#/quests" : "#/chat");
+  }
+  drawShell(section);
+  return draw(signal, ...address.match(pattern).slice(1).map((part) => part && decodeURIComponent(part)));
 }
 
 async function show() {
   leaving.abort();
   const { signal } = (leaving = new AbortController());
-  const address = location.hash.slice(2);
-  const [pattern, section, module] = PAGES.find(([each]) => each.test(address)) ?? [];
-  if (!pattern) {
-    const { items } = await get("/quests", { limit: 1 });
-    return location.replace(items.length ? "#/quests" : "#/chat");
-  }
-  drawShell(section);
-  document.title = `${t(`nav.${section}`)} · questgate`;
-  let page;
-  try {
-    const given = address.match(pattern).slice(1).map((part) => part && decodeURIComponent(part));
-    page = await (await import(`./pages/${module}.js`)).default(signal, ...given);
-  } catch (error) {
-    page = h("div.page", problem(error.message));
-  }
+  await drawInto(main, signal, page, (trouble) => h("div.page", problem(trouble)));
   if (signal.aborted) return;
-  document.body.dataset.page = module;
-  main.replaceChildren(page);
   main.scrollTop = 0;
+  if (!matchMedia("(pointer: coarse)").matches) main.querySelector(".composer textarea")?.focus(); // A phone would raise its keyboard.
 }
 
 // So that a handler need not catch a refusal only to show it.
 addEventListener("unhandledrejection", (event) => toast(event.reason.message, "bad"));
 addEventListener("hashchange", show);
-setLanguage(localStorage.language ?? me.language ?? language);
+if (localStorage.theme) root.dataset.theme = localStorage.theme;
 connect();
 show();

@@ -1,7 +1,14 @@
 // Calls to the gateway's HTTP API, the same one that scripts use.
 
 import { language, t } from "./language.js";
+import { askToSignIn, seal } from "./session.js";
 
+const FROM_A_PROXY = [502, 503, 504]; // The gateway behind it is away.
+
+/** The gateway did not answer. */
+export class Away extends Error {}
+
+/** The gateway answered no. */
 export class Refusal extends Error {
   constructor(text, status) {
     super(text);
@@ -10,17 +17,17 @@ export class Refusal extends Error {
 }
 
 export function url(path, query = {}) {
-  const given = Object.entries(query).filter(([, value]) => (value ?? "") !== "");
-  return `/api${path}${given.length ? `?${new URLSearchParams(given)}` : ""}`;
+  const given = Object.entries({ ...query, seal }).filter(([, value]) => (value ?? "") !== "");
+  return `/api${path}?${new URLSearchParams(given)}`;
 }
 
 export async function call(method, path, { query, body, signal } = {}) {
   const headers = { "Accept-Language": language, "Content-Type": "application/json" };
   const response = await fetch(url(path, query), { method, headers, signal, body: JSON.stringify(body) }).catch(() => null);
-  if (!response) throw new Error(t("unreachable"));
-  if (response.status === 401) location.reload();
+  if (!response || FROM_A_PROXY.includes(response.status)) throw new Away(t("unreachable"));
+  if (response.status === 401) askToSignIn();
   if (response.ok) return response.json();
-  throw new (response.status < 500 ? Refusal : Error)(await response.text(), response.status);
+  throw new Refusal(await response.text(), response.status);
 }
 
 export const get = (path, query, signal) => call("GET", path, { query, signal });

@@ -13,6 +13,7 @@ const ICONS = {
   up: "M6 14l6-6 6 6",
   plus: "M12 5v14M5 12h14",
   close: "M7 7l10 10M17 7 7 17",
+  signOut: "M10 4H5v16h5m4-12 4 4-4 4m4-4H9",
   more: "M5 12h.500m6.25 0h.500m6.25 0h.500",
   folder: "M3 6h6l2 2.5h10V19H3z",
   file: "M6 3h8l4 4v14H6zm8 0v4h4",
@@ -42,7 +43,18 @@ export const svg = (selector, ...rest) =>
 
 export const icon = (name) => svg("svg.icon", { viewBox: "0 0 24 24", "aria-hidden": "true" }, svg("path", { d: ICONS[name] }));
 
-export const fill = (node, ...children) => node.replaceChildren(...nodesOf(children));
+/** If `redraw` replaces the control that has the focus, its like in the same place takes that over. */
+function keepingFocus(parent, redraw) {
+  const focused = document.activeElement;
+  if (!parent.contains(focused)) return redraw();
+  const alike = () => [...parent.querySelectorAll(focused.tagName)].filter((each) => each.className === focused.className);
+  const before = alike();
+  redraw();
+  const heir = alike()[before.indexOf(focused)];
+  if (heir === focused || !before.includes(heir)) heir?.focus({ preventScroll: true });
+}
+
+export const fill = (node, ...children) => keepingFocus(node, () => node.replaceChildren(...nodesOf(children)));
 
 /** The gateway's rendering of Markdown, in which any HTML of the author's has become text. */
 export function rich(html) {
@@ -62,6 +74,8 @@ export function sync(parent, items, draw) {
     drawnFrom.set(node, data);
     return node;
   });
-  for (const node of [...parent.children]) if (!nodes.includes(node)) node.remove();
-  nodes.forEach((node, place) => parent.children[place] === node || parent.insertBefore(node, parent.children[place] ?? null));
+  keepingFocus(parent, () => {
+    for (const node of [...parent.children]) if (!nodes.includes(node)) node.remove();
+    nodes.forEach((node, place) => parent.children[place] === node || parent.insertBefore(node, parent.children[place] ?? null));
+  });
 }

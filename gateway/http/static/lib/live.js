@@ -1,8 +1,9 @@
 // One stream of changes for the whole page. The gateway says what changed, and parts read it again.
 
-import { pause, Refusal } from "./api.js";
+import { Away, get, pause, Refusal, url } from "./api.js";
+import { fill } from "./dom.js";
 import { t } from "./language.js";
-import { toast } from "./widgets.js";
+import { problem, toast } from "./widgets.js";
 
 const listeners = new Set();
 let source = null;
@@ -12,7 +13,7 @@ export function connect() {
   source?.close();
   // A browser has only six connections to a host, so hidden tabs give theirs up.
   if (document.hidden) return;
-  const opened = (source = new EventSource("/api/events"));
+  const opened = (source = new EventSource(url("/events")));
   opened.addEventListener("change", (event) => listeners.forEach((listener) => listener(JSON.parse(event.data))));
   opened.onopen = () => {
     warning = warning?.remove();
@@ -20,12 +21,32 @@ export function connect() {
   };
   opened.onerror = () => {
     warning ??= toast(t("reconnecting"), "warn", { stays: true });
-    // It retries by itself unless it was answered with an error, as by a proxy.
-    if (opened.readyState === EventSource.CLOSED) setTimeout(() => source === opened && connect(), 3000);
+    // It retries by itself unless it was answered with an error: a proxy's, or one that means signing in again.
+    if (opened.readyState !== EventSource.CLOSED) return;
+    get("/me").catch(() => {});
+    setTimeout(() => source === opened && connect(), 3000);
   };
 }
 
 document.addEventListener("visibilitychange", connect);
+
+/**
+ * Show in `parent` what `draw` makes, until `signal` aborts. An error is shown as `instead` draws it,
+ * and if it was only that the gateway is away, `draw` is tried again.
+ */
+export async function drawInto(parent, signal, draw, instead = problem) {
+  for (; !signal.aborted; await pause(1000)) {
+    const failed = new AbortController(); // Ends whatever a failed try had begun to follow.
+    try {
+      const drawn = await draw(AbortSignal.any([signal, failed.signal]));
+      return signal.aborted || fill(parent, drawn);
+    } catch (error) {
+      failed.abort();
+      if (!signal.aborted) fill(parent, instead(error.message));
+      if (!(error instanceof Away)) return;
+    }
+  }
+}
 
 export const about = (what, id) => (change) => change.what === what && (id === undefined || change.id === id);
 

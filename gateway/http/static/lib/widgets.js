@@ -15,9 +15,10 @@ const TONES = {
 export const toneOf = (state) => Object.keys(TONES).find((tone) => TONES[tone].includes(state)) ?? "";
 export const badge = (state, label) => h(`span.badge.${toneOf(state)}`, label);
 export const chip = (label, tone = "") => h(`span.chip.${tone}`, label);
-export const problem = (text) => text && h("p.problem", text);
+export const problem = (text) => text && h("p.problem", { role: "alert" }, text);
 export const blank = (text, ...more) => h("div.blank", h("p", text), more);
 export const facts = (...items) => h("div.facts", items.filter(Boolean).map((item) => h("span", item)));
+export const tool = (name, label, onclick) => h("button.quiet", { type: "button", "aria-label": label, title: label, onclick }, icon(name));
 export const backTo = (href) => h("a.button.quiet.back", { href, "aria-label": t("back") }, icon("back"));
 export const heading = (title, ...actions) => h("div.heading", h("h1", title), actions);
 export const section = (title, ...actions) => h("div.heading", h("h2", title), actions);
@@ -34,14 +35,15 @@ export function toast(text, tone = "", { stays = false } = {}) {
   return node;
 }
 
-/** A button that cannot be pressed again while its work is under way. */
+/** A button that cannot be pressed again while its work is under way. Disabling it would drop the focus. */
 export function action(selector, label, work) {
   async function onclick() {
-    button.disabled = true;
+    if (button.ariaDisabled) return;
+    button.ariaDisabled = true;
     try {
       await work();
     } finally {
-      button.disabled = false;
+      button.ariaDisabled = null;
     }
   }
   const button = h(selector, { type: "button", onclick }, label);
@@ -74,7 +76,7 @@ export function dialog(title, content, { label, tone = "primary", submit } = {})
   }
   const cancel = h("button", { type: "button", onclick: () => node.close() }, t(submit ? "cancel" : "close"));
   const buttons = h("div.row.end", cancel, submit && h(`button.${tone}`, label));
-  const node = h("dialog", { onclose: () => node.remove() }, h("form.stack", { onsubmit }, h("h2", title), content, trouble, buttons));
+  const node = h("dialog", { "aria-label": title, onclose: () => node.remove() }, h("form.stack", { onsubmit }, h("h2", title), content, trouble, buttons));
   document.body.append(node);
   addEventListener("hashchange", () => node.close(), { once: true });
   node.showModal();

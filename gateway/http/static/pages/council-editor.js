@@ -4,14 +4,13 @@ import { get } from "../lib/api.js";
 import { fill, h, icon } from "../lib/dom.js";
 import { choice, field, group, line, number, prose, several, toggle, words } from "../lib/forms.js";
 import { t, term, terms } from "../lib/language.js";
-import { chip, section, segments } from "../lib/widgets.js";
+import { chip, section, segments, tool } from "../lib/widgets.js";
 import { editor, identity } from "../parts/editing.js";
 
 const newRole = (role) => ({ role, required: true, count: null, members: [], categories: [], capabilities: [], preferred_tags: [], excluded_tags: [], input: null, output: null });
 const newStep = (id, role) => ({ id, role, instructions: "", input: null, output: null, max_rounds: 12, timeout_seconds: 600, retries: 2, approval: false });
 const formats = () => [[null, t("usual")], ...terms("format")];
 const advanced = (...content) => h("details", h("summary.link", t("advanced")), h("div.stack", content));
-const tool = (name, label, onclick) => h("button.quiet", { type: "button", "aria-label": label, title: label, onclick }, icon(name));
 
 function purpose({ draft, usualSteps, isNew, redraw }) {
   const { workflow } = draft;
@@ -100,6 +99,7 @@ export default async function councilEditor(signal, id) {
     if (place > at && !form.reportValidity()) return;
     at = place;
     redraw();
+    body.querySelector("[aria-current]").focus();
     form.parentElement.scrollTop = 0;
   }
 

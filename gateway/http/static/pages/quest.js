@@ -3,19 +3,26 @@
 import { call, get, say } from "../lib/api.js";
 import { fill, h, icon, sync } from "../lib/dom.js";
 import { t, term } from "../lib/language.js";
-import { about, live } from "../lib/live.js";
-import { action, backTo, blank, confirmed, facts, problem } from "../lib/widgets.js";
+import { about, drawInto, live } from "../lib/live.js";
+import { action, backTo, blank, confirmed, facts } from "../lib/widgets.js";
 import { composer } from "../parts/composer.js";
 import { conversation } from "../parts/conversation.js";
+import documents from "../parts/documents.js";
+import graph from "../parts/graph.js";
+import jobs from "../parts/jobs.js";
+import memory from "../parts/memory.js";
+import prompts from "../parts/prompts.js";
 import { question } from "../parts/questions.js";
+import spend from "../parts/spend.js";
 import { questBadge } from "../parts/status.js";
 
-const SIDES = ["jobs", "documents", "memory", "graph", "spend", "prompts"];
+const SIDES = { jobs, documents, memory, graph, spend, prompts };
 
 function header(quest) {
   const path = `/quests/${quest.id}`;
   const control = (selector, name) => action(selector, t(`do.${name}`), () => say(`${path}/control`, { action: name }));
   const remove = () => confirmed(t("sureDelete", { id: quest.id }), t("delete"), () => call("DELETE", path));
+  const isWaiting = quest.state === "parked" && ["job", "question", "council"].includes(quest.reason); // It will go on by itself.
   const menu = h("div.menu", { id: "menu", popover: "auto", onclick: () => menu.hidePopover() },
     quest.state !== "paused" && control("button", "pause"),
     control("button", quest.mode === "copilot" ? "autonomous" : "copilot"),
@@ -26,7 +33,7 @@ function header(quest) {
     h("div.grow",
       h("h1.clipped", { title: quest.goal }, quest.goal.slice(0, 200) || quest.title || t("untitled")),
       facts(questBadge(quest), `#${quest.id}`, term("mode", quest.mode), quest.stage && term("stage", quest.stage), quest.agent)),
-    quest.state === "working" ? control("button", "stop") : control("button.primary", "resume"),
+    quest.state === "working" ? control("button", "stop") : control(isWaiting ? "button" : "button.primary", "resume"),
     h("button.quiet", { popovertarget: "menu", "aria-label": t("actions") }, icon("more")),
     menu);
 }
@@ -53,7 +60,6 @@ export default async function questPage(signal, number, first) {
   const node = h("div.screen.split", top, tabs, h("div.talk", talk.node, asked, composer(`quest-${id}`, talk.send)), side);
   let quest, shown;
   let leaving = new AbortController();
-  signal.addEventListener("abort", () => leaving.abort());
 
   async function read() {
     try {
@@ -62,29 +68,27 @@ export default async function questPage(signal, number, first) {
       if (quest && error.status === 404 && !signal.aborted) location.hash = "#/quests";
       throw error;
     }
-    const { latest, jobs, updated_at, ...steady } = quest; // So that an open menu stays open.
-    sync(top, [steady], header);
+    sync(top, [{ ...quest, latest: "", jobs: [], updated_at: 0 }], header); // So that an open menu stays open.
     sync(asked, quest.questions, (each) => question(id, each));
     talk.pin(quest.questions.map((each) => each.id));
     talk.node.classList.toggle("working", quest.state === "working");
     document.title = `${quest.title || t("untitled")} · questgate`;
   }
 
-  async function open(name) {
+  function open(name) {
     node.dataset.tab = name;
-    const wanted = name === "chat" ? (shown ?? SIDES[0]) : name;
+    const wanted = name === "chat" ? (shown ?? "jobs") : name;
     const choose = (each) => (history.replaceState(null, "", `#/quests/${id}/${each}`), open(each));
-    fill(tabs, ["chat", ...SIDES].map((each) =>
+    fill(tabs, ["chat", ...Object.keys(SIDES)].map((each) =>
       h("button", { "data-name": each, "aria-current": each === name && "page", "data-beside": each === wanted, onclick: () => choose(each) }, t(`tab.${each}`))));
     if (wanted === shown) return;
     leaving.abort();
-    const mine = (leaving = new AbortController()).signal;
-    const part = await import(`../parts/${(shown = wanted)}.js`);
-    const drawn = await part.default(mine, quest).catch((error) => problem(error.message));
-    if (!mine.aborted) fill(side, drawn);
+    leaving = new AbortController();
+    shown = wanted;
+    drawInto(side, AbortSignal.any([signal, leaving.signal]), (mine) => SIDES[wanted](mine, quest));
   }
 
   await live(signal, (change) => about("quest", id)(change) || change.what === "deleted", read);
-  if (!signal.aborted) open(SIDES.includes(first) ? first : "chat");
+  if (!signal.aborted) open(Object.hasOwn(SIDES, first) ? first : "chat");
   return node;
 }

@@ -1,11 +1,17 @@
 // The box in which a message is written, with its files and a list of commands.
 
+import { get } from "../lib/api.js";
 import { fill, h, icon } from "../lib/dom.js";
 import { bytes } from "../lib/format.js";
 import { t } from "../lib/language.js";
-import { get } from "../lib/api.js";
+import { tool } from "../lib/widgets.js";
 
 const MOST_BYTES = 50 * 2 ** 20;
+const SLOW_MILLISECONDS = 400;
+let underWay = 0;
+
+// A message that waits for the gateway lives only in this tab.
+addEventListener("beforeunload", (event) => underWay && event.preventDefault());
 
 function encoded(file) {
   return new Promise((resolve, reject) => {
@@ -21,6 +27,7 @@ export function composer(name, send) {
   let files = [];
   let commands = null;
   const tray = h("div.row.tray");
+  const unsent = h("div.unsent");
   const hints = h("div.hints");
   const input = h("textarea", { rows: 1, value: sessionStorage[name] ?? "", placeholder: t("write"), "aria-label": t("write") });
   const picker = h("input", { type: "file", multiple: true, hidden: true });
@@ -52,12 +59,19 @@ export function composer(name, send) {
     if (sent.reduce((sum, file) => sum + file.size, 0) > MOST_BYTES) throw new Error(t("tooLarge", { limit: bytes(MOST_BYTES) }));
     write("");
     hold([]);
+    const note = h("small.clipped", t("sending", { what: text || sent[0].name }));
+    const noting = setTimeout(() => unsent.append(note), SLOW_MILLISECONDS);
+    underWay++;
     try {
       await send({ text, files: await Promise.all(sent.map(encoded)) });
     } catch (error) {
       write([text, input.value].filter(Boolean).join("\n"));
       hold([...sent, ...files]);
       throw error;
+    } finally {
+      underWay--;
+      clearTimeout(noting);
+      note.remove();
     }
   }
 
@@ -73,12 +87,17 @@ export function composer(name, send) {
     // Enter also confirms a choice in a Chinese input method, and on a phone it starts a line.
     const isComposing = event.isComposing || event.keyCode === 229;
     if (event.key === "Enter" && !event.shiftKey && !isComposing && !matchMedia("(pointer: coarse)").matches) onsubmit(event);
+    if (event.key === "Escape") fill(hints);
+    if (event.key === "Tab" && !event.shiftKey && hints.firstChild) {
+      event.preventDefault();
+      hints.firstChild.click();
+    }
   };
   picker.onchange = (event) => (take(event, picker.files), (picker.value = ""));
   const dropping = { ondragover: (event) => event.preventDefault(), ondrop: (event) => take(event, event.dataTransfer.files) };
-  return h("form.composer", { onsubmit, ...dropping }, hints, tray,
+  return h("form.composer", { onsubmit, ...dropping }, hints, unsent, tray,
     h("div.box",
-      h("button.quiet", { type: "button", "aria-label": t("attach"), title: t("attach"), onclick: () => picker.click() }, icon("attach")),
+      tool("attach", t("attach"), () => picker.click()),
       picker, input,
       h("button.primary", { "aria-label": t("send"), title: t("send") }, icon("send"))));
 }

@@ -1,6 +1,6 @@
 // A conversation that grows at its end and is read backward on request.
 
-import { get } from "../lib/api.js";
+import { get, url } from "../lib/api.js";
 import { h, icon, rich } from "../lib/dom.js";
 import { clock } from "../lib/format.js";
 import { t } from "../lib/language.js";
@@ -9,9 +9,13 @@ import { action } from "../lib/widgets.js";
 
 export const isPicture = (name) => /\.(png|jpe?g|gif|webp)$/i.test(name);
 
-function attached({ name, url }) {
-  if (url && isPicture(name)) return h("a.picture", { href: url }, h("img", { src: url, alt: name }));
-  return h(url ? "a.chip" : "span.chip", { href: url }, icon("file"), name);
+function attached(file) {
+  const href = file.url && url(file.url.replace(/^\/api/, ""));
+  const chip = h(href ? "a.chip" : "span.chip", { href }, icon("file"), file.name);
+  if (!href || !isPicture(file.name)) return chip;
+  const onerror = () => picture.replaceWith(chip); // An old one is no longer kept.
+  const picture = h("a.picture", { href }, h("img", { src: href, alt: file.name, onerror }));
+  return picture;
 }
 
 function drawn(entry, send, isLabelled) {

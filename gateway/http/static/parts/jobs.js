@@ -1,10 +1,10 @@
 // A quest's jobs, and the chosen one's curves and log.
 
 import { get, pause, Refusal, say, url } from "../lib/api.js";
-import { fill, h, sync } from "../lib/dom.js";
+import { h, sync } from "../lib/dom.js";
 import { ago } from "../lib/format.js";
 import { t, term } from "../lib/language.js";
-import { about, live } from "../lib/live.js";
+import { about, drawInto, live } from "../lib/live.js";
 import { keepAtEnd } from "../lib/scrolling.js";
 import { badge, blank, confirmed, facts, pages, section } from "../lib/widgets.js";
 import { curves } from "./curves.js";
@@ -43,13 +43,16 @@ function summary(job) {
     progress(job));
 }
 
-function detail(signal, job) {
+async function detail(signal, job) {
   const [top, charts, screen] = [h("div"), h("div.charts"), h("pre")];
   const pane = h("div.log", { tabindex: 0, role: "region", "aria-label": t("log") }, screen);
   keepAtEnd(pane, screen);
   const draw = async () => sync(charts, (await get(`/jobs/${job.id}/curves`)).panels, curves);
-  live(signal, about("quest", job.quest_id), async () => sync(top, [await get(`/jobs/${job.id}`)], summary));
-  live(signal, () => false, draw, { breath: REDRAW }).then((again) => follow(signal, job, screen, again));
+  const [redraw] = await Promise.all([
+    live(signal, () => false, draw, { breath: REDRAW }),
+    live(signal, about("quest", job.quest_id), async () => sync(top, [await get(`/jobs/${job.id}`)], summary)),
+  ]);
+  follow(signal, job, screen, redraw);
   const whole = h("a", { href: url(`/quests/${job.quest_id}/download`, { path: job.log, own: true }) }, t("download"));
   return h("div.stack", top, charts, section(t("log"), whole), pane);
 }
@@ -58,18 +61,17 @@ export default async function jobsSide(signal, quest) {
   const [chosen, rows] = [h("div"), h("div.list")];
   let leaving = new AbortController();
   let [shown, isPinned] = [null, false];
-  signal.addEventListener("abort", () => leaving.abort());
 
   function show(job) {
     leaving.abort();
     leaving = new AbortController();
     shown = job.id;
-    fill(chosen, detail(leaving.signal, job));
+    return drawInto(chosen, AbortSignal.any([signal, leaving.signal]), (mine) => detail(mine, job));
   }
 
-  function pick(job) {
+  async function pick(job) {
     isPinned = true;
-    show(job);
+    await show(job);
     chosen.scrollIntoView({ block: "start" });
   }
 
@@ -80,7 +82,7 @@ export default async function jobsSide(signal, quest) {
   await live(signal, about("quest", quest.id), async () => {
     const jobs = await list.read();
     const obvious = jobs.find((job) => !job.ended_at) ?? jobs[0];
-    if (obvious && !isPinned && obvious.id !== shown && !signal.aborted) show(obvious);
+    if (obvious && !isPinned && obvious.id !== shown) show(obvious);
   });
   return h("div.stack", chosen, list.node);
 }

@@ -1,0 +1,21 @@
+// Being signed in. The cookie opens only the page; the API also wants the seal that is kept here.
+
+const given = location.hash.match(/^#seal=(\w+)$/)?.[1];
+if (given) {
+  if (given !== localStorage.seal) sessionStorage.clear(); // The drafts were someone else's.
+  localStorage.seal = given;
+  history.replaceState(null, "", "/");
+}
+
+export const seal = localStorage.seal;
+
+export const askToSignIn = () => location.replace("/signin");
+
+export function signOut() {
+  delete localStorage.seal;
+  sessionStorage.clear();
+  askToSignIn();
+}
+
+// The person has signed out, or another has signed in, in another tab.
+addEventListener("storage", () => localStorage.seal === seal || location.reload());
