@@ -8,7 +8,7 @@ from aiohttp import web
 
 from gateway.hosting import Connectors
 from gateway.http import access, listeners, mcp
-from gateway.http.operations import Monitoring
+from gateway.http.monitoring import Monitoring
 from gateway.services import Services
 
 if TYPE_CHECKING:

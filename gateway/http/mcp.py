@@ -7,10 +7,8 @@ from typing import TYPE_CHECKING
 
 from aiohttp import web
 
-from core.errors import Refusal
-from core.people import accounts
 from core.people.tokens import Scope
-from gateway.http.access import SERVICES, bearer_of, person_of
+from gateway.http.access import SERVICES, bearer_of
 
 if TYPE_CHECKING:
     from gateway.mcp.transport import Endpoint
@@ -36,16 +34,3 @@ async def serve(request: web.Request) -> web.StreamResponse:
         if not loaded:
             loaded.append(module.Endpoint(request.app[SERVICES]))
     return await loaded[0].handle(request, bearer)
-
-
-@routes.get("/api/token")
-async def token(request: web.Request) -> web.Response:
-    """The owner fetches another person's token, to hand it to them."""
-    person_of(request, only_owner=True)
-    services, name = request.app[SERVICES], request.query.get("person", "")
-    if (person := await services.store.run(accounts.named, name)) is None:
-        raise Refusal(
-            f"There is nobody named {name!r}. A person has the name given to `questgate pair`, or "
-            "if an `allow` list admitted them, one like telegram:5002."
-        )
-    return web.json_response({"token": services.tokens.issue(Scope.PERSON, person.id)})

@@ -12,7 +12,7 @@ from connectors.base import Condition, Health
 from core import secrets
 from core.people.tokens import Scope
 from gateway import logs
-from gateway.http.operations import PATIENCE, is_dead
+from gateway.http.monitoring import PATIENCE, is_dead
 from tests.simulators.server import until
 
 
