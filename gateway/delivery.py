@@ -125,9 +125,12 @@ class Courier:
             # A command's answer names what it cannot show in the same breath, and has not failed.
             notes = [FILE_NOT_DELIVERED(name=_name(file), reason=NO_FILES) for file in files]
             words, files = await self._store.run(_said, due.chat, row, join([words, *notes])), []
+        is_huge = limits.max_file_bytes and len(words) > 2 * due.most_parts * limits.max_chars
+        # Only its start will show, and formatting the rest would hold up every other chat.
+        words = words[: 2 * limits.max_chars] if is_huge else words
         whole = connector.format(row.label, words, row.markdown)
         parts = connector.split(whole, limits.max_chars)
-        if len(parts) > due.most_parts and limits.max_file_bytes:
+        if is_huge or (len(parts) > due.most_parts and limits.max_file_bytes):
             name, text = "message.md" if row.markdown else "message.txt", row.text.encode()
             file = await asyncio.to_thread(self._services.spool.add, name, io.BytesIO(text))
             parts = [parts[0], Part(file=file)]

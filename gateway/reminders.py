@@ -11,7 +11,7 @@ class Reminders:
         self._lanes = Lanes(store.signals, Topic.QUESTION, lambda n: store.run(questions.attend, n))
 
     async def start(self) -> None:
-        for question in await self._store.run(questions.all_open):
+        for question in await self._store.run(questions.alarmed):
             self._store.signals.send(Topic.QUESTION, question.id)
 
     async def close(self) -> None:

@@ -19,6 +19,8 @@ from core.store.schema import deliveries, follows, parts, pushes, quests
 from core.text import storable
 
 LONGEST_DETAIL = 600  # It is indexed, and may be whatever a platform answered.
+HELD_IN_VIEW = 200
+MOST_MISHAPS = 2000  # That are counted, of each kind. They pile up, where what waits does not.
 
 
 class State(StrEnum):
@@ -92,7 +94,16 @@ _DELIVERIES = select(
 ).select_from(deliveries.join(pushes).outerjoin(quests))
 _OF_CHAT = deliveries.c.chat_id == bindparam("chat")
 _IS_PENDING, _IS_HELD = deliveries.c.state == State.PENDING, deliveries.c.state == State.HELD
-_QUEUE = _DELIVERIES.where(_IS_PENDING | _IS_HELD, _OF_CHAT)
+_NEWEST = (
+    select(deliveries.c.id)
+    .where(deliveries.c.state == bindparam("state"), _OF_CHAT)
+    .order_by(deliveries.c.id.desc())
+    .limit(bindparam("most"))
+    .correlate(None)
+)
+_QUEUE = _DELIVERIES.where(_IS_PENDING, _OF_CHAT).union_all(
+    _DELIVERIES.where(deliveries.c.id.in_(_NEWEST))
+)
 _GET = _DELIVERIES.where(deliveries.c.id == bindparam("id"), _OF_CHAT)
 _EXISTS = select(deliveries.c.id).where(deliveries.c.id == bindparam("id"))
 _RECENT = (
@@ -126,15 +137,18 @@ _CAUSE = (chat_table.c.connector, deliveries.c.reason, deliveries.c.attempts)
 _TROUBLE = (
     select(*_CAUSE, func.count())
     .select_from(deliveries.join(chat_table).join(pushes))
-    .where(_OF_CHAT, deliveries.c.state == bindparam("state"), deliveries.c.reason.is_not(None))
+    .where(deliveries.c.id.in_(_NEWEST), deliveries.c.reason.is_not(None))
     .where(pushes.c.created_at > bindparam("since"))
     .group_by(*_CAUSE)
 )
 
 
 def queue(tx: Tx, chat_id: int) -> list[Delivery]:
-    """What is pending or held for a chat, oldest first."""
-    return sorted(tx.all(Delivery, _QUEUE, chat=chat_id))
+    """What is pending for a chat, and the latest of what is held, oldest first.
+
+    Whatever releases one held push releases them all, so the rest need no looking at till then.
+    """
+    return sorted(tx.all(Delivery, _QUEUE, chat=chat_id, state=State.HELD, most=HELD_IN_VIEW))
 
 
 def get(tx: Tx, chat_id: int, delivery_id: int) -> Delivery | None:
@@ -167,7 +181,8 @@ def troubles(tx: Tx, chat_id: int) -> list[Trouble]:
     spans = {State.PENDING: 0, State.HELD: 0, State.FAILED: yesterday, State.UNCONFIRMED: yesterday}
     counts: Counter[tuple[str, State, str]] = Counter()
     for state, since in spans.items():
-        found = tx.rows(_TROUBLE, chat=chat_id, state=state, since=since)
+        most = MOST_MISHAPS if since else 2**31 - 1
+        found = tx.rows(_TROUBLE, chat=chat_id, state=state, since=since, most=most)
         for connector, reason, attempts, count in found:
             released = state == State.PENDING and not attempts  # By the message that asks.
             counts[connector, State.HELD if released else state, reason] += count

@@ -9,7 +9,7 @@ from core.signals import Topic
 from core.store import Tx
 from core.store.schema import follows, jobs, mail, pushes, questions, quests, steps, turns, usage
 
-BATCH = 1000
+BATCH = 500
 
 
 def _some(table: Table) -> ColumnElement[bool]:

@@ -4,7 +4,7 @@ from collections.abc import Sequence
 from enum import StrEnum, auto
 from typing import NamedTuple
 
-from sqlalchemy import bindparam
+from sqlalchemy import bindparam, func, select
 
 from core.errors import Refusal
 from core.language import Phrase, Text, duration, join, say
@@ -17,6 +17,7 @@ from core.secrets import redact
 from core.signals import Topic
 from core.store import Tx
 from core.store.schema import questions, records
+from core.store.schema import quests as quest_table
 from core.text import headline, storable
 
 REMINDER_AFTER = 2 * 3600
@@ -80,6 +81,15 @@ _OF_QUEST = questions.c.quest_id == bindparam("quest")
 _GET = _QUESTIONS.where(questions.c.id == bindparam("id"))
 _ALL_OPEN = _QUESTIONS.where(questions.c.state == "open")
 _OPEN = _ALL_OPEN.where(_OF_QUEST)
+_ALARMED = _ALL_OPEN.where(questions.c.remind_at.is_not(None) | questions.c.default_at.is_not(None))
+_ASKING = (
+    select(questions.c.quest_id)
+    .join(quest_table)
+    .where(questions.c.state == "open", quest_table.c.person_id + 0 == bindparam("person"))
+    .group_by(questions.c.quest_id)
+    .order_by(func.min(questions.c.id))
+    .limit(bindparam("most"))
+)
 _LATEST = records(questions, Question).where(_OF_QUEST).order_by(questions.c.id.desc()).limit(1)
 _OF_KIND = _LATEST.where(questions.c.kind == bindparam("kind"))
 
@@ -92,8 +102,14 @@ def open_in(tx: Tx, quest_id: int) -> list[Question]:
     return tx.all(Question, _OPEN, quest=quest_id)
 
 
-def all_open(tx: Tx) -> list[Question]:
-    return tx.all(Question, _ALL_OPEN)
+def alarmed(tx: Tx) -> list[Question]:
+    """The open ones that have a reminder or a default still to come."""
+    return tx.all(Question, _ALARMED)
+
+
+def asking(tx: Tx, person_id: int, most: int) -> list[int]:
+    """The person's quests that have an open question, the longest waiting first."""
+    return tx.all(int, _ASKING, person=person_id, most=most)
 
 
 def latest(tx: Tx, quest_id: int) -> Question | None:

@@ -30,6 +30,7 @@ SURE = Phrase(
 SPARED = Phrase("{path} stays as it is.", "{path} 不受影响。")
 HOW_TO_CONFIRM = Phrase("To go ahead: /delete {id} yes", "如确定，请发送：删除 {id} 确认")
 DELETE = Phrase("Delete #{id}", "删除 #{id}")
+DELETING = Phrase("Deleting quest {id} and its long history…", "正在删除任务 {id} 及其历史记录……")
 DELETED = Phrase("Quest {id} is deleted.", "任务 {id} 已删除。")
 LEFTOVERS = Phrase("Some files could not be removed from {path}.", "{path} 中有文件未能删除。")
 STILL_BUSY = Phrase(
@@ -93,9 +94,9 @@ def delete(call: Call) -> Reply | Slow:
         spared = SPARED(path=quest.workdir) if quest.workdir else None
         text = join([SURE, spared, HOW_TO_CONFIRM(id=quest.id)])
         return notice(quest, text, (DELETE(id=quest.id), f"/delete {quest.id} yes"))
-    _erase(call.tx, quest.id)
+    is_gone = _erase(call.tx, quest.id)
     call.defer(f"/delete {quest.id}")
-    return None
+    return None if is_gone else DELETING(id=quest.id)
 
 
 def _must_be_idle(tx: Tx, quest: Quest) -> None:

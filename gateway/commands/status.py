@@ -120,9 +120,8 @@ def _visible(call: Call, most: int) -> tuple[list[Quest], int]:
 def _pressing(tx: Tx, person_id: int) -> list[Quest]:
     """A quest that waits for an answer or runs a job is shown first, however old it is."""
     running = jobs.of_person(tx, person_id, LONGEST_LIST, only_live=True)
-    numbers = [question.quest_id for question in questions.all_open(tx)]
-    found = (quests.get(tx, n) for n in dict.fromkeys([*numbers, *(j.quest_id for j in running)]))
-    return [quest for quest in found if quest.person_id == person_id][:LONGEST_LIST]
+    numbers = questions.asking(tx, person_id, LONGEST_LIST) + [job.quest_id for job in running]
+    return [quests.get(tx, number) for number in list(dict.fromkeys(numbers))[:LONGEST_LIST]]
 
 
 def _mark(call: Call, quest: Quest) -> str:

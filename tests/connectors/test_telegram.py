@@ -237,6 +237,19 @@ async def test_a_blocked_bot_waits_until_its_person_writes(world, telegram, ann)
     assert len(telegram.refused) == 1
 
 
+async def test_a_great_backlog_arrives_whole_and_in_order(world, telegram, ann, monkeypatch):
+    monkeypatch.setattr("core.messaging.deliveries.HELD_IN_VIEW", 2)
+    await ann.asks("Hello", "Heard")
+    telegram.blocked.add(ann.account)
+    texts = [f"Report {number}: {'word ' * 3000}end" for number in range(9)]
+    for text in texts:
+        await world.notify(text)
+    await until(lambda: world.sql("SELECT count(*) FROM deliveries WHERE state = 'held'") == [(9,)])
+    telegram.blocked.clear()
+    await ann.asks("/start", "Report 0: word")
+    assert (await ann.sees("message.txt")).file.decode() == "\n\n".join(texts)
+
+
 async def test_refused_formatting_is_dropped_and_the_words_are_kept(world, telegram, ann):
     world.model.will("**Bold** words")
     telegram.faults["sendMessage"].append(ApiError("Bad Request: can't parse entities"))

@@ -149,7 +149,8 @@ async def test_a_long_history_is_deleted_whole_though_in_batches(world, ann, mon
     await ann.asks("Keep this", "Heard")
     for text in ("/new Private", "More", "And more"):
         await ann.asks(text, "Heard")
-    await ann.asks("/delete 2 yes", "Quest 2 is deleted")
+    await ann.asks("/delete 2 yes", "Deleting quest 2")
+    await ann.sees("Quest 2 is deleted")
     assert world.sql("SELECT text FROM mail WHERE kind = 'message' AND text != ''") == [
         ("Keep this",)
     ]
