@@ -39,6 +39,8 @@ class Boundary:
         return (self.folder, self.workdir) if self.workdir else (self.folder,)
 
     def resolve(self, path: str | Path) -> Path:
+        if "\0" in str(path):  # The system raises no `OSError` for it.
+            raise Refusal(MISSING(path=repr(str(path))))
         resolved = Path(os.path.realpath(self.cwd / os.path.expanduser(path)))  # noqa: PTH111
         if not any(resolved.is_relative_to(root) for root in self.roots):
             raise Refusal(OUTSIDE(path=path, roots=", ".join(map(str, self.roots))))

@@ -1,7 +1,10 @@
 """Keeps the gateway's secrets out of logs, prompts, chats and job environments."""
 
 import re
+from base64 import b64encode
 from urllib.parse import quote
+
+from yarl import URL
 
 MASK = "[secret]"
 _SHORTEST = 8  # Masking a placeholder key such as "none" would mangle ordinary words.
@@ -12,7 +15,22 @@ _known: list[str] = []
 def guard(secret: str) -> None:
     """From now on, `redact` masks this value."""
     if len(secret) >= _SHORTEST and secret not in _known:
-        _known.extend({secret, quote(secret, safe="")})
+        forms = {*_known, secret, quote(secret, safe="")}
+        _known[:] = sorted(forms, key=len, reverse=True)  # One secret may begin with another.
+
+
+def release(secret: str) -> None:
+    """It has expired. Tokens that are renewed for years would otherwise slow every `redact`."""
+    _known[:] = [form for form in _known if form not in (secret, quote(secret, safe=""))]
+
+
+def guard_login(url: URL) -> None:
+    """Mask the password in an address, in each form that a server could quote back."""
+    if url.password:
+        guard(url.password)
+        guard(url.raw_password or "")
+        guard(b64encode(f"{url.user}:{url.password}".encode()).decode())
+    guard(url.query.get("password", ""))
 
 
 def redact(text: str) -> str:

@@ -27,6 +27,7 @@ def _guarded(secret: SecretStr) -> SecretStr:
 def _web_address(text: str) -> str:
     if (url := URL(text)).scheme not in ("http", "https") or not url.host:
         raise ValueError("write a whole address that starts with http:// or https://")
+    secrets.guard_login(url)
     return text.rstrip("/")
 
 
@@ -34,7 +35,7 @@ def _proxy_address(text: str) -> str:
     url = URL(text)
     if url.scheme not in ("http", "socks4", "socks5") or not url.explicit_port:
         raise ValueError("write it as http://HOST:PORT or socks5://HOST:PORT")
-    secrets.guard(url.password or "")
+    secrets.guard_login(url)
     return text
 
 

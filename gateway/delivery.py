@@ -37,6 +37,7 @@ from gateway.services import Services
 log = logging.getLogger(__name__)
 
 SHORTEST_PART = 40  # A platform that finds this too long has some other complaint.
+SHAPED_ASIDE = 8000  # Formatting more characters could hold up the event loop.
 MOST_CRASHES = 5
 FAILURE_NOTICE = "failure"
 
@@ -128,8 +129,12 @@ class Courier:
         is_huge = limits.max_file_bytes and len(words) > 2 * due.most_parts * limits.max_chars
         # Only its start will show, and formatting the rest would hold up every other chat.
         words = words[: 2 * limits.max_chars] if is_huge else words
-        whole = connector.format(row.label, words, row.markdown)
-        parts = connector.split(whole, limits.max_chars)
+
+        def shape() -> list[Part]:
+            whole = connector.format(row.label, words, row.markdown)
+            return connector.split(whole, limits.max_chars)
+
+        parts = await asyncio.to_thread(shape) if len(words) > SHAPED_ASIDE else shape()
         if is_huge or (len(parts) > due.most_parts and limits.max_file_bytes):
             name, text = "message.md" if row.markdown else "message.txt", row.text.encode()
             file = await asyncio.to_thread(self._services.spool.add, name, io.BytesIO(text))

@@ -13,7 +13,7 @@ PLAIN, MARKDOWN, TYPING, MEDIA = 0, 2, 6, 7
 MOST_ROWS, LONGEST_LABEL = 5, 10
 
 _DOMAIN_DOT = re.compile(r"(?<=[A-Za-z0-9])\.(?=[A-Za-z])")
-_IP_ADDRESS = re.compile(r"\d+(\.\d+){3}")
+_IP_ADDRESS = re.compile(r"(?<!\d)\d+(\.\d+){3}")
 
 
 def defused(text: str) -> str:

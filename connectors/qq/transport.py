@@ -13,6 +13,7 @@ from yarl import URL
 
 from connectors.qq.errors import Fault, QQError, refusal
 from connectors.qq.settings import QQSettings
+from core import secrets
 from core.messaging.messages import Address
 from core.network import open_session
 
@@ -98,6 +99,8 @@ class Transport:
             raise
         if not answer.get("access_token"):
             raise QQError(Fault.PASSING, "QQ gave no token; check connectors.qq.token_url")
+        secrets.release(self._token.removeprefix("QQBot "))
+        secrets.guard(str(answer["access_token"]))
         self._token = f"QQBot {answer['access_token']}"
         self._renew_at = time.time() + max(1, float(answer.get("expires_in", 0)) - RENEW_EARLY)
 

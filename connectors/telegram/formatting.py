@@ -1,6 +1,7 @@
 """Markdown as plain text plus entities, so that Telegram has nothing to parse and refuse."""
 
 import re
+from bisect import bisect
 
 import pyromark
 from telegramify_markdown import MessageEntity, convert, split_entities
@@ -9,8 +10,8 @@ from core.messaging.messages import Part
 from core.messaging.splitting import split_text, units
 
 MOST_ENTITIES = 100  # Telegram silently ignores the rest.
-_MAY_BE_MARKUP = re.compile(r"[*_`~\[<>#|&\\$]|^\s*([-+=]|\d+[.)])", re.MULTILINE)
-_LITERAL = re.compile(rb"__\w+__(?=\.\w|\()|(?<=\d)\*+(?=\d)")
+_MAY_BE_MARKUP = re.compile(r"[*_`~\[<>#|&\\$]|^[^\S\n]*([-+=]|\d+[.)])", re.MULTILINE)
+_LITERAL = re.compile(rb"__\w{1,80}__(?=\.\w|\()|(?<=\d)\*+(?=\d)")
 
 
 def formatted(label: str, text: str, markdown: bool) -> Part:
@@ -43,7 +44,7 @@ def _protected(markdown: str) -> str:
     """Escape what the converter would swallow: `List<int>`, `__init__.py` and `2*3*4`."""
     data = markdown.encode()
     edits: list[tuple[int, int, bytes]] = []
-    code: list[tuple[int, int]] = []
+    code: list[int] = []  # Where each piece starts and ends.
     for event, where in pyromark.events_with_range(markdown):
         if not isinstance(event, dict):
             continue
@@ -51,9 +52,9 @@ def _protected(markdown: str) -> str:
         if "Html" in event or "InlineHtml" in event:
             edits += [(at, at + 1, rb"\<") for at in range(start, end) if data[at] == ord("<")]
         elif "Code" in event or "CodeBlock" in str(event.get("Start")):
-            code.append((start, end))
+            code += [start, end]
     for match in _LITERAL.finditer(data):
-        if not any(start <= match.start() < end for start, end in code):
+        if bisect(code, match.start()) % 2 == 0:
             edits.append((*match.span(), re.sub(rb"([_*])", rb"\\\1", match[0])))
     pieces, done = [], 0
     for start, end, replacement in sorted(edits):

@@ -44,6 +44,8 @@ def object_in(text: str) -> object:
         except json.JSONDecodeError as error:
             near = text[max(0, error.pos - 40) : error.pos + 10]
             value, end = Malformed(f"its JSON is broken ({error.msg}) near: {near}"), error.pos
+        except (ValueError, RecursionError):
+            raise Malformed("its JSON is nested too deeply, or has too long a number") from None
         is_the_schema = isinstance(value, dict) and {"properties", "required"} <= value.keys()
         if end - start > longest and not is_the_schema:
             found, longest = value, end - start

@@ -4,10 +4,13 @@ import re
 from collections.abc import Sequence
 
 _MARK = r"[*`~\\<\[]|(?<![^\W_])_|_(?![^\W_])"
-_MARKUP = re.compile(rf"{_MARK}|&\w+;|([$|]).*\1|^\s*(#+ |>|[-=]+$)|^ {{4}}", re.MULTILINE)
-_CODE = r"```[^\n`]*\n(?P<block>(?s:.*?))\n? *```|`(?P<span>[^`\n]+)`"
+_MARKUP = re.compile(rf"{_MARK}|&\w+;|([$|]).*\1|^[^\S\n]*(#+ |>|[-=]+$)|^ {{4}}", re.MULTILINE)
+_CODE = r"```[^\n`]*\n(?P<block>(?s:.*?))```|`(?P<span>[^`\n]+)`"
 _LINK = r"!?\[(?P<label>[^\[\]\n]+)\]\((?P<address>[^()\s]+)\)"
-_STRESS = r"(?<![0-9A-Za-z*])(?P<mark>\*{1,3}|~~)(?=[^\s.])(?P<words>[^*\n]+?)(?<=[^\s\\])(?P=mark)"
+_STRESS = (
+    r"(?<![0-9A-Za-z*])(?P<mark>\*{1,3}|(?P<struck>~~))(?=[^\s.])"
+    r"(?P<words>(?(struck)(?:(?!~~)[^*\n])++|[^*\n]++))(?<=[^\s\\])(?P=mark)"
+)
 _LAYOUT = r"^#{1,6} +|^ *\|[-:| ]+\| *\n"
 _PIECE = re.compile(
     rf"{_CODE}|\\(?P<escaped>[*`~\\<\[_])|{_LINK}|{_STRESS}|{_LAYOUT}", re.MULTILINE
@@ -28,6 +31,7 @@ def plain(markdown: str, *, spoken: bool = False) -> str:
 
     def words(piece: re.Match[str]) -> str:
         if (code := piece["block"] or piece["span"]) is not None:
+            code = code.rstrip(" ").removesuffix("\n") if piece["block"] else code
             return code if spoken else piece[0]
         if label := piece["label"]:
             is_enough = spoken or label == piece["address"]

@@ -7,6 +7,7 @@ from typing import Any, Literal, NamedTuple
 
 from core import bounds
 from core.language import Language, Text, is_chinese
+from core.secrets import redact
 
 MediaKind = Literal["image", "voice", "video", "file"]
 
@@ -43,10 +44,10 @@ class Attachment:
 
     def __post_init__(self) -> None:
         vars(self).update(
-            name=bounds.text(self.name),
+            name=redact(bounds.text(self.name)),
             source=bounds.keepable(self.source),
             size=self.size if type(self.size) is int else None,
-            transcript=bounds.text(self.transcript),
+            transcript=redact(bounds.text(self.transcript)),
         )
 
 

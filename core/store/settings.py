@@ -14,7 +14,7 @@ def _postgres(secret: SecretStr) -> SecretStr:
     scheme, _, rest = secret.get_secret_value().partition("://")
     if scheme not in ("postgres", "postgresql", "postgresql+psycopg"):
         raise ValueError("write postgresql://USER:PASSWORD@HOST/NAME, or leave it out for SQLite")
-    secrets.guard(URL(f"postgresql://{rest}").password or "")
+    secrets.guard_login(URL(f"postgresql://{rest}"))
     return SecretStr(f"postgresql+psycopg://{rest}")
 
 

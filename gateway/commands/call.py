@@ -148,7 +148,7 @@ class Command:
 
 def quest_number(text: str) -> int | None:
     """Reads 7, #7, 007, q7, 七, 第七号 and 任务7."""
-    match = re.fullmatch(r"(?:#|q|quest|任务)?\s*第?(.+?)(?:号|个)?(?:任务)?", text)
+    match = re.fullmatch(r"(?:#|q|quest|任务)?\s*+第?(.+?)(?:号|个)?(?:任务)?", text)
     return parse_number(match[1]) if match else None
 
 

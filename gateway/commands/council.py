@@ -15,7 +15,7 @@ _USE = re.compile(r"(?:^|\s)(?:--|[—–－]{1,2})use(?:[=\s]+(\S+)|$)", re.IGN
 _LOOK_UP = re.compile(r"@[\w-]+")
 _VERB = re.compile(r"(cancel|stop|accept|reject|取消|停止|采纳|不采纳)\s*#?(\d{0,9})[.!。]?")
 # Guesses at a verb, which would be dear as questions.
-_NO_QUESTION = re.compile(r"\W*(help|list|status|resume|帮助|列表|状态|进度|继续|恢复)?\W*")
+_NO_QUESTION = re.compile(r"\W*+(help|list|status|resume|帮助|列表|状态|进度|继续|恢复)?\W*")
 
 NEEDS_QUESTION = Phrase(
     "Say what to ask, as in: /council --use {id} should we fine-tune or prompt?",

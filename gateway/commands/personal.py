@@ -46,6 +46,7 @@ _LANGUAGES = {
 _CLOCK = r"(\d{1,2})(?:[:.点](\d\d)?)?\s*([ap]m\b)?"
 _HOURS = re.compile(rf"{_CLOCK}\s*(?:[-–—~到至]|to|\s)\s*{_CLOCK}\s*(.*)", re.IGNORECASE)
 _SPOKEN = re.compile(r"(?:(晚上?|夜里|下午)|凌晨|早[上晨]?|上午)(\d+(?:[:点]\d*)?)")
+_LONGEST_ZONE = 40
 _REGIONS = ("", "Asia/", "Europe/", "America/", "Australia/", "Africa/", "Pacific/")
 _OFFSET = re.compile(r"(?:utc|gmt)?\s*([+-]\d{1,2})(?::?00)?", re.IGNORECASE)
 
@@ -80,7 +81,7 @@ def quiet(call: Call) -> Reply:
 def _hours(typed: str, zone: object) -> dict[str, object]:
     typed = unicodedata.normalize("NFKC", typed).replace("点半", "点30").replace("晚上12", "0")
     typed = _SPOKEN.sub(lambda said: said[2] + (" pm " if said[1] else " am "), typed)
-    if not (match := _HOURS.fullmatch(typed.strip())):
+    if not (match := _HOURS.fullmatch(" ".join(typed.split()))):
         raise Refusal(HOW_TO_QUIET)
     start, end = _clock(*match.group(1, 2, 3)), _clock(*match.group(4, 5, 6))
     if start == end:
@@ -105,7 +106,7 @@ def _zone(typed: str) -> str:
     else:
         spellings = [name.replace(" ", "_") for name in (typed, typed.title(), typed.upper())]
         names = [region + name for region in _REGIONS for name in spellings]
-    for name in names:
+    for name in names if len(typed) <= _LONGEST_ZONE else ():
         try:
             return ZoneInfo(name).key
         except (ZoneInfoNotFoundError, ValueError, OSError):

@@ -35,7 +35,7 @@ _VALUED = {
 # Phones turn "--" into a dash and straight quotes into curly ones.
 _OPTION = re.compile(
     rf"(?:^|\s)(?:--|[—–－]{{1,2}})(?:({'|'.join(_SWITCHES)})|({'|'.join(_VALUED)})"
-    r"""(?:[=\s]+(?:["“]([^"”]*)["”]|['‘]([^'’]*)['’]|(?![-—–－])(\S+)))?)(?=\s|$)""",
+    r"""(?:[=\s]+(?:["“]([^"“”]*)["”]|['‘]([^'‘’]*)['’]|(?![-—–－])(\S+)))?)(?=\s|$)""",
     re.IGNORECASE,
 )
 
