@@ -151,6 +151,15 @@ async def test_a_log_is_followed_in_whole_lines_and_read_from_its_end(world, api
     assert tail == [str(n) for n in range(100_000 - len(tail), 100_000)]
 
 
+async def test_curves_reach_the_end_of_a_running_jobs_long_log(world, api):
+    lines = "seq 50000 | sed 's|.*|step=& loss=0.5|'; echo step=50001 loss=0.25; touch printed"
+    await api.post("/chat", text=f"/run {lines}; sleep 600")
+    await until((world.home.quest(1) / "printed").exists)
+    (panel,) = (await api.get("/jobs/1/curves"))["panels"]
+    (line,) = panel["lines"]
+    assert (line["label"], line["xs"][-1], line["ys"][-1]) == ("loss", 50001, 0.25)
+
+
 async def test_files_stay_inside_the_quest(world, api):
     await api.post("/quests", goal="Read", files=[upload("../notes 中.md", b"# Hi <b>")])
     await parked(api, 1)

@@ -4,7 +4,7 @@ import { h } from "./dom.js";
 import { language, t } from "./language.js";
 
 const UNITS = [["day", 86400], ["hour", 3600], ["minute", 60]];
-const TICK = 30_000;
+export const TICK = 30_000; // Milliseconds between updates of what tells the time.
 
 export const now = () => Date.now() / 1000;
 export const count = (value) => value.toLocaleString(language, { notation: value < 1e4 ? "standard" : "compact", maximumFractionDigits: 1 });

@@ -2,7 +2,7 @@
 
 import { get, pause, Refusal, say, url } from "../lib/api.js";
 import { h, sync } from "../lib/dom.js";
-import { ago } from "../lib/format.js";
+import { ago, TICK } from "../lib/format.js";
 import { t, term } from "../lib/language.js";
 import { about, drawInto, live } from "../lib/live.js";
 import { keepAtEnd } from "../lib/scrolling.js";
@@ -48,11 +48,13 @@ async function detail(signal, job) {
   const pane = h("div.log", { tabindex: 0, role: "region", "aria-label": t("log") }, screen);
   keepAtEnd(pane, screen);
   const draw = async () => sync(charts, (await get(`/jobs/${job.id}/curves`)).panels, curves);
-  const [redraw] = await Promise.all([
+  const [redraw, restate] = await Promise.all([
     live(signal, () => false, draw, { breath: REDRAW }),
     live(signal, about("quest", job.quest_id), async () => sync(top, [await get(`/jobs/${job.id}`)], summary)),
   ]);
   follow(signal, job, screen, redraw);
+  const ticking = job.ended_at ? null : setInterval(restate, TICK); // A silent job's time goes on too.
+  signal.addEventListener("abort", () => clearInterval(ticking));
   const whole = h("a", { href: url(`/quests/${job.quest_id}/download`, { path: job.log, own: true }) }, t("download"));
   return h("div.stack", top, charts, section(t("log"), whole), pane);
 }
