@@ -28,6 +28,7 @@ class Topic(StrEnum):
     TIMER = auto()  # The time that the quest's agent set has come.
     HUNG = auto()  # Some turn may have been still for too long.
     RETENTION = auto()  # It is time to remove what is old.
+    CLOCK = auto()  # It was set back, so a short wait may have become a long one.
     MAIL = auto()  # The message has files to fetch, or is a slow command.
     CHAT = auto()  # It has something to deliver.
     DELIVERED = auto()  # The push was sent, held or given up.
@@ -47,9 +48,23 @@ class Signal(NamedTuple):
     at: float | None = None
 
 
+class _Scheduler(AsyncIOScheduler):  # type: ignore[misc]
+    """It sleeps by the steady clock, so on waking it can tell that the other was set back."""
+
+    def __init__(self, on_set_back: Callable[[], None]) -> None:
+        super().__init__(timezone=UTC, job_defaults={"misfire_grace_time": None})
+        self._on_set_back, self._lead = on_set_back, time.time() - time.monotonic()
+
+    def wakeup(self) -> None:
+        before, self._lead = self._lead, time.time() - time.monotonic()
+        if self._lead < before - 1:
+            self._on_set_back()
+        super().wakeup()
+
+
 class Signals:
     def __init__(self) -> None:
-        self.scheduler = AsyncIOScheduler(timezone=UTC, job_defaults={"misfire_grace_time": None})
+        self.scheduler = _Scheduler(lambda: self.send(Topic.CLOCK, 0))
         # Set where several hosts hear every signal, to say whether its work falls to this one.
         self.is_ours: Callable[[Topic, int], Awaitable[bool]] | None = None
         self._handlers: defaultdict[Topic, list[Callable[[int], None]]] = defaultdict(list)

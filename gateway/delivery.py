@@ -61,7 +61,6 @@ class _Next:
     chat: Chat
     connector: Connector[Any]
     row: Delivery
-    chosen_at: float
     most_parts: int
 
 
@@ -70,12 +69,17 @@ class Courier:
         self._services, self._store = services, services.store
         self._installation = services.installation
         self._lanes = Lanes(self._store.signals, Topic.CHAT, self._drain)
+        self._clock = Lanes(self._store.signals, Topic.CLOCK, self._hasten)
 
     async def start(self) -> None:
         """Nothing is sent before its connector starts, which signals what has waited."""
 
     async def close(self) -> None:
+        await self._clock.close()
         await self._lanes.close(grace=1.5)  # A send that is cut off would be repeated.
+
+    async def _hasten(self, _: int) -> None:
+        await self._store.run(deliveries.hasten, self._services.held)
 
     async def _drain(self, chat_id: int) -> None:
         due = await self._store.run(lambda tx: self._choose(tx, chats.get(tx, chat_id)))
@@ -112,7 +116,7 @@ class Courier:
             return self._choose(tx, chat)
         if plan.send and (plan.send[0].due_at or 0) <= tx.now:
             most = triage.most_parts(plan.send[0], now, connector.capabilities.max_parts)
-            return _Next(chat, connector, plan.send[0], tx.now, most)
+            return _Next(chat, connector, plan.send[0], most)
         if times := [row.due_at for row in queue if row.due_at]:
             tx.signal(Topic.CHAT, chat.id, min(times))
         return None
@@ -185,7 +189,7 @@ class Courier:
                     wait = triage.backoff(row.attempts) if after is None else after
                     again = {"attempts": row.attempts + 1, "due_at": tx.now + wait}
                     deliveries.mark(tx, row, State.PENDING, _said(tx, chat, row, reason), **again)
-                case Held() if chats.get(tx, chat.id).heard_at > due.chosen_at:
+                case Held() if chats.get(tx, chat.id).heard_at != chat.heard_at:
                     pass  # The person wrote while it was in flight, so the refusal is stale.
                 case Held(reason, probe_after):
                     chats.change(tx, chat.id, closed=_said(tx, chat, row, reason))

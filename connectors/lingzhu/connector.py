@@ -19,6 +19,7 @@ from connectors.lingzhu.notifier import Notifier
 from connectors.lingzhu.playlist import Item
 from connectors.lingzhu.settings import LingzhuSettings
 from connectors.lingzhu.wire import PATH, Stream, Utterance
+from core.errors import Lost
 from core.language import Phrase, is_chinese, join, say
 from core.messaging.messages import (
     Address,
@@ -139,9 +140,11 @@ class Lingzhu(Connector[LingzhuSettings]):
             await self._converse(utterance, stream)
         except ConnectionError:
             pass  # The glasses have left. What they missed is kept.
-        except Exception:
-            log.exception("An utterance could not be answered")
-            await stream.finish(say(WENT_WRONG, utterance.language))
+        except Exception as error:
+            if not isinstance(error, Lost):  # That is logged once, for the whole gateway.
+                log.exception("An utterance could not be answered")
+            if not stream.is_finished:
+                await stream.finish(say(WENT_WRONG, utterance.language))
         return stream.response
 
     def _authenticate(self, request: web.Request) -> None:

@@ -73,7 +73,7 @@ class Utterance(_Lenient):
 class Stream:
     def __init__(self, request: web.Request, utterance: Utterance) -> None:
         self.response = web.StreamResponse(headers=_HEADERS)
-        self.shown = ""
+        self.shown, self.is_finished = "", False
         self._request = request
         self._ids = {"message_id": utterance.message_id, "agent_id": utterance.agent_id}
 
@@ -90,6 +90,7 @@ class Stream:
             events.append(self._event(type="tool_call", tool_call={"command": action}))
         for name in ("message", "done"):  # The platform may hang up at the first `is_finish`.
             events.append(self._event(name, answer_stream="", is_finish=True))
+        self.is_finished = True
         await self._write(b"".join(events))
 
     def _appended(self, text: str) -> str:

@@ -1,7 +1,7 @@
 """Each chat's queue of pushes, and the honest record of what became of them."""
 
 from collections import Counter
-from collections.abc import Iterable
+from collections.abc import Collection, Iterable
 from dataclasses import asdict
 from enum import StrEnum, auto
 from typing import Any, NamedTuple
@@ -122,6 +122,8 @@ _HEADS = (
 _PRESUME = deliveries.update().where(
     deliveries.c.id.in_(_HEADS.correlate(None)), deliveries.c.attempts == 0
 )
+_CHATS_ON = select(chat_table.c.id).where(chat_table.c.connector == bindparam("name"))
+_HASTEN = deliveries.update().where(_IS_PENDING, deliveries.c.chat_id.in_(_CHATS_ON))
 _OF_PUSH = select(deliveries.c.chat_id, deliveries.c.state, deliveries.c.reason).where(
     deliveries.c.push_id == bindparam("push")
 )
@@ -163,10 +165,17 @@ def recent(tx: Tx, chat_id: int, since: float, most: int) -> list[Delivery]:
     return tx.all(Delivery, _RECENT, chat=chat_id, since=since, most=most)
 
 
-def take_up(tx: Tx, connectors: Iterable[str]) -> None:
+def take_up(tx: Tx, connectors: Collection[str]) -> None:
     """The last holder may have died in mid-send, so a chat's next push keeps its words and key."""
     for connector in connectors:
         tx.rows(_PRESUME, name=connector, attempts=1)
+    hasten(tx, connectors)
+
+
+def hasten(tx: Tx, connectors: Iterable[str]) -> None:
+    """End the waits between tries, whose times came from a clock that may have been ahead."""
+    for connector in connectors:
+        tx.rows(_HASTEN, name=connector, due_at=None)
     for chat_id in tx.all(int, _UNFINISHED):
         tx.signal(Topic.CHAT, chat_id)
 

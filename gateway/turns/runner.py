@@ -43,6 +43,7 @@ class TurnRunner:
         self._configured_at = config.stat().st_mtime if config.exists() else 0
         self._watchdog = Watchdog(self._store, services.settings.patrol.hung_turn_seconds)
         self._lanes = Lanes(self._store.signals, Topic.QUEST, self._run)
+        self._clock = Lanes(self._store.signals, Topic.CLOCK, lambda _: self._store.run(_hasten))
         self._store.signals.on(Topic.INTERRUPT, self._lanes.interrupt)
 
     async def start(self) -> None:
@@ -50,12 +51,12 @@ class TurnRunner:
             for quest in quests.parked_for(tx, Reason.MODEL):  # The settings may be right now.
                 if leases.is_here(tx, quest.host) and self._agents.can_run(quest):
                     quests.change(tx, quest.id, state=State.WORKING, reason=None)
-            for quest in quests.in_state(tx, State.WORKING):
-                tx.signal(Topic.QUEST, quest.id)
+            _hasten(tx)
 
         await self._store.run(take_up)
 
     async def close(self) -> None:
+        await self._clock.close()
         await self._watchdog.close()
         await self._lanes.close()
         await self._agents.close()
@@ -100,6 +101,14 @@ class TurnRunner:
             return None
         boundary = journal.quest.boundary(self._services.home)
         return await asyncio.to_thread(workspace.fingerprint, boundary)
+
+
+def _hasten(tx: Tx) -> None:
+    """Go on now: the time of a next try came from a clock that may have been ahead."""
+    for quest in quests.in_state(tx, State.WORKING):
+        if quest.retry_at and leases.is_here(tx, quest.host):
+            quests.change(tx, quest.id, retry_at=None)
+        tx.signal(Topic.QUEST, quest.id)
 
 
 def _open(tx: Tx, quest_id: int) -> tuple[Opening, Facts] | None:
