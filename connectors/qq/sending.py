@@ -1,7 +1,6 @@
 """Gets one message out: as a reply, else proactively, else as a wake-up, or else holds it."""
 
 import time
-import zlib
 
 from botpy import BotAPI
 
@@ -92,10 +91,8 @@ class Sender:
     async def _reply(self, message: Outbound, body: Json) -> Outcome | None:
         """None if no reply is left for this message."""
         budget = self._ledger[message.chat]
-        # After a split or a merge, the same key stands for other words.
-        identity = f"{message.key}:{zlib.crc32(repr(message.part).encode())}"
-        earlier = budget.claim if budget.claimed_for == identity else None
-        while claim := earlier or await self._claim(message, identity):
+        earlier = budget.claim if budget.claimed_for == message.key else None
+        while claim := earlier or await self._claim(message):
             try:
                 return await self._post(message, body, _as_reply(claim))
             except QQError as error:
@@ -114,12 +111,12 @@ class Sender:
                     await self._save(message.chat)
         return None
 
-    async def _claim(self, message: Outbound, identity: str) -> Claim | None:
+    async def _claim(self, message: Outbound) -> Claim | None:
         now, budget = time.time(), self._ledger[message.chat]
         if message.kind in MINOR and budget.proactive and not can_spare(budget.replies_left(now)):
             return None  # Proactive sends can stop at any time, and the answer must still arrive.
         if claim := budget.spend(now):
-            budget.claim, budget.claimed_for = claim, identity
+            budget.claim, budget.claimed_for = claim, message.key
             await self._save(message.chat)
         return claim
 
