@@ -14,7 +14,7 @@ from tests.simulators.model import batch, call
 from tests.simulators.telegram import Telegram
 
 ONLY_WHEN_NAMED = True
-SECONDS, WARM_UP, VISIT_EVERY = 1200, 240, 2
+SECONDS, WARM_UP, VISIT_EVERY = 1200, 360, 2  # Retention loads its code after five minutes.
 MOST_SHOWN = 8
 
 TRAIN = "for n in 1 2 3; do echo step=$n loss=0.$n; sleep 0.3; done; echo loss=nan"

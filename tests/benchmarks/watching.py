@@ -67,8 +67,10 @@ async def _flood(world, phone):
     line = "INFO step={} loss=0.4321 lr=3e-04 grad_norm=1.25 number of nan iterations: 0\n"
     block = "".join(line.format(n) for n in range(10_000)).encode()
 
+    log_path = world.home.quest(1) / "logs/1.log"
+
     def write():
-        with (world.home.quest(1) / "logs/1.log").open("ab") as log:
+        with log_path.open("ab") as log:
             log.writelines(block for _ in range(FLOOD_BYTES // len(block) + 1))
             log.write(b"step=1 loss=nan\n")
 
@@ -79,9 +81,11 @@ async def _flood(world, phone):
         peak = max(peak, gateway.memory_info().rss)
         await asyncio.sleep(0.2)
     await writing
+    waited = time.perf_counter() - began
     return {
-        "1 GB log: written and followed to its last line": f"{time.perf_counter() - began:.1f} s",
-        "1 GB log: gateway CPU": f"{_cpu(gateway) - cpu:.1f} s",
+        "1 GB log: writing it, and the alert for a NaN at its end": f"{waited:.1f} s",
+        "1 GB log: of that, after the NaN was written": _ms(time.time() - log_path.stat().st_mtime),
+        "1 GB log: gateway CPU until then": f"{_cpu(gateway) - cpu:.1f} s",
         "1 GB log: memory growth": f"{(peak - memory) / 2**20:.1f} MB",
         "1 GB log: chat round trip before": _ms(statistics.median(quiet[10:])),
         "1 GB log: chat round trip while it is written": _ms(statistics.median(contended)),

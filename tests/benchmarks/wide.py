@@ -23,7 +23,7 @@ from tests.simulators.model import call
 from tests.simulators.server import until
 from tests.simulators.telegram import Telegram
 
-ROWS = int(os.getenv("BENCH_ROWS", "6"))  # Of each kind.
+ROWS = int(os.getenv("BENCH_ROWS", "4"))  # Of each kind. Raise it to see every use.
 LONGEST_WAIT, LONGEST_STALL = 0.1, 0.05
 PATIENCE = 180
 UNLOCKING = """---
@@ -47,7 +47,7 @@ async def measure() -> dict[str, str]:
     _check_that_none_is_left_out()
     small, _ = await _visit(large_home.SMALL, held=50)
     large, stalls = await _visit(large_home.LARGE, held=5000)
-    figures = {"": "CPU on the small home → on the large one (time waited there)"}
+    figures = {"Each figure": "CPU on the small home → on the large one (time waited there)"}
     for kind in ("start", "chat", "tool", "verb", "first"):
         pairs = [pair for pair in zip(small, large, strict=True) if pair[1].label.startswith(kind)]
         pairs.sort(key=lambda pair: -pair[1].cpu)
@@ -59,11 +59,11 @@ async def measure() -> dict[str, str]:
             figures[f"{kind}: all {len(pairs)}"] = f"median {middle}; {over} over 100 ms"
     for where in ("loop", "lag", "store"):
         found = sorted((s for s in stalls if s.where == where), key=lambda stall: -stall.seconds)
-        for stall in found[:ROWS]:
+        for stall in found[: ROWS // 2]:
             during = next((s.label for s in large if s.ended >= stall.ended_at), "the end")
             figures.setdefault(f"{where}: in {during}", f"{_ms(stall.seconds)} {stall.what}")
         over = sum(stall.seconds > LONGEST_STALL for stall in found)
-        figures[f"{where}: over 50 ms"] = f"{over} times"
+        figures[f"{where}: over 50 ms"] = str(over)
     return figures
 
 
@@ -108,7 +108,7 @@ class Visit:
 
     async def prepare(self, size, held):
         world = self.world
-        await world.start()
+        await world.spawn()
         await self.owner.asks("/list")
         await furnish(world, self.telegram, Client(world))
         world.model.otherwise = "Fine."
