@@ -15,7 +15,7 @@ from typing import TYPE_CHECKING, Any, ClassVar, Generic, NamedTuple, Protocol, 
 
 from aiohttp import web
 
-from core.language import Language, Text
+from core.language import Language, Phrase, Text, say
 from core.messaging.messages import (
     Address,
     Attachment,
@@ -111,23 +111,29 @@ class Condition(StrEnum):
 class Health:
     connector: str
     condition: Condition = Condition.CONNECTING
-    detail: str = ""
+    problem: Text = ""
     last_contact: float | None = None
     failures: int = 0
     lost_at: float = field(default_factory=time.time)  # When it was last connected, or else built.
 
+    @property
+    def detail(self) -> str:
+        """The problem as the log has it."""
+        return say(self.problem, "en")
+
     def well(self) -> None:
         if self.condition != Condition.CONNECTED:
             log.info("%s is connected", self.connector)
-        self.condition, self.detail, self.failures = Condition.CONNECTED, "", 0
+        self.condition, self.problem, self.failures = Condition.CONNECTED, "", 0
         self.last_contact = time.time()
 
-    def unwell(self, detail: str, condition: Condition = Condition.RETRYING) -> None:
-        if (detail := redact(detail)) != self.detail:
-            log.warning("%s is %s: %s", self.connector, condition.replace("_", " "), detail)
+    def unwell(self, problem: Text, condition: Condition = Condition.RETRYING) -> None:
+        problem = Phrase(redact(say(problem, "en")), redact(say(problem, "zh")))
+        if problem != self.problem:
+            log.warning("%s is %s: %s", self.connector, condition.replace("_", " "), problem.en)
         if self.condition == Condition.CONNECTED:
             self.lost_at = time.time()
-        self.condition, self.detail = condition, detail
+        self.condition, self.problem = condition, problem
         self.failures += 1
 
     async def back_off(self) -> None:

@@ -110,7 +110,8 @@ class Lingzhu(Connector[LingzhuSettings]):
 
     def format(self, label: str, text: str, markdown: bool) -> Part:
         # Plain text may quote a document, whose marks would be read aloud too.
-        return super().format(label, speech.speakable(text) or text.strip(), markdown=False)
+        said = speech.with_spoken_commands(speech.speakable(text) or text.strip())
+        return super().format(label, said, markdown=False)
 
     def split(self, part: Part, limit: int) -> list[Part]:
         """A push stays whole, and the playlist gives out one screenful for each request."""

@@ -29,9 +29,9 @@ HOW_TO_START = Phrase(
 )
 HELP = Phrase(
     "Begin a task with “my task is”. Or say continue, skip, status, list, summary, pause, "
-    "resume, or use and a number.",
+    "resume, new quest, auto quest, ask the council, or use and a number.",
     "交代任务请以“我现在的任务是”开头。也可以说：继续、跳过、状态、列表、总结、指标、暂停、恢复，"
-    "或“绑定”加任务编号。",
+    "新建、自主任务、问智囊团，或“绑定”加任务编号。",
 )
 STRANGER = Phrase("You are not admitted. Your id is {id}", "你尚未开通。你的用户 ID 是 {id}")
 

@@ -4,6 +4,7 @@ import re
 from enum import Enum, auto
 from typing import NamedTuple
 
+from core.language import is_chinese
 from core.messaging.markdown import plain
 from core.numerals import parse_number
 
@@ -31,20 +32,41 @@ _ALONE = {
     "作业": "jobs",
     "日志": "log",
     "批准": "approve",
+    "预算": "budget",
 }
 _OF_A_QUEST = ("status", "summary", "graph", "metrics", "jobs")  # These may name one.
 _WITH_NUMBER = {
-    "绑定": "use",
     "切换到": "use",
     "切换": "use",
+    "绑定": "use",
     "删除": "delete",
     "暂停": "pause",
     "停止": "stop",
     "恢复": "resume",
     "选择": "answer",
+    "结束任务": "done",
+    "终止作业": "kill",
 }
 _WITH_CODE = {"关联": "link", "分享": "share"}
-_WITH_TEXT = {"新建": "new", "回答": "answer"}
+_WITH_TEXT = {
+    "新建": "new",
+    "自主任务": "auto",
+    "研究任务": "research",
+    "问智囊团": "council",
+    "回答": "answer",
+}
+# In English a command is said by its name, unless stray talk would have that name in it.
+_ENGLISH = {
+    "new": "new quest",
+    "auto": "auto quest",
+    "research": "research quest",
+    "council": "ask the council",
+    "done": "close quest",
+    "kill": "kill job",
+}
+_CHINESE = {name: word for word, name in (_ALONE | _WITH_NUMBER | _WITH_TEXT).items()}
+_NAMES = {_ENGLISH.get(name, name).replace(" ", ""): name for name in _CHINESE}
+_NUMBERS = ("one", "two", "three", "four", "five", "six", "seven", "eight", "nine", "ten")
 _OWN = {
     "跳过": Intent.SKIP,
     "skip": Intent.SKIP,
@@ -68,8 +90,15 @@ _OPENS_LOOK = re.compile(rf"(?:查?看(?:一下|看)?)?({'|'.join(_ALONE)})(?:�
 _OPENS_NUMBER = re.compile(rf"({'|'.join(_WITH_NUMBER)})(?:一下)?(.*?)吧?(确认)?")
 _OPENS_CODE = re.compile(rf"({'|'.join(_WITH_CODE)})([a-z]{{8}})")
 _NUMBERED = re.compile(r"(?:任务)?第?(.*?)[号个项的]?(?:任务)?")
-_IN_ENGLISH = re.compile(
-    rf"({'|'.join(_ALONE.values())})|({'|'.join(_WITH_NUMBER.values())})(\d*|latest)(confirm|yes)?"
+_NUMBER = rf"\d+|{'|'.join(_NUMBERS)}"
+_OPTION = re.compile(rf"(?:option|选)?第?({_NUMBER}|[一二三四五六七八九])[个项]?")
+_IN_ENGLISH = re.compile(rf"({'|'.join(_NAMES)})({_NUMBER}|latest)?(confirm|yes)?")
+_OPENS_ENGLISH_TEXT = re.compile(
+    rf"{_PAUSE}({'|'.join(_ENGLISH.get(name, name) for name in _WITH_TEXT.values())})\b(.*)",
+    re.IGNORECASE | re.DOTALL,
+)
+_TYPED = re.compile(
+    rf"(?<![^\s，。：；（(])/({'|'.join(_CHINESE)})( \d+(?: yes| 确认)?)?(?![\w/-]|\.\w)"
 )
 
 
@@ -84,12 +113,25 @@ def understand(words: str, *, with_photo: bool = False) -> Meaning:
         return Meaning(Intent.TASK if text or with_photo else Intent.POLL, text)
     if with_photo:
         return Meaning(Intent.TASK, "" if bare in _POLLS else words)
+    if option := _OPTION.fullmatch(bare):  # A question asks for just a number.
+        return Meaning(Intent.COMMAND, f"/answer {_which(option[1])}")
     return Meaning(_OWN.get(bare, Intent.POLL))
 
 
 def speakable(text: str) -> str:
     """Without the Markdown marks that would be read aloud."""
     return re.sub(r"\n{2,}", "\n", plain(text, spoken=True)).strip()
+
+
+def with_spoken_commands(text: str) -> str:
+    """Where the gateway says to type a command, give the words that the glasses take for it."""
+    chinese = is_chinese(text)
+
+    def spoken(typed: re.Match[str]) -> str:
+        name, rest = typed[1], typed[2] or ""
+        return f"“{_CHINESE[name] if chinese else _ENGLISH.get(name, name)}{rest}”"
+
+    return _TYPED.sub(spoken, text)
 
 
 def _command(words: str, bare: str) -> str | None:
@@ -106,12 +148,18 @@ def _command(words: str, bare: str) -> str | None:
     if match := _OPENS_CODE.fullmatch(bare):
         return f"/{_WITH_CODE[match[1]]} {match[2].upper()}"
     if match := _IN_ENGLISH.fullmatch(bare):
-        return "/" + " ".join(filter(None, match.groups()))
+        name, which = _NAMES[match[1]], _which(match[2] or "")
+        if name in _WITH_NUMBER.values() or not (match[3] or (which and name not in _OF_A_QUEST)):
+            return " ".join(filter(None, (f"/{name}", which, match[3])))
+    if match := _OPENS_ENGLISH_TEXT.fullmatch(words):
+        return f"/{_NAMES[match[1].lower().replace(' ', '')]} {_LEADING_PAUSE.sub('', match[2])}"
     return None
 
 
 def _which(spoken: str) -> str:
     """第十二号任务 is 12."""
+    if spoken in _NUMBERS:
+        return str(_NUMBERS.index(spoken) + 1)
     match = _NUMBERED.fullmatch(spoken)
     name = match[1] if match else spoken
     return str(parse_number(name) or name)

@@ -15,7 +15,7 @@ from connectors.qq.errors import Fault, QQError
 from connectors.qq.inbox import Inbox
 from connectors.qq.transport import Json, Transport
 from core.bounds import identifier
-from core.language import Phrase, say
+from core.language import Phrase
 
 DISPATCH, HEARTBEAT, IDENTIFY, RESUME, RECONNECT, INVALID_SESSION, ACK = 0, 1, 2, 6, 7, 9, 11
 DROPPED, BAD_TOKEN, BAD_SESSION, TOO_FAST = 1006, 4004, 4006, 4008
@@ -35,6 +35,8 @@ NOT_UNDERSTOOD = Phrase(
     "QQ does not understand the gateway (close code {code}); questgate may need an update",
     "QQ 无法理解网关的请求（关闭码 {code}），questgate 可能需要升级",
 )
+CLOSED = Phrase("the connection closed with code {code}", "连接已断开（关闭码 {code}）")
+UNREACHABLE = Phrase("{cause}", "连不上 QQ：{cause}")
 
 
 class Next(NamedTuple):
@@ -77,14 +79,14 @@ class Socket:
                 step = await self._connect()
             except QQError as error:
                 if error.fault == Fault.SET_UP:
-                    self._health.unwell(error.reason, Condition.FAILED)
+                    self._health.unwell(error.text, Condition.FAILED)
                     await self._alarms.sound(error.text)
                     await asyncio.sleep(SET_UP_PAUSE)
                 else:
-                    self._health.unwell(error.reason)
+                    self._health.unwell(error.text)
             except (aiohttp.ClientError, OSError) as error:
                 self._url = ""
-                self._health.unwell(str(error) or type(error).__name__)
+                self._health.unwell(UNREACHABLE(cause=str(error) or type(error).__name__))
             else:
                 if step.pause is None:
                     return
@@ -105,10 +107,10 @@ class Socket:
         if not step.resume:
             await self._host.commit(state={"session": None})
         if step.problem:
-            self._health.unwell(say(step.problem, "en"), Condition.FAILED)
+            self._health.unwell(step.problem, Condition.FAILED)
             await self._alarms.sound(step.problem, self)
             return step
-        self._health.unwell(f"the connection closed with code {code}")
+        self._health.unwell(CLOSED(code=code))
         if not (resuming or self._joined or step.resume):  # QQ allows 1000 Identifies a day.
             return step._replace(pause=min(90, 3 * self._health.failures))
         return step

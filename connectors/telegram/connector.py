@@ -39,7 +39,6 @@ from core.messaging.messages import (
 
 POLL_SECONDS = 30
 WEBHOOK_CHECK_SECONDS = 60
-RIVAL = "another program is polling with this bot's token"
 
 # Raw calls skip building objects that we would not read, and survive one unparsable update.
 warnings.filterwarnings("ignore", ".*do_api_request", PTBUserWarning)
@@ -141,7 +140,7 @@ class Telegram(Connector[TelegramSettings]):
 
     async def _poll(self) -> None:
         # A quick first poll shows that we are connected. Only a long one shows that a rival left.
-        poll: Json = {"timeout": POLL_SECONDS if self.health.detail == RIVAL else 0}
+        poll: Json = {"timeout": POLL_SECONDS if self.health.problem == notices.RIVAL else 0}
         while True:
             batch = await self._call("getUpdates", poll | {"allowed_updates": ALLOWED})
             poll = {"timeout": POLL_SECONDS}
@@ -190,18 +189,17 @@ class Telegram(Connector[TelegramSettings]):
 
     async def _recover_from(self, failure: error.TelegramError) -> None:
         if isinstance(failure, error.InvalidToken | error.EndPointNotFound):
-            self.health.unwell(notices.BAD_TOKEN.en, Condition.FAILED)
+            self.health.unwell(notices.BAD_TOKEN, Condition.FAILED)
         elif isinstance(failure, error.Conflict) and "webhook" in failure.message:
-            self.health.unwell("a webhook was set, and is being removed")
+            self.health.unwell(notices.STALE_WEBHOOK)
             with contextlib.suppress(error.TelegramError):
                 await self._bot.delete_webhook(drop_pending_updates=False)
         elif isinstance(failure, error.Conflict):
-            self.health.unwell(RIVAL)
+            self.health.unwell(notices.RIVAL)
         elif isinstance(failure, error.BadRequest) and self._webhook:
-            remedy = "correct connectors.telegram.webhook_url"
-            self.health.unwell(f"{failure.message}; {remedy}", Condition.FAILED)
+            self.health.unwell(notices.BAD_WEBHOOK(cause=failure.message), Condition.FAILED)
         else:
-            self.health.unwell(failure.message)
+            self.health.unwell(notices.UNREACHABLE(cause=failure.message))
         await self.health.back_off()
 
     async def _post(self, message: Outbound) -> Any:

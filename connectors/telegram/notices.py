@@ -1,4 +1,4 @@
-"""Why a push waits or fails, and why a file did not come. A cause is in Telegram's own words."""
+"""Why the connector, a push or a download is in trouble. A cause is in Telegram's own words."""
 
 from core.language import Phrase
 
@@ -6,6 +6,15 @@ BAD_TOKEN = Phrase(
     "Telegram refuses the token; correct connectors.telegram.token",
     "Telegram 拒绝了令牌，请更正 connectors.telegram.token",
 )
+RIVAL = Phrase(
+    "another program is polling with this bot's token", "另一个程序正在用这个机器人的令牌接收消息"
+)
+STALE_WEBHOOK = Phrase("a webhook was set, and is being removed", "之前设置过 webhook，正在移除")
+BAD_WEBHOOK = Phrase(
+    "{cause}; correct connectors.telegram.webhook_url",
+    "{cause}；请更正 connectors.telegram.webhook_url",
+)
+CANNOT_REACH_US = Phrase("Telegram cannot reach {url}: {cause}", "Telegram 连不上 {url}：{cause}")
 SLOW_DOWN = Phrase("Telegram asked us to slow down", "Telegram 要求降低发送频率")
 MOVED = Phrase("the group has a new id", "群聊更换了 ID")
 UNKNOWN_CHAT = Phrase(

@@ -9,8 +9,10 @@ from typing import Any
 from aiohttp import web
 from yarl import URL
 
+from connectors.telegram.notices import CANNOT_REACH_US
 from connectors.telegram.updates import ALLOWED, Json
 from core.bounds import LARGEST_EVENT
+from core.language import Phrase
 
 SECRET_HEADER = "X-Telegram-Bot-Api-Secret-Token"
 RECENT_SECONDS = 600
@@ -28,7 +30,7 @@ class Webhook:
     def route(self) -> web.RouteDef:
         return web.post(URL(self._url).path, self._receive)
 
-    async def check(self, call: Callable[[str, Json], Awaitable[Any]]) -> str | None:
+    async def check(self, call: Callable[[str, Json], Awaitable[Any]]) -> Phrase | None:
         """See that Telegram has our address, and return its trouble in reaching us, if any."""
         info = await call("getWebhookInfo", {}) if self._registered else {}
         if info.get("url") != self._url:
@@ -38,7 +40,7 @@ class Webhook:
             self._registered = True
         recent = info.get("last_error_date", 0) > time.time() - RECENT_SECONDS
         if recent and info.get("pending_update_count"):
-            return f"Telegram cannot reach {self._url}: {info.get('last_error_message')}"
+            return CANNOT_REACH_US(url=self._url, cause=info.get("last_error_message"))
         return None
 
     async def _receive(self, request: web.Request) -> web.Response:

@@ -49,7 +49,7 @@ class Weixin(LoginConnector[WeixinSettings]):
         self._sender = Sender(settings, host, self._api, self._windows)
         self._unstored: Json | None = None  # Weixin may never hand a batch out again.
         if not settings.bearer:
-            self.health.unwell(notices.LOGIN_NEEDED.en, Condition.LOGIN_NEEDED)
+            self.health.unwell(notices.LOGIN_NEEDED, Condition.LOGIN_NEEDED)
 
     @classmethod
     async def log_in(cls, settings: WeixinSettings, guide: Guide) -> dict[str, str]:
@@ -156,13 +156,13 @@ class Weixin(LoginConnector[WeixinSettings]):
             await self._logged_out()
             await asyncio.sleep(HOUR)
         else:
-            self.health.unwell(str(error))
+            self.health.unwell(notices.UNREACHABLE(cause=error))
             await self.health.back_off()
 
     async def _logged_out(self) -> None:
         if self.health.condition == Condition.LOGIN_NEEDED:
             return
-        self.health.unwell(notices.LOGIN_NEEDED.en, Condition.LOGIN_NEEDED)
+        self.health.unwell(notices.LOGIN_NEEDED, Condition.LOGIN_NEEDED)
         is_news = self.host.state.get("reported") != self._login
         await self.host.commit(state={"logged_out": True, "reported": self._login})
         if is_news:

@@ -6,7 +6,7 @@ from hypothesis import strategies as st
 
 from connectors.lingzhu import playlist
 from connectors.lingzhu.playlist import Item
-from connectors.lingzhu.speech import Intent, speakable, understand
+from connectors.lingzhu.speech import Intent, speakable, understand, with_spoken_commands
 from core.messaging.splitting import units
 
 
@@ -32,6 +32,18 @@ from core.messaging.splitting import units
         ("新建任务。", "/new"),
         ("关联 a b c d e f g h", "/link ABCDEFGH"),
         ("Resume 2.", "/resume 2"),
+        ("Status two", "/status 2"),
+        ("二。", "/answer 2"),
+        ("选第二个", "/answer 2"),
+        ("Option one.", "/answer 1"),
+        ("Answer: use my split", "/answer use my split"),
+        ("Auto quest, tune the rate", "/auto tune the rate"),
+        ("自主任务，调学习率", "/auto 调学习率"),
+        ("问智囊团：微调还是提示词？", "/council 微调还是提示词？"),
+        ("Ask the council which is best?", "/council which is best?"),
+        ("结束任务三", "/done 3"),
+        ("终止作业一，确认", "/kill 1 confirm"),
+        ("Kill job 1, yes.", "/kill 1 yes"),
     ],
 )
 def test_spoken_commands(words, command):
@@ -58,6 +70,26 @@ def test_the_prefix_gives_a_task(words, task):
 )
 def test_anything_else_is_a_poll(words):
     assert understand(words) == (Intent.POLL, "")
+
+
+@pytest.mark.parametrize(
+    "words", ["Done.", "New results", "Research is hard", "一起去", "One more"]
+)
+def test_talk_that_only_sounds_like_a_command_is_a_poll(words):
+    assert understand(words) == (Intent.POLL, "")
+
+
+@pytest.mark.parametrize(
+    ("written", "spoken"),
+    [
+        ("Your next message or /resume carries on.", "Your next message or “resume” carries on."),
+        ("确认请发送：/kill 2 确认", "确认请发送：“终止作业 2 确认”"),
+        ("已开始，/stop 可中断。", "已开始，“停止” 可中断。"),
+        ("/log/a, /var/log, /list.txt and /link X", "/log/a, /var/log, /list.txt and /link X"),
+    ],
+)
+def test_a_command_to_type_becomes_words_to_say(written, spoken):
+    assert with_spoken_commands(written) == spoken
 
 
 @pytest.mark.parametrize(
