@@ -8,6 +8,7 @@ from core.council.board import Board
 from core.council.decisions import Ruling
 from core.council.handovers import Action, Ballot, Brief
 from core.council.runs import Node, State
+from core.council.shipped import translated
 from core.council.templates import DECIDE
 from core.language import Phrase, Text, join
 from core.text import headline
@@ -103,7 +104,7 @@ def full(board: Board, brief: Brief, ruling: Ruling, now: float) -> Phrase:
         "records": join((_record(node, now) for node in records), "\n\n"),
     }
     parts: list[Text] = [join(["#", TITLE(id=run.id)], " ")]
-    parts.append(TEMPLATE(name=council.name, version=run.version, spent=spent))
+    parts.append(TEMPLATE(name=translated(council.name), version=run.version, spent=spent))
     for key, body in sections.items():
         if join([body]).en:
             parts += [join(["##", _label(key)], " "), body]

@@ -8,6 +8,7 @@ import typer
 
 from core.errors import Refusal
 from core.home import Home
+from gateway.cli.terminal import AsJson, show_json
 
 PromptVersion = Annotated[
     str | None,
@@ -26,12 +27,13 @@ def prompt(
     ] = None,
     sizes: Annotated[bool, typer.Option("--sizes", help="Leave out the text.")] = False,
     versions: Annotated[bool, typer.Option("--versions", help="List saved prompts.")] = False,
+    as_json: AsJson = False,
 ) -> None:
     """Show a quest's next prompt, block by block, with sizes."""
     from gateway.cli import client
 
     if versions:
-        typer.echo(_versions())
+        _show_versions(as_json)
         return
     if quest is None:
         raise Refusal("Say which quest, as in: questgate prompt 1")
@@ -42,6 +44,9 @@ def prompt(
     else:
         path = f"prompts/{turn}"
     answer = client.call("GET", f"/api/quests/{quest}/{path}")
+    if as_json:
+        show_json(answer)
+        return
     for block in answer["blocks"]:
         typer.secho(f"── {block['name']} · {block['bytes']:,} bytes", bold=True)
         if not sizes:
@@ -50,12 +55,17 @@ def prompt(
     typer.echo(f"{total:,} bytes in all, on prompt version {answer['snapshot']}")
 
 
-def _versions() -> str:
+def _show_versions(as_json: bool) -> None:
     from prompts.archive import Archive
 
+    saved = Archive(Home.locate()).versions()
+    if as_json:
+        fields = ("id", "release", "saved_at", "edited")
+        show_json([{name: getattr(each, name) for name in fields} for each in saved])
+        return
     lines = [
         f"{each.id}  {each.release}  {time.strftime('%F %R', time.localtime(each.saved_at))}"
         + ("  edited by hand" if each.edited else "")
-        for each in Archive(Home.locate()).versions()
+        for each in saved
     ]
-    return "\n".join(lines) or "No prompts are saved yet. The first turn saves them."
+    typer.echo("\n".join(lines) or "No prompts are saved yet. The first turn saves them.")

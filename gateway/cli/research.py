@@ -5,8 +5,12 @@ from typing import Annotated
 
 import typer
 
+from core.language import Phrase
 from core.text import storable
 from gateway.cli import client
+from gateway.cli.terminal import AsJson, show, show_json
+
+STARTED = Phrase("Quest {quest} has started: {terms}", "任务 {quest} 已开始：{terms}")
 
 verbs = typer.Typer()
 
@@ -26,6 +30,7 @@ def research(
     notes: Annotated[str | None, typer.Option(help="Constraints that always hold.")] = None,
     plan_first: Annotated[bool, typer.Option(help="Have the plan approved first.")] = False,
     copilot: Annotated[bool, typer.Option("--copilot", help="Wait after each step.")] = False,
+    as_json: AsJson = False,
 ) -> None:
     """Start a research quest. Its pushes go to your chats."""
     terms = {
@@ -45,4 +50,4 @@ def research(
         "contract": {name: value for name, value in terms.items() if value is not None},
     }
     started = client.call("POST", "/api/research", order)
-    typer.echo(f"Quest {started['quest']} has started: {started['terms']}")
+    show_json(started) if as_json else show(STARTED(**started))

@@ -8,8 +8,15 @@ from typing import Annotated
 
 import typer
 
+from core.language import Phrase
 from core.text import storable
 from gateway.cli import client
+from gateway.cli.terminal import show
+
+STARTED = Phrase(
+    "Job {job} of quest {quest} has started. You can log out now.\nIts output: tail -f {log}",
+    "任务 {quest} 的作业 {job} 已启动，现在可以退出登录。\n查看输出：tail -f {log}",
+)
 
 verbs = typer.Typer()
 
@@ -41,7 +48,6 @@ def run(
         }
     finally:
         supervisor.order(order)
-    typer.echo(f"Job {answer['job']} of quest {answer['quest']} has started. You can log out now.")
-    typer.echo(f"Its output: tail -f {shlex.quote(order['logs'][0])}")
+    show(STARTED(job=answer["job"], quest=answer["quest"], log=shlex.quote(order["logs"][0])))
     if unseen := warning(line):
-        typer.echo(unseen.en)
+        show(unseen)

@@ -74,6 +74,7 @@ COMMANDS = [
         Phrase("Show or set what the quest may spend", "查看或设置任务预算"),
         budget,
         ("预算",),
+        ("cost", "usage", "spend", "费用"),
         unslashed=r"\s*\d[\d.]*[kKmM万亿元]",
     )
 ]

@@ -122,7 +122,14 @@ async def _remove(services: Services, quest_id: int) -> Reply:
 
 
 COMMANDS = [
-    Command("done", "[N]", Phrase("Close the quest", "结束任务"), done, ("完成",)),
+    Command(
+        "done",
+        "[N]",
+        Phrase("Close the quest", "结束任务"),
+        done,
+        ("完成",),
+        ("close", "finish", "结束"),
+    ),
     Command(
         "delete",
         "[N]",

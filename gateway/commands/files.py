@@ -47,5 +47,6 @@ COMMANDS = [
         Phrase("Get a file, or list the newest", "获取或列出文件"),
         file,
         ("文件",),
+        ("files", "ls"),
     )
 ]

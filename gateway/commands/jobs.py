@@ -189,7 +189,12 @@ COMMANDS = [
         on_host=True,
     ),
     Command(
-        "jobs", "[N]", Phrase("Running and recent jobs", "运行中和最近的作业"), list_jobs, ("作业",)
+        "jobs",
+        "[N]",
+        Phrase("Running and recent jobs", "运行中和最近的作业"),
+        list_jobs,
+        ("作业",),
+        ("job", "ps"),
     ),
     Command(
         "log",

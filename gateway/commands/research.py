@@ -5,17 +5,23 @@ import re
 import unicodedata
 
 from core.errors import Refusal
+from core.jobs import jobs
+from core.jobs import reports as job_reports
+from core.jobs.progress import Progress
 from core.language import Phrase, Text, join
 from core.messaging.markdown import plain
 from core.messaging.messages import Kind
 from core.messaging.outbox import Push
+from core.quests import spine
 from core.quests.quests import Mode, Quest
 from core.research import contract
 from core.research.contract import Contract
-from core.text import headline
+from core.text import abridge, headline
 from gateway.commands import starting
 from gateway.commands.call import About, Call, Command, Reply, Slow, notice, quest_number
 from gateway.commands.status import heading
+
+JOBS_SEARCHED, MOST_METRICS = 10, 12
 
 _SWITCHES = {
     "paper": ("paper", True),
@@ -66,6 +72,7 @@ NO_SUMMARY = Phrase(
     "There is no SUMMARY.md yet. Ask the agent for one, or see /status.",
     "还没有 SUMMARY.md。可以让智能体写一份，或查看 /status。",
 )
+LAST_REPORT = Phrase("Its last report:\n{text}", "最近一次汇报：\n{text}")
 
 
 def take_terms(text: str) -> tuple[str, dict[str, object]]:
@@ -103,7 +110,7 @@ def change_contract(call: Call) -> Reply:
 
 def summary(call: Call) -> Slow:
     quest = call.quest(call.argument, to_view=True)
-    title = heading(quest, call.tx.now)
+    title, said = heading(quest, call.tx.now), spine.gather(call.tx, quest.id).last_checkpoint
 
     def read() -> Reply:
         from core.research import ledger, reports
@@ -114,15 +121,21 @@ def summary(call: Call) -> Slow:
         if len(written) > reports.ONE_SCREEN:
             written = written[: reports.ONE_SCREEN].rstrip() + "…"
             files = [_spool(call, quest, "SUMMARY.md")]
-        return _show(quest, join([join(lines), written or NO_SUMMARY], "\n\n"), files)
+        latest = said and LAST_REPORT(text=abridge(plain(said), reports.ONE_SCREEN))
+        body = [written] if written else [latest, NO_SUMMARY]
+        return _show(quest, join([join(lines), *body], "\n\n"), files)
 
     return Slow(lambda: asyncio.to_thread(read))
 
 
-def metrics(call: Call) -> Slow:
+def metrics(call: Call) -> Reply | Slow:
     words = unicodedata.normalize("NFKC", call.argument).split()
     which = words.pop(0) if words and quest_number(words[0]) else ""
     quest = call.quest(which, to_view=True)
+    if quest.stage is None and not words:  # Outside research, the figures are in its jobs' logs.
+        for job in jobs.recent(call.tx, quest.id, JOBS_SEARCHED, only_detached=True):
+            if Progress.of(job).metrics:
+                return notice(quest, job_reports.with_progress(job, call.tx.now, MOST_METRICS))
 
     async def make() -> Reply:
         from core.research import ledger, pictures, reports

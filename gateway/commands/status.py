@@ -66,7 +66,9 @@ def status(call: Call) -> Reply:
     if call.argument:
         return describe(call.tx, call.services, call.quest(call.argument, to_view=True))
     shown, hidden = _visible(call, ON_ONE_SCREEN)
-    sections = [describe(call.tx, call.services, quest, _mark(call, quest)) for quest in shown]
+    sections = [
+        describe(call.tx, call.services, quest, _mark(call, quest), briefly=True) for quest in shown
+    ]
     own_chats = [call.chat] if call.chat.is_group else chats.direct(call.tx, call.person.id)
     more = MORE(count=hidden) if hidden else None
     return join([*(sections or [NO_QUEST]), more, *_troubles(call.tx, own_chats)], "\n\n")
@@ -74,35 +76,55 @@ def status(call: Call) -> Reply:
 
 def list_quests(call: Call) -> Reply:
     shown, hidden = _visible(call, LONGEST_LIST)
-    lines = [heading(quest, call.tx.now, _mark(call, quest)) for quest in shown]
+    asking = questions.asking(call.tx, call.person.id, LONGEST_LIST)
+    lines = [
+        heading(each, call.tx.now, _mark(call, each), asks=each.id in asking) for each in shown
+    ]
     return join([*lines, MORE(count=hidden) if hidden else None]) if shown else NO_QUEST
 
 
-def describe(tx: Tx, services: Services, quest: Quest, mark: str = "") -> Phrase:
-    lines: list[Phrase | None] = [heading(quest, tx.now, mark)]
+def describe(
+    tx: Tx, services: Services, quest: Quest, mark: str = "", *, briefly: bool = False
+) -> Phrase:
+    """`briefly` leaves out the spend of a quest that is at rest, unless it is the marked one."""
+    waiting = questions.open_in(tx, quest.id)
+    lines: list[Phrase | None] = [heading(quest, tx.now, mark, asks=bool(waiting))]
     running = jobs.live(tx, quest.id)
     shown = running[:JOBS_OF_A_QUEST] or jobs.recent(tx, quest.id, 1, only_detached=True)
     if quest.state != State.DONE or running:
         lines += [reports.with_progress(job, tx.now) for job in shown]
     if len(running) > len(shown):
         lines.append(MORE_JOBS(count=len(running) - len(shown), id=quest.id))
-    gauges = spending.gauges(quest, services.settings.limits, tx.now)
-    if spent := [gauge.text for gauge in gauges if gauge.used]:
-        lines.append(join(spent, " · "))
+    is_busy = running or quest.state == State.WORKING or quest.reason == Reason.BUDGET
+    if is_busy or mark or not briefly:
+        lines.append(_spend(spending.gauges(quest, services.settings.limits, tx.now)))
     if policy.wakes(quest.state, Cause.TIMER, quest.reason) and (timer := timers.get(tx, quest.id)):
         lines.append(WAKES(wait=duration(timer.due_at - tx.now)))
     if patrol := patrols.get(tx, quest.id):
         lines.append(NEXT_PATROL(wait=duration(patrol.due_at - tx.now)))
     lines += council_reports.status(tx, quest.id)
-    lines += [ASKS(question=headline(q.text, 80)) for q in questions.open_in(tx, quest.id)]
+    lines += [ASKS(question=headline(q.text, 80)) for q in waiting]
     return join(lines)
 
 
-def heading(quest: Quest, now: float, mark: str = "") -> Phrase:
+def heading(quest: Quest, now: float, mark: str = "", *, asks: bool = False) -> Phrase:
     state = REASONS[quest.reason] if quest.reason else STATES[quest.state]
     if quest.state == State.WORKING and quest.retry_at:
         state = RETRYING(wait=duration(quest.retry_at - now))
+    elif asks and quest.reason == Reason.FINISHED:  # The question is its council's.
+        state = REASONS[Reason.QUESTION]
     return HEADING(mark=mark, id=quest.id, title=quest.title or "…", state=state)
+
+
+def _spend(gauges: list[spending.Gauge]) -> Phrase | None:
+    """A total with no cap is left out while it only repeats today's figure."""
+    today = {gauge.used for gauge in gauges if gauge.name.endswith("day")}
+    shown = [
+        gauge.text
+        for gauge in gauges
+        if gauge.used and (gauge.cap or gauge.name.endswith("day") or gauge.used not in today)
+    ]
+    return join(shown, " · ") if shown else None
 
 
 def _visible(call: Call, most: int) -> tuple[list[Quest], int]:
@@ -134,13 +156,20 @@ def _troubles(tx: Tx, own_chats: list[Chat]) -> list[Phrase]:
 
 
 COMMANDS = [
-    Command("status", "[N]", Phrase("How your quests stand", "任务现状"), status, ("状态",)),
+    Command(
+        "status",
+        "[N]",
+        Phrase("How your quests stand", "任务现状"),
+        status,
+        ("状态",),
+        ("progress", "进度"),
+    ),
     Command(
         "list",
         "",
         Phrase("Your quests", "任务列表"),
         list_quests,
         ("列表",),
-        ("quests", "projects"),
+        ("quests", "projects", "任务"),
     ),
 ]
