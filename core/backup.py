@@ -70,14 +70,19 @@ def may_link(name: PurePosixPath) -> bool:
     return name.parts[0] in ("skills", "prompts")
 
 
-def create(home: Home, target: Path, largest: float | None, progress: Progress) -> Report:
-    """Write `target`, whole or not at all. Quests' files over `largest` bytes are left out."""
-    if not home.database.exists():
+def create(
+    home: Home, target: Path, largest: float | None, progress: Progress, url: str | None = None
+) -> Report:
+    """Write `target`, whole or not at all. Quests' files over `largest` bytes are left out.
+
+    With PostgreSQL's `url`, that database is saved, and not any file from before the move.
+    """
+    if not (home.path if url else home.database).exists():
         raise Refusal(NO_DATA(home=home.path))
     try:
         with tempfile.TemporaryDirectory(prefix=".backup-", dir=target.parent) as scratch:
             database, draft = Path(scratch, home.database.name), Path(scratch, "archive")
-            _snapshot(home, database)  # First, so that every file that it names is there.
+            _snapshot(home, url, database)  # First, so that every file that it names is there.
             draft.touch(0o600)
             with draft.open("wb") as file:
                 with tarfile.open(fileobj=file, mode="w:gz", compresslevel=1) as archive:
@@ -90,8 +95,13 @@ def create(home: Home, target: Path, largest: float | None, progress: Progress) 
     return report
 
 
-def _snapshot(home: Home, copy: Path) -> None:
+def _snapshot(home: Home, url: str | None, copy: Path) -> None:
     """The database at one moment. It only reads, so a running gateway never waits for it."""
+    if url:
+        from core.hosts import moving
+
+        moving.snapshot(url, copy)
+        return
     with contextlib.closing(sqlite3.connect(home.database, timeout=60)) as database:
         database.execute("VACUUM INTO ?", (str(copy),))
 

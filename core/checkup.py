@@ -11,6 +11,7 @@ from core.errors import Refusal
 from core.language import Phrase
 from core.messaging import connector_state
 from core.messaging.deliveries import State
+from core.secrets import redact
 from core.store import Tx, migrations
 from core.store.engines import open_engine
 from core.store.schema import chats, deliveries, pushes
@@ -72,7 +73,7 @@ def reading(url: str, *, verify: bool = False) -> Iterator[Tx]:
                 raise Behind
             yield Tx(connection.connection.cursor(), engine.dialect, None, [])
     except DBAPIError as error:
-        raise Refusal(str(error.orig)) from None
+        raise Refusal(redact(str(error.orig))) from None
     finally:
         engine.dispose()
 

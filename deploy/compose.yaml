@@ -20,5 +20,24 @@ services:
     logging:
       driver: local # It rotates.
 
+  # For several hosts (docs/hosts.md). Put POSTGRES_PASSWORD=… in a .env file beside this one, then:
+  # docker compose --profile postgres up -d
+  postgres:
+    profiles: [postgres]
+    image: postgres:17
+    restart: unless-stopped
+    environment:
+      POSTGRES_USER: questgate
+      POSTGRES_PASSWORD: ${POSTGRES_PASSWORD:-} # Without one it refuses to start.
+    ports: # Set POSTGRES_ADDRESS to this machine's address on the lab's network.
+      - "${POSTGRES_ADDRESS:-127.0.0.1}:5432:5432"
+    volumes:
+      - postgres:/var/lib/postgresql/data
+    healthcheck:
+      test: [CMD, pg_isready, --username=questgate]
+    logging:
+      driver: local
+
 volumes:
   home:
+  postgres:

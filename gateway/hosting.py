@@ -150,8 +150,12 @@ class Connectors:
             try:
                 if names := await self._services.store.run(leases.claim, self._unheld):
                     await self._take(names, fresh=True)
-            except Refusal as refusal:
-                log.warning("This host cannot take over yet: %s", refusal)
+            except Lost:
+                return
+            except Exception as error:
+                log.warning("This host cannot take over yet: %s", error)
+                await self._services.store.run(leases.release, self._unheld)
+                await asyncio.sleep(2 * CLAIM_EVERY)  # Another host may be able to.
 
     async def _take(self, names: list[str], *, fresh: bool) -> None:
         """Listen and send. `fresh`: its stored state or its settings have changed since `load`."""

@@ -12,6 +12,8 @@ from prometheus_client.registry import Collector
 from connectors.base import Condition
 from core import figures
 from core.figures import Figure
+from core.hosts import leases
+from core.store.engines import size_on_server
 from gateway.services import Services
 
 
@@ -38,12 +40,15 @@ class Metrics:
         store = self._services.store
         levels = await store.run(figures.levels)
         counts = await store.run(lambda tx: [count.read(tx) for count in self._counts])
+        if hosts := [(host.name, host.is_up) for host in await store.run(leases.every)]:
+            levels.append(Figure("host_up", "1 while it renews its lease.", ["host"], hosts))
         reading = _Reading([*levels, *self._connectors()], counts)
         return await asyncio.to_thread(self._render, reading)
 
     def _connectors(self) -> list[Figure]:
         healths = [each.health for each in self._services.connectors.values()]
-        up = [(each.connector, each.condition == Condition.CONNECTED) for each in healths]
+        ours = [each for each in healths if each.condition != Condition.STANDING_BY]
+        up = [(each.connector, each.condition == Condition.CONNECTED) for each in ours]
         states = [(h.connector, each, each == h.condition) for h in healths for each in Condition]
         return [
             Figure("connector_up", "1 while it is connected.", ["connector"], up),
@@ -51,10 +56,12 @@ class Metrics:
         ]
 
     def _render(self, reading: _Reading) -> str:
-        home = self._services.home
-        stored = sum(path.stat().st_size for path in home.path.glob(f"{home.database.name}*"))
+        home, store = self._services.home, self._services.store
+        files = home.path.glob(f"{home.database.name}*")
+        is_shared = store.is_shared
+        stored = size_on_server(store.engine) if is_shared else sum(f.stat().st_size for f in files)
         reading.levels += [
-            Figure("database_bytes", "The database's files in the home.", [], [(stored,)]),
+            Figure("database_bytes", "The database's size on disk.", [], [(stored,)]),
             Figure("build_info", "The version that is running.", ["version"], [(self._version, 1)]),
         ]
         registry = CollectorRegistry()

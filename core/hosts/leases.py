@@ -109,7 +109,15 @@ def claim(tx: Tx, connectors: Iterable[str]) -> list[str]:
         tx.rows(_FREE, connector=connector)
         tx.insert(holders, connector=connector, run=me.run)
         taken.append(connector)
+    if taken and me.run:  # After a slow start its own lease may be over, and they would be lost.
+        renew(tx, me.run)
     return taken
+
+
+def release(tx: Tx, connectors: Iterable[str]) -> None:
+    for connector in connectors:
+        if (holder := tx.one(Host, _HOLDER, connector=connector)) and holder.name == tx.host:
+            tx.rows(_FREE, connector=connector)
 
 
 def newly_missed(tx: Tx) -> list[str]:

@@ -61,7 +61,7 @@ class Membership:
             has_quests = home.database.exists() or any(home.quest(0).parent.glob("*"))
             await store.run(leases.join, self.host, installation, self._run, has_quests)
             store.member = self
-            store.signals.is_ours = lambda topic, key: store.run(placement.is_ours, topic, key)
+            store.signals.is_ours = placement.Placement(store).is_ours
             tasks = [asyncio.create_task(work) for work in (self._hear(notices), self._renew())]
             try:
                 yield

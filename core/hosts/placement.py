@@ -5,7 +5,7 @@ from sqlalchemy import Select, bindparam, select
 from core.council.tables import runs
 from core.hosts.tables import holders, hosts
 from core.signals import Topic
-from core.store import Tx
+from core.store import Store, Tx
 from core.store.schema import chats, jobs, mail, quests
 
 _KEY = bindparam("key", type_=quests.c.id.type)
@@ -21,6 +21,30 @@ _HOSTS: dict[Topic, Select[str]] = {
     .join(chats, chats.c.connector == holders.c.connector)
     .where(chats.c.id == _KEY),
 }
+
+
+REMEMBERED = 4096
+
+
+class Placement:
+    """Remembers what cannot change while this process runs, since asking costs a transaction."""
+
+    def __init__(self, store: Store) -> None:
+        self._store = store
+        self._known: dict[tuple[Topic, int], bool] = {}
+
+    async def is_ours(self, topic: Topic, key: int) -> bool:
+        if topic not in _HOSTS:
+            return True
+        if (answer := self._known.get((topic, key))) is not None:
+            return answer
+        answer = await self._store.run(is_ours, topic, key)
+        # Quests stay where they are. A connector can be gained, but is lost only with the run.
+        if topic != Topic.MAIL and (answer or topic != Topic.CHAT):
+            if len(self._known) >= REMEMBERED:
+                self._known.clear()
+            self._known[topic, key] = answer
+        return answer
 
 
 def is_ours(tx: Tx, topic: Topic, key: int) -> bool:

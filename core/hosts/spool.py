@@ -5,7 +5,7 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import BinaryIO
 
-from sqlalchemy import Engine, select
+from sqlalchemy import Connection, Engine, select
 
 from core.hosts.tables import spooled
 from core.messaging.spool import Spool
@@ -13,18 +13,21 @@ from core.messaging.spool import Spool
 PIECE = 4 << 20
 
 
+def share(spool: Spool, entry: str, connection: Connection) -> None:
+    with spool.path(entry).open("rb") as file:
+        for piece, data in enumerate(iter(lambda: file.read(PIECE), b"")):
+            connection.execute(spooled.insert(), {"entry": entry, "piece": piece, "data": data})
+
+
 @dataclass(frozen=True)
 class SharedSpool(Spool):
     engine: Engine  # Files go over connections of their own, so that they delay no message.
 
     def add(self, name: str, source: BinaryIO) -> str:
-        self.share(entry := super().add(name, source))
+        entry = super().add(name, source)
+        with self.engine.begin() as connection:
+            share(self, entry, connection)
         return entry
-
-    def share(self, entry: str) -> None:
-        with self.path(entry).open("rb") as file, self.engine.begin() as connection:
-            for piece, data in enumerate(iter(lambda: file.read(PIECE), b"")):
-                connection.execute(spooled.insert(), {"entry": entry, "piece": piece, "data": data})
 
     def fetch(self, entry: str) -> Path:
         if (path := self.path(entry)).exists():

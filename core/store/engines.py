@@ -2,7 +2,7 @@
 
 from typing import Any
 
-from sqlalchemy import Engine, NullPool, create_engine, event
+from sqlalchemy import Engine, NullPool, create_engine, event, text
 
 from core.errors import Refusal
 
@@ -39,6 +39,12 @@ def _postgres(url: str) -> Engine:
             "database.url needs PostgreSQL's driver. Install questgate with its `postgres` extra."
         ) from None
     return engine
+
+
+def size_on_server(engine: Engine) -> int:
+    """In bytes. This blocks."""
+    with engine.connect() as connection:
+        return int(connection.scalar(text("SELECT pg_database_size(current_database())")))
 
 
 def serving_connection(engine: Engine) -> Any:

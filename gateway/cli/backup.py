@@ -39,6 +39,12 @@ SET_ASIDE = Phrase(
     "What was there is in {path}. Delete that once you are satisfied.",
     "原有内容在 {path}，确认无误后可删除。",
 )
+STILL_SHARED = Phrase(
+    "PostgreSQL was not changed, and this host will use it as it is. If that database was lost "
+    "too, first fill an empty one from the backup: questgate move-database URL",
+    "PostgreSQL 未被改动，本机会照常使用它。如果该数据库也已丢失，请先用备份填充一个空库："
+    "questgate move-database URL",
+)
 
 verbs = typer.Typer()
 
@@ -55,11 +61,13 @@ def backup(
 ) -> None:
     """Save settings, database and quests to one file. The gateway can go on running."""
     from core.backup import SHELF, create
+    from gateway.database import shared_url
 
     home = Home.locate()
+    url = shared_url(home)
     if target is None:
         target = home.path / SHELF
-        if home.database.exists():
+        if (home.path if url else home.database).exists():
             target.mkdir(mode=0o700, exist_ok=True)
     target = target.expanduser().resolve()
     if target.is_dir():
@@ -67,7 +75,7 @@ def backup(
     if target.exists() and not (force and target.is_file()):
         raise Refusal(EXISTS(path=target))
     with _bar(BACKING_UP) as progress:
-        report = create(home, target, largest_mb and largest_mb * 2**20, progress)
+        report = create(home, target, largest_mb and largest_mb * 2**20, progress, url)
     for note in report.notes[:MOST_NOTES]:
         print(said(note), file=sys.stderr)
     if (more := len(report.notes) - MOST_NOTES) > 0:
@@ -84,6 +92,7 @@ def restore(
 ) -> None:
     """Fill the home from a backup. Stop the gateway first."""
     from core.restore import is_occupied, restore
+    from gateway.database import shared_url
 
     home, source = Home.locate(), source.expanduser()
     if not source.is_file():
@@ -95,6 +104,9 @@ def restore(
     show(RESTORED(home=home.path))
     if aside:
         show(SET_ASIDE(path=aside))
+    with contextlib.suppress(Refusal):  # The gateway says what is wrong with the settings.
+        if shared_url(home):
+            show(STILL_SHARED)
 
 
 @contextlib.contextmanager

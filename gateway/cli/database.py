@@ -7,7 +7,6 @@ import typer
 from core.errors import Refusal
 from core.home import Home
 from core.people.tokens import Tokens
-from core.secrets import redact
 
 verbs = typer.Typer()
 
@@ -17,8 +16,6 @@ def move_database(
     url: Annotated[str, typer.Argument(help="postgresql://USER:PASSWORD@HOST/NAME, still empty.")],
 ) -> None:
     """Move this home's SQLite database into PostgreSQL, so that other machines can join."""
-    from sqlalchemy.exc import DBAPIError
-
     from core.hosts import moving
     from core.store.settings import DatabaseSettings
     from gateway import config_file, settings
@@ -29,10 +26,7 @@ def move_database(
     if not home.database.exists():
         raise Refusal(f"There is no {home.database} to move. Just set database.url.")
     with home.sole_use():
-        try:
-            moving.move(home, target, host, Tokens(home).installation, print)
-        except DBAPIError as error:
-            raise Refusal(f"The move failed: {redact(str(error.orig))}") from None
+        moving.move(home, target, host, Tokens(home).installation, print)
         config_file.update(home, "database", {"url": url})
         config_file.update(home, "server", {"machine": host})
     print(f"Moved, as the host {host}. {home.database} is no longer used; delete it when you like.")

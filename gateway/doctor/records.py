@@ -12,6 +12,7 @@ from core.language import Phrase, duration
 from core.messaging.deliveries import State
 from core.people import OWNER, accounts
 from core.store import Tx
+from gateway.database import shared_url
 from gateway.doctor.findings import Finding, Level
 
 SOUND = Phrase("It is sound and up to date.", "完好，且已是最新格式。")
@@ -19,6 +20,10 @@ UNREADABLE = Phrase("It cannot be used: {reason}", "无法使用：{reason}")
 RESTORE = Phrase(
     "If it is damaged, stop the gateway and run `questgate restore` on a backup.",
     "如果已损坏，请停止网关，用 `questgate restore` 从备份恢复。",
+)
+REACH = Phrase(
+    "Check that PostgreSQL is running, and that database.url is right.",
+    "请确认 PostgreSQL 正在运行，且 database.url 正确。",
 )
 NONE_STUCK = Phrase("No message is held.", "没有被扣留的消息。")
 STUCK = Phrase(
@@ -56,12 +61,18 @@ class Records(NamedTuple):
 
 def open_database(home: Home, *, verify: bool = False) -> AbstractContextManager[Tx]:
     """The one way in for the doctor and the wizard. Raises `Behind` if there is none yet."""
+    if url := shared_url(home):
+        return checkup.reading(url)
     if not home.database.exists():
         raise checkup.Behind
     return checkup.reading(f"sqlite:///{home.database}", verify=verify)
 
 
 def examine(home: Home) -> Records:
+    try:
+        fix = REACH if shared_url(home) else RESTORE
+    except Refusal:  # Nobody knows where it is, and the configuration's finding says why.
+        return Records(())
     try:
         with open_database(home, verify=True) as tx:
             held = [*map(_stuck, checkup.stuck(tx))] or [Finding("outbox", Level.OK, NONE_STUCK)]
@@ -71,7 +82,7 @@ def examine(home: Home) -> Records:
         return Records((Finding("database", Level.OK, behind.text),))
     except Refusal as refusal:
         cause = UNREADABLE(reason=refusal.text)
-        return Records((Finding("database", Level.FAILED, cause, RESTORE),))
+        return Records((Finding("database", Level.FAILED, cause, fix),))
 
 
 def paired(tx: Tx) -> frozenset[str]:

@@ -25,6 +25,8 @@ def is_current(connection: Connection) -> bool:
 def upgrade(engine: Engine) -> None:
     with engine.begin() as connection:
         if engine.dialect.name != "sqlite":
+            if is_current(connection):  # So a host that freezes as it starts holds up no other.
+                return
             connection.execute(text(TAKE_TURN))
         if is_current(connection):
             return
