@@ -11,6 +11,8 @@ TAKE_TURN = "SELECT pg_advisory_xact_lock(8750)"
 
 # A process that freezes or is cut off in mid-transaction must not keep the others waiting.
 _SERVER_PATIENCE = ("idle_in_transaction_session_timeout = 3000", "tcp_user_timeout = 3000")
+# Every statement is short, so compiling it or starting workers for it only keeps the turn longer.
+_PLANNING = ("jit = off", "max_parallel_workers_per_gather = 0")
 _OUR_PATIENCE = {"connect_timeout": 5, "tcp_user_timeout": 10_000, "keepalives_idle": 5}
 
 
@@ -52,6 +54,6 @@ def serving_connection(engine: Engine) -> Any:
     connection: Any = engine.raw_connection()
     if engine.dialect.name != "sqlite":
         connection.driver_connection.autocommit = True
-        for setting in _SERVER_PATIENCE:
+        for setting in (*_SERVER_PATIENCE, *_PLANNING):
             connection.execute(f"SET {setting}")
     return connection
