@@ -10,6 +10,7 @@ from core.council.personas import Persona
 from core.council.reports import ROLES
 from core.council.runs import Run, State
 from core.council.selection import Pool, Seat
+from core.council.shipped import translated
 from core.council.templates import Council, Step
 from core.errors import Refusal
 from core.language import Phrase, Text, join
@@ -72,7 +73,9 @@ def convene(tx: Tx, run_id: int, council: Council, personas: Contents[Persona]) 
     version = learning.version_of(tx, run.person_id, council)
     runs.change(tx, run.id, council=council.id, version=version, setup=setup.model_dump())
     open_round(tx, run, setup, None)
-    heading = CONVENED(id=run.id, name=council.name, question=headline(run.question, 80))
+    heading = CONVENED(
+        id=run.id, name=translated(council.name), question=headline(run.question, 80)
+    )
     kind = Kind.PROGRESS if run.by_agent else Kind.NOTICE
     lifecycle.tell(tx, run, kind, join([heading, *seating(setup)]))
 
@@ -99,14 +102,14 @@ def add_node(tx: Tx, run: Run, step: Step, persona: Persona, replaces: str | Non
         step=step.id,
         role=step.role,
         member=persona.id,
-        name=persona.name,
+        name=lifecycle.as_stored(tx, run, translated(persona.name)),
         replaces=replaces,
     )
 
 
 def seating(setup: Setup) -> list[Text]:
     lines = (
-        SEAT(role=ROLES[seat.role], name=setup.personas[seat.member].name, why=seat.why)
+        SEAT(role=ROLES[seat.role], name=translated(setup.personas[seat.member].name), why=seat.why)
         for seat in setup.seats
     )
     return [*lines, *setup.notes]

@@ -15,6 +15,7 @@ from pydantic import (
     model_validator,
 )
 
+from core.council.shipped import translated
 from core.text import storable
 
 
@@ -106,7 +107,8 @@ class Persona(Document):
         return named or self.category in categories
 
     def is_called(self, word: str) -> bool:
-        return folded(word) == self.id or _hyphenated(word) == _hyphenated(self.name)
+        names = map(_hyphenated, (self.name, translated(self.name).zh))
+        return folded(word) == self.id or _hyphenated(word) in names
 
 
 def find(personas: Iterable[Persona], word: str) -> list[Persona]:

@@ -10,6 +10,7 @@ from core.home import Home
 from core.people import OWNER
 from core.people.tokens import Scope, Tokens
 from gateway.cli import client
+from gateway.cli.terminal import AsJson, show, show_json
 
 verbs = typer.Typer()
 
@@ -19,15 +20,21 @@ def pair(
     code: Annotated[str, typer.Argument(help="The code that the bot gave them.")],
     name: Annotated[str | None, typer.Option(help="Admit them as this other person.")] = None,
     owner: Annotated[bool, typer.Option("--owner", help="The account is your own.")] = False,
+    as_json: AsJson = False,
 ) -> None:
     """Admit someone who wrote to the bot. Your first account on a platform needs no option."""
-    print(client.call("POST", "/api/pair", {"code": code, "name": name, "owner": owner})["result"])
+    answer = client.call("POST", "/api/pair", {"code": code, "name": name, "owner": owner})
+    show_json(answer) if as_json else show(answer["result"])
 
 
 @verbs.command()
-def unpair(name: Annotated[str, typer.Argument(help="The name that they were given.")]) -> None:
+def unpair(
+    name: Annotated[str, typer.Argument(help="The name that they were given.")],
+    as_json: AsJson = False,
+) -> None:
     """Shut out someone whom you admitted with `pair`."""
-    print(client.call("POST", "/api/unpair", {"name": name})["result"])
+    answer = client.call("POST", "/api/unpair", {"name": name})
+    show_json(answer) if as_json else show(answer["result"])
 
 
 @verbs.command()
@@ -36,12 +43,15 @@ def token(
     person: Annotated[
         str | None, typer.Option(help="Print this person's, which opens only their own quests.")
     ] = None,
+    as_json: AsJson = False,
 ) -> None:
     """Print the owner's bearer token for the HTTP port."""
     if person is not None:
         if link:
             raise Refusal("Sign-in links are for the owner only. Leave out --link or --person.")
-        print(client.call("GET", f"/api/token?{urlencode({'person': person})}")["token"])
-        return
-    tokens = Tokens(Home.locate())
-    print(tokens.sign_in_link(client.address()) if link else tokens.issue(Scope.PERSON, OWNER))
+        secret = client.call("GET", f"/api/token?{urlencode({'person': person})}")["token"]
+    elif link:
+        secret = Tokens(Home.locate()).sign_in_link(client.address())
+    else:
+        secret = Tokens(Home.locate()).issue(Scope.PERSON, OWNER)
+    show_json({"link" if link else "token": secret}) if as_json else print(secret)

@@ -35,6 +35,7 @@ UNKNOWN = Phrase(
     "没有 /{name} 这个命令。{advice}这条消息没有发给智能体。",
 )
 DID_YOU_MEAN = Phrase("Did you mean /{name}?", "你是想用 /{name} 吗？")
+IN_CHINESE = "发送 /lang 中文 可切换为中文。"  # Until a platform or a message has shown a language.
 SEE_HELP = Phrase("/help lists them.", "/help 可查看全部命令。")
 
 # "/data/run1 is full" and "/tmp.txt" begin with a path, not a command.
@@ -51,8 +52,10 @@ def show_help(call: Call) -> Reply:
         word = f"（{command.words[0]}）" if command.words else ""
         return Phrase(f"{usage} – {command.summary.en}", f"{usage}{word} – {command.summary.zh}")
 
+    if asked := _BY_NAME.get("".join(call.words).lstrip("/")):
+        return line(asked)
     sections = [join([title, *map(line, commands)]) for title, commands in GROUPS.items()]
-    return join([INTRODUCTION, *sections], "\n\n")
+    return join([INTRODUCTION, None if call.person.language else IN_CHINESE, *sections], "\n\n")
 
 
 HELP = Command(

@@ -94,8 +94,17 @@ def mode(call: Call) -> Reply:
 
 
 COMMANDS = [
-    Command("resume", "[N]", Phrase("Carry on", "继续任务"), resume, ("恢复",)),
-    Command("stop", "[N]", Phrase("Interrupt the agent now", "立即中断智能体"), stop, ("停止",)),
+    Command(
+        "resume", "[N]", Phrase("Carry on", "继续任务"), resume, ("恢复",), ("continue", "继续")
+    ),
+    Command(
+        "stop",
+        "[N]",
+        Phrase("Interrupt the agent now", "立即中断智能体"),
+        stop,
+        ("停止",),
+        ("cancel", "取消"),
+    ),
     Command(
         "pause",
         "[N]",
@@ -103,7 +112,14 @@ COMMANDS = [
         pause,
         ("暂停",),
     ),
-    Command("use", "N", Phrase("Talk to another quest", "切换到另一个任务"), use, ("绑定", "切换")),
+    Command(
+        "use",
+        "N",
+        Phrase("Talk to another quest", "切换到另一个任务"),
+        use,
+        ("绑定", "切换"),
+        ("switch",),
+    ),
     Command(
         "mode", "[copilot|auto]", Phrase("Show or set the mode", "查看或设置模式"), mode, ("模式",)
     ),

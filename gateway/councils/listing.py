@@ -6,6 +6,7 @@ from core.council import personas
 from core.council.library import Library
 from core.council.personas import Persona
 from core.council.reports import ROLES
+from core.council.shipped import translated
 from core.errors import Refusal
 from core.language import Phrase, join
 from gateway.councils.conductor import library_of
@@ -35,7 +36,7 @@ async def describe(services: Services, person_id: int, word: str) -> Phrase:
 def _overview(library: Library) -> Phrase:
     councils, members = library.councils.read(), library.personas.read()
     lines = (
-        join([f"{id} – {each.purpose or each.name}", None if each.enabled else OFF], " ")
+        join([id, "–", translated(each.purpose or each.name), None if each.enabled else OFF], " ")
         for id, each in councils.usable.items()
     )
     mentions = " ".join(f"@{id}" for id, persona in members.usable.items() if persona.enabled)
@@ -52,8 +53,10 @@ def _found(library: Library, word: str) -> Phrase:
 def _card(persona: Persona) -> Phrase:
     return join(
         [
-            join([f"@{persona.id} {persona.name}", None if persona.enabled else OFF], " "),
-            persona.description,
+            join(
+                [f"@{persona.id}", translated(persona.name), None if persona.enabled else OFF], " "
+            ),
+            persona.description and translated(persona.description),
             join((ROLES[role] for role in persona.team.roles), ", "),
             " ".join(f"@{tag}" for tag in persona.tags),
         ]

@@ -7,8 +7,10 @@ from pydantic import ValidationError
 
 from core.council.library import Library
 from core.council.personas import Persona
+from core.council.shipped import translated
 from core.council.templates import Council
 from core.errors import Refusal
+from core.language import is_chinese
 from prompts.council import FOLDER
 
 KIM = """# Our GPU person
@@ -104,3 +106,12 @@ def test_researchers_and_builders_wait_only_for_the_plan():
 def test_a_council_that_cannot_run_is_refused(fields, cause):
     with pytest.raises(ValidationError, match=cause):
         Council(id="c", name="C", **({"roles": TWO} | fields))
+
+
+def test_all_that_is_shipped_has_a_chinese_name_by_which_it_can_be_called(tmp_path):
+    library = Library(FOLDER, tmp_path)
+    personas, councils = library.personas.read().usable, library.councils.read().usable
+    texts = [text for each in personas.values() for text in (each.name, each.description)]
+    texts += [text for each in councils.values() for text in (each.name, each.purpose)]
+    assert [text for text in texts if not is_chinese(translated(text).zh)] == []
+    assert personas["scholar"].is_called("@学者")

@@ -31,7 +31,13 @@ async def every(caller: Caller) -> ConnectorList:
     """List the connectors with their state: those that are on, and then those that could be."""
     running = caller.services.connectors
     items = [
-        ConnectorView(name=name, has_login=isinstance(each, LoginConnector), **vars(each.health))
+        ConnectorView(
+            name=name,
+            condition=each.health.condition,
+            detail=caller.say(each.health.problem),
+            last_contact=each.health.last_contact,
+            has_login=isinstance(each, LoginConnector),
+        )
         for name, each in running.items()
     ]
     known = await asyncio.to_thread(entry_points, group="questgate.connectors")
