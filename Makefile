@@ -1,13 +1,18 @@
 PYTHON ?= python3
 BIN := .venv/bin
 
-.PHONY: run test fuzz check docs bench bench-peer test-agents test-model test-install
+.PHONY: run test fuzz check docs bench bench-peer test-agents test-model test-install test-postgres
 
 run: .venv/run.stamp
 	@$(BIN)/questgate serve
 
 test: .venv/dev.stamp
 	$(BIN)/pytest -q -n 3 $(ARGS)
+
+# The journeys whose SQL differs most, on PostgreSQL. `make test ARGS=--postgres` runs them all.
+test-postgres: .venv/dev.stamp
+	$(BIN)/pytest -q -n 3 --postgres tests/journeys/test_main_job.py tests/journeys/test_council.py \
+		tests/console/test_api.py tests/fuzz/test_api.py tests/operations/test_retention.py $(ARGS)
 
 fuzz: .venv/dev.stamp
 	$(BIN)/pytest -q --hypothesis-profile=long --timeout=0 tests/fuzz tests/messaging $(ARGS)

@@ -31,6 +31,7 @@ class Topic(StrEnum):
     CLOCK = auto()  # It was set back, so a short wait may have become a long one.
     MAIL = auto()  # The message has files to fetch, or is a slow command.
     CHAT = auto()  # It has something to deliver.
+    TYPING = auto()  # Someone in the chat waits for a turn on another host.
     DELIVERED = auto()  # The push was sent, held or given up.
     JOB = auto()  # It is to be started, killed or collected.
     JOB_ENDED = auto()

@@ -33,6 +33,7 @@ STARTED = Phrase(
     "任务 {id} 已开始。跟踪它：questgate tail {id} -f",
 )
 STANDS = Phrase("#{id} {title}: {status}", "#{id} {title}：{status}")
+ON_HOST = Phrase("On {host}", "在 {host} 上")
 JOB = Phrase("Job {id}, {status}: {command}", "作业 {id}，{status}：{command}")
 YOU = Phrase("you", "你")
 DELETED = Phrase("The quest was deleted.", "任务已被删除。")
@@ -72,7 +73,8 @@ def every(
         return show_json(found)
     for quest in found:
         age = said(AGO(time=duration(time.time() - quest["updated_at"])))
-        show(f"{quest['id']:>4}  {quest['title']}  ·  {quest['status']}  ·  {age}")
+        facts = filter(None, [quest["status"], quest["host"], age])
+        show("  ·  ".join([f"{quest['id']:>4}  {quest['title']}", *facts]))
     if query["before"] or not found:
         show(MORE if found else NONE)
     return None
@@ -83,11 +85,12 @@ def new(
     goal: Annotated[list[str], typer.Argument(help="What to do; - reads it in.")],
     auto: Annotated[bool, typer.Option("--auto", help="Carry on without being asked.")] = False,
     folder: Annotated[Path | None, typer.Option("--dir", help="The folder to work in.")] = None,
+    on: Annotated[str | None, typer.Option(help="The host to run on.")] = None,
     wait: Waits = False,
     as_json: AsJson = False,
 ) -> None:
     """Start a quest. Its pushes also go to your chats."""
-    order = {"goal": _words(goal), "mode": "autonomous" if auto else "copilot"}
+    order = {"goal": _words(goal), "mode": "autonomous" if auto else "copilot", "on": on}
     order |= {"dir": str(folder.expanduser().absolute())} if folder else {}
     quest = client.call("POST", "/api/quests", order)
     show_json(quest) if as_json else show(STARTED(id=quest["id"]))
@@ -102,7 +105,8 @@ def status(quest: Number, as_json: AsJson = False) -> None:
     if as_json:
         return show_json(found)
     show(STANDS(**found), bold=True)
-    lines = [found["latest"], *(JOB(**job) for job in found["jobs"])]
+    lines = [found["host"] and ON_HOST(**found), found["latest"]]
+    lines += [JOB(**job) for job in found["jobs"]]
     for question in found["questions"]:
         options = (f"  {number}. {option}" for number, option in enumerate(question["options"], 1))
         lines += [f"? {question['text']}", *options]

@@ -101,8 +101,11 @@ class Call:
             raise Refusal(READ_ONLY(which=quest.id))
         return quest
 
-    def new_quest(self, goal: str, mode: Mode, workdir: Path | None = None) -> Quest:
-        quest = quests.create(self.tx, self.person.id, goal, mode, self.services.host, workdir)
+    def new_quest(
+        self, goal: str, mode: Mode, workdir: Path | None = None, host: str | None = None
+    ) -> Quest:
+        host = host or self.services.host
+        quest = quests.create(self.tx, self.person.id, goal, mode, host, workdir)
         chats.choose(self.tx, self.chat.id, quest.id, self.person.id)
         return quest
 

@@ -176,7 +176,7 @@ def _show(quest: Quest, text: Text, files: list[str]) -> About:
 STARTING = [
     Command(
         "research",
-        "GOAL [--dir FOLDER] [TERMS]",
+        "GOAL [--dir FOLDER] [--on HOST] [TERMS]",
         Phrase("Take a question through experiments to a paper", "新建研究任务：从问题到论文"),
         research,
         ("研究",),

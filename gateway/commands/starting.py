@@ -42,15 +42,22 @@ def take_option(text: str, name: str) -> tuple[str, str | None]:
     return (text[: match.start()] + text[match.end() :]).strip(), value
 
 
-def start(call: Call, mode: Mode, *, needs_goal: str | None = None) -> Quest:
-    """Make a quest from `[GOAL] [--dir FOLDER] [--on HOST]`. `needs_goal` names the command."""
+def start(
+    call: Call, mode: Mode, *, needs_goal: str | None = None, from_afar: bool = False
+) -> Quest:
+    """Make a quest from `[GOAL] [--dir FOLDER] [--on HOST]`. `needs_goal` names the command.
+
+    `from_afar`: the command needs nothing of the quest's host, unless there is a folder to check.
+    """
     goal, host = take_option(call.argument, "on")
     goal, folder = take_option(goal, "dir")
     if host:
         names = [each.name for each in leases.every(call.tx) if each.is_up] or [call.services.host]
         if not (found := next((name for name in names if name.lower() == host.lower()), None)):
             raise Refusal(NO_SUCH_HOST(name=host, names=", ".join(names)))
-        call.must_run_on(found)
+        host = found
+        if folder or not from_afar:
+            call.must_run_on(host)
     workdir = None
     if folder:
         roots = None if call.person.is_owner else call.services.settings.shell.roots
@@ -58,26 +65,26 @@ def start(call: Call, mode: Mode, *, needs_goal: str | None = None) -> Quest:
         workdir = workspace.choose_workdir(folder, call.services.home, roots, taken)
     if needs_goal and not goal:
         raise Refusal(NEEDS_GOAL(command=needs_goal))
-    quest = call.new_quest(goal, mode, workdir)
+    quest = call.new_quest(goal, mode, workdir, host)
     if goal or call.message.attachments:
         control.hand_over(call.tx, quest, call.chat, goal, attachments=call.message.attachments)
     return quest
 
 
 def new(call: Call) -> Reply:
-    quest = start(call, Mode.COPILOT)
+    quest = start(call, Mode.COPILOT, from_afar=True)
     return notice(quest, STARTED[quest.mode] if quest.goal else READY)
 
 
 def auto(call: Call) -> Reply:
-    quest = start(call, Mode.AUTONOMOUS, needs_goal="auto")
+    quest = start(call, Mode.AUTONOMOUS, needs_goal="auto", from_afar=True)
     return notice(quest, STARTED[quest.mode])
 
 
 COMMANDS = [
     Command(
         "new",
-        "[GOAL] [--dir FOLDER]",
+        "[GOAL] [--dir FOLDER] [--on HOST]",
         Phrase(
             "Start a copilot quest, which does what you ask and waits", "新建协作任务：做完即等待"
         ),
@@ -86,7 +93,7 @@ COMMANDS = [
     ),
     Command(
         "auto",
-        "GOAL [--dir FOLDER]",
+        "GOAL [--dir FOLDER] [--on HOST]",
         Phrase("Start a quest that carries on by itself", "新建自主任务：持续推进"),
         auto,
         ("自动",),

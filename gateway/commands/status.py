@@ -1,6 +1,7 @@
 """/status and /list."""
 
 from core.council import reports as council_reports
+from core.hosts import leases
 from core.jobs import jobs, reports
 from core.language import Phrase, duration, join
 from core.messaging import deliveries
@@ -40,6 +41,8 @@ REASONS = {
 }
 RETRYING = Phrase("trying the model again in {wait}", "{wait}后重试模型")
 HEADING = Phrase("{mark}#{id} {title} · {state}", "{mark}#{id} {title} · {state}")
+ON_HOST = Phrase("On {host}", "在 {host} 上")
+ON_LOST_HOST = Phrase("On {host}, which is down", "在 {host} 上，该主机已离线")
 NEXT_PATROL = Phrase("Next patrol in {wait}", "{wait}后巡检")
 WAKES = Phrase("The agent looks again in {wait}", "智能体将在 {wait}后再次查看")
 MORE_JOBS = Phrase("…and {count} more: /jobs {id}", "……另有 {count} 个：/jobs {id}")
@@ -83,12 +86,19 @@ def list_quests(call: Call) -> Reply:
     return join([*lines, MORE(count=hidden) if hidden else None]) if shown else NO_QUEST
 
 
+<<<<<<< Updated upstream
 def describe(
     tx: Tx, services: Services, quest: Quest, mark: str = "", *, briefly: bool = False
 ) -> Phrase:
     """`briefly` leaves out the spend of a quest that is at rest, unless it is the marked one."""
     waiting = questions.open_in(tx, quest.id)
     lines: list[Phrase | None] = [heading(quest, tx.now, mark, asks=bool(waiting))]
+=======
+def describe(tx: Tx, services: Services, quest: Quest, mark: str = "") -> Phrase:
+    lines: list[Phrase | None] = [heading(quest, tx.now, mark)]
+    if len(leases.every(tx)) > 1:
+        lines.append((ON_LOST_HOST if leases.is_down(tx, quest.host) else ON_HOST)(host=quest.host))
+>>>>>>> Stashed changes
     running = jobs.live(tx, quest.id)
     shown = running[:JOBS_OF_A_QUEST] or jobs.recent(tx, quest.id, 1, only_detached=True)
     if quest.state != State.DONE or running:

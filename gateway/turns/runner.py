@@ -20,7 +20,7 @@ from gateway.services import Services
 from gateway.turns import briefing
 from gateway.turns.agents import Agents
 from gateway.turns.briefing import Facts
-from gateway.turns.typing import typing_in
+from gateway.turns.typing import relay_typing, typing_in
 
 log = logging.getLogger(__name__)
 
@@ -44,6 +44,7 @@ class TurnRunner:
         self._watchdog = Watchdog(self._store, services.settings.patrol.hung_turn_seconds)
         self._lanes = Lanes(self._store.signals, Topic.QUEST, self._run)
         self._clock = Lanes(self._store.signals, Topic.CLOCK, lambda _: self._store.run(_hasten))
+        self._typing = relay_typing(services)
         self._store.signals.on(Topic.INTERRUPT, self._lanes.interrupt)
 
     async def start(self) -> None:
@@ -59,6 +60,7 @@ class TurnRunner:
         await self._clock.close()
         await self._watchdog.close()
         await self._lanes.close()
+        await self._typing.close()
         await self._agents.close()
 
     async def _run(self, quest_id: int) -> None:

@@ -176,7 +176,8 @@ async def test_the_contract_from_chat(world, ann):
 
     await ann.asks("/contract --intensity sprint", "no paper · sprint · decides by itself")
     await ann.asks("/contract --sprint", "is not a term")
-    await ann.asks("/contract 1", "--profile standard")
+    ((number,),) = world.sql("SELECT id FROM quests")  # PostgreSQL skips those of refused ones.
+    await ann.asks(f"/contract {number}", "--profile standard")
     await ann.asks("/metrics", "No metrics are on record yet")
     await ann.asks("/graph", "no git history yet")
     await ann.asks("总结", "阶段：调研")

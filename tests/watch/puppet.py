@@ -39,7 +39,7 @@ class Puppet:
     async def is_read(self):
         """Wait until the gateway has stored what it made of all that was printed."""
         await self._world.advance(5)
-        query = "SELECT json_extract(progress, '$.size') FROM jobs WHERE id = ?"
+        query = "SELECT CAST(progress ->> 'size' AS BIGINT) FROM jobs WHERE id = ?"
         deadline = time.monotonic() + 30
         while self._world.sql(query, self._job) != [(self._log.stat().st_size,)]:
             assert time.monotonic() < deadline

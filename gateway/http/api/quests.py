@@ -8,6 +8,7 @@ from pydantic import Field
 
 from core import bounds
 from core.errors import Missing, Refusal
+from core.hosts import leases
 from core.jobs import jobs
 from core.language import Phrase
 from core.messaging import mailbox, outbox
@@ -23,7 +24,7 @@ from gateway.commands import status
 from gateway.http.api.jobs import JobView, job_view
 from gateway.http.routing import Caller, route
 from gateway.http.shapes import Limit, Page, Time, Uploads, View, Words, page
-from gateway.http.speaking import Once, compose, speak
+from gateway.http.speaking import Once, chat_of, compose, speak
 
 COMMANDS = {
     "resume": "/resume",
@@ -40,6 +41,10 @@ NO_QUESTION = Phrase("This quest has no question {id}.", "这个任务没有问�
 ID_TAKEN = Phrase(
     "That id was used before, and not for a quest that still exists.",
     "该 id 已被使用，且没有对应的任务。",
+)
+START_THERE = Phrase(
+    "Only that host can set this quest up. Start it there, or from a chat.",
+    "只有那台主机能创建这个任务。请在那台主机上或在聊天中新建。",
 )
 QUOTED_FOLDER = Phrase("The folder's name cannot hold quotes.", "目录名不能包含引号。")
 
@@ -62,6 +67,7 @@ class QuestView(View):
     reason: Reason | None = Field(description="Why it is parked")
     status: str = Field(description="Its state and reason, in words")
     workdir: str | None
+    host: str | None = Field(description="Where it runs. Null unless there are several hosts")
     agent: str | None
     stage: str | None = Field(description="Null unless it is a research quest")
     updated_at: Time
@@ -86,6 +92,7 @@ class Start(Once):
     goal: str = Field("", max_length=bounds.LONGEST_TEXT)
     mode: Mode = Mode.COPILOT
     dir: str | None = Field(None, description="The folder to work in")
+    on: str | None = Field(None, pattern=r"^[^\"'”’]+$", description="The host to run on")
     files: Uploads = ()
     follow: bool = Field(True, description="Its pushes also go to your chats on other platforms")
 
@@ -103,7 +110,7 @@ def quest_view(tx: Tx, caller: Caller, quest: Quest) -> QuestView:
     words = status.REASONS[quest.reason] if quest.reason else status.STATES[quest.state]
     running = [job for job in jobs.live(tx, quest.id) if job.origin != jobs.Origin.CALL]
     return QuestView(
-        **quest._asdict(),
+        **quest._asdict() | {"host": quest.host if len(leases.every(tx)) > 1 else None},
         status=caller.say(words),
         latest=headline(said.text, 200) if said else "",
         questions=[QuestionView.model_validate(each) for each in questions.open_in(tx, quest.id)],
@@ -131,12 +138,17 @@ async def opening(caller: Caller, asked: Start) -> Inbound:
         raise Refusal(QUOTED_FOLDER)
     words = ["/auto" if asked.mode == Mode.AUTONOMOUS else "/new"]
     words += [f'--dir "{asked.dir}"'] if asked.dir else []
+    words += [f'--on "{asked.on}"'] if asked.on else []
     return await compose(caller, asked.id, " ".join([*words, asked.goal]), asked.files)
 
 
 def start(tx: Tx, caller: Caller, message: Inbound, *, follow: bool) -> Quest:
+    before = quests.current(tx, chat_of(tx, caller.id).id, caller.id)
     heard = speak(tx, caller, message)
-    if heard.mail_id and (new := quests.current(tx, heard.chat.id, caller.id)):
+    if heard.mail_id:
+        new = quests.current(tx, heard.chat.id, caller.id)
+        if new is None or (before and before.id == new.id):  # It was left to another host.
+            raise Refusal(START_THERE)
         mailbox.change(tx, heard.mail_id, quest_id=new.id)  # So that a retry finds it.
         others = [chat for chat in chats.direct(tx, caller.id) if chat.id != heard.chat.id]
         if follow and others:
