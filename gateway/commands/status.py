@@ -86,19 +86,14 @@ def list_quests(call: Call) -> Reply:
     return join([*lines, MORE(count=hidden) if hidden else None]) if shown else NO_QUEST
 
 
-<<<<<<< Updated upstream
 def describe(
     tx: Tx, services: Services, quest: Quest, mark: str = "", *, briefly: bool = False
 ) -> Phrase:
     """`briefly` leaves out the spend of a quest that is at rest, unless it is the marked one."""
     waiting = questions.open_in(tx, quest.id)
     lines: list[Phrase | None] = [heading(quest, tx.now, mark, asks=bool(waiting))]
-=======
-def describe(tx: Tx, services: Services, quest: Quest, mark: str = "") -> Phrase:
-    lines: list[Phrase | None] = [heading(quest, tx.now, mark)]
     if len(leases.every(tx)) > 1:
         lines.append((ON_LOST_HOST if leases.is_down(tx, quest.host) else ON_HOST)(host=quest.host))
->>>>>>> Stashed changes
     running = jobs.live(tx, quest.id)
     shown = running[:JOBS_OF_A_QUEST] or jobs.recent(tx, quest.id, 1, only_detached=True)
     if quest.state != State.DONE or running:
