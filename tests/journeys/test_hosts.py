@@ -5,6 +5,9 @@ import signal
 
 import pytest
 
+from core.hosts import moving
+from gateway.doctor import records
+from gateway.doctor.findings import Level
 from tests.postgres import PASSWORD, Postgres
 from tests.simulators.model import call
 from tests.simulators.server import until
@@ -52,6 +55,65 @@ async def test_a_quest_runs_where_its_folder_is_and_files_cross_hosts(world, lab
     await owner.asks("/delete 1 yes", "Quest 1 is deleted")
     assert not gpu1.home.quest(1).exists()
     assert owner.screen.count("Report") == 1 and len(world.model.requests) == 6
+
+
+async def test_a_script_chooses_the_host_and_everyone_sees_it(world, lab, telegram, owner):
+    front, gpu1, gpu2 = lab
+    await owner.asks("/new First", "Heard: First")
+    gate = world.model.holds("Slow answer")
+    typed = telegram.calls["sendChatAction"]
+    owner.says("/new Slow --on gpu2")
+    await gate.reached()
+    await until(lambda: telegram.calls["sendChatAction"] > typed)
+    gate.open()
+    assert "On gpu2" in (await owner.asks("/status 2", "On ")).text
+
+    world.model.will(call("write", path="t.csv", content="1,2"), "Written")
+    assert "Quest 3 has started" in (await front.cli("new", "Train", "--on", "gpu1"))[1]
+    await owner.sees("Written")
+    assert gpu1.home.quest(3).exists() and not front.home.quest(3).exists()
+    assert "gpu1" in (await gpu2.cli("list", "--limit", 1))[1]
+    order = {"goal": "More", "on": "gpu1", "dir": str(world.folder)}
+    assert "Start it there" in (await front.http("POST", "/api/quests", json=order))[1]
+    metrics = (await gpu2.http("GET", "/metrics"))[1]
+    assert 'questgate_host_up{host="gpu1"} 1' in metrics and "connector_up{" not in metrics
+    assert "questgate_database_bytes 0" not in metrics
+
+
+async def test_a_backup_holds_postgres_and_fills_a_new_database(world, owner, postgres):
+    await world.start(database={"url": postgres.new_database()})
+    await owner.asks("Remember 42", "Heard")
+    await owner.asks("/new Mistake", "Heard")
+    await owner.asks("/delete 2 yes", "deleted")
+    await owner.asks("/use 1")
+    world.home.database.write_text("Left from before the move")
+    status, said = await world.cli("backup", "lab.tar.gz")
+    assert status == 0, said
+    (database, _) = records.examine(world.home).findings
+    assert database.level == Level.OK
+    await world.stop()
+
+    assert "move-database" in (await world.cli("restore", "lab.tar.gz", "--replace"))[1]
+    status, said = await world.cli("move-database", url := postgres.new_database())
+    assert status == 0, said
+    await world.start(database={"url": url})
+    await owner.asks("And now?", "Heard: And now?")
+    assert ("user", "Remember 42") in world.model.requests[-1].messages
+    assert (await owner.asks("/new Next", "Started")).text.startswith("#3")
+
+
+async def test_a_move_that_fails_at_its_end_leaves_nothing(world, owner, postgres):
+    world.config.pop("database", None)
+    await world.start()
+    await owner.asks("Hello", "Heard")
+    await world.stop()
+    (unreadable := world.home.spool / "entry/folder").mkdir(parents=True)
+    url = postgres.new_database().replace(":", "+psycopg:", 1)
+    with pytest.raises(OSError):
+        moving.move(world.home, url, "front", "home", print)
+    unreadable.rmdir()
+    moving.move(world.home, url, "front", "home", (counts := []).append)
+    assert "quests: 1" in counts
 
 
 async def test_one_host_is_killed_and_one_frozen(world, lab, telegram, owner):
