@@ -23,6 +23,12 @@ def quietly(done, total):
     assert done <= total
 
 
+@pytest.fixture(autouse=True)
+def _on_sqlite(world):
+    """PostgreSQL's backup is among the journeys of several hosts."""
+    world.config.pop("database", None)
+
+
 @pytest.fixture
 async def saved(world):
     """A small home, its gateway stopped, and a backup of it."""

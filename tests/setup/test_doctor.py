@@ -98,6 +98,7 @@ async def test_trouble_on_the_machine(world, telegram, doctor):
     proxy = f"127.0.0.1:{free_port()}"
     world.config["model"]["proxy"] = f"socks5://me:proxy-password@{proxy}"
     world.config["shell"] = {"confine": False}
+    world.config.pop("database", None)  # It is SQLite's file that is damaged.
     world.save_config()
     world.home.path.chmod(0o755)
     world.home.config.chmod(0o644)
