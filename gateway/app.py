@@ -87,6 +87,7 @@ async def running(home: Home, settings: Settings) -> AsyncIterator[Services]:
             await stack.enter_async_context(membership.joined(home, tokens.installation))
             spool = SharedSpool(home.spool, store.engine)
         prompts = Copies(home, settings.prompts.version)
+        installation = await store.run(connector_state.installation, tokens.installation)
         services = Services(
             store=store,
             home=home,
@@ -100,7 +101,7 @@ async def running(home: Home, settings: Settings) -> AsyncIterator[Services]:
             model=Model(settings.model) if settings.model else None,
             connectors={},
             held=set(),
-            installation=await store.run(connector_state.installation, tokens.installation),
+            installation=installation,
             host=settings.server.machine,
             url=listeners.url_of(port),
         )

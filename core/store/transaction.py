@@ -61,7 +61,10 @@ class Tx:
         try:
             yield attempt
         except Exception as error:
-            self._cursor.execute("ROLLBACK TO SAVEPOINT attempt")
+            try:
+                self._cursor.execute("ROLLBACK TO SAVEPOINT attempt")
+            except Exception:  # A full disk ends the whole transaction, and is the cause to report.
+                raise error from None
             del self._signals[earlier:]
             attempt.error = error
         self._cursor.execute("RELEASE SAVEPOINT attempt")

@@ -9,6 +9,7 @@ from functools import partial
 from aiohttp import web
 from pydantic import BaseModel
 
+from core.errors import Lost
 from core.signals import Topic
 from core.views import changes
 from core.views.changes import Change
@@ -65,7 +66,10 @@ class Feed:
         while self._signals:
             await asyncio.sleep(GATHER_SECONDS)
             signals, self._signals = self._signals, set()
-            found = await self._store.run(changes.behind, signals)
+            try:
+                found = await self._store.run(changes.behind, signals)
+            except Lost:  # The gateway starts afresh, and so do those who watch.
+                return
             for watcher in self._watchers:
                 watcher.news |= {c for c in found if c.person_id in (None, watcher.person_id)}
                 if watcher.news:
