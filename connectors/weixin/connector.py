@@ -137,7 +137,8 @@ class Weixin(LoginConnector[WeixinSettings]):
         state: Json = {"reported": None} if "reported" in self.host.state else {}
         for each in messages:
             state |= self._windows.stored(each.sender)
-        if (cursor := batch.get("get_updates_buf")) and cursor != self.host.state.get("cursor"):
+        cursor = batch.get("get_updates_buf")
+        if cursor and isinstance(cursor, str) and cursor != self.host.state.get("cursor"):
             state["cursor"] = cursor
         if state:
             await self.host.commit(messages, state, {PREFIX + m.sender: m.chat for m in messages})
