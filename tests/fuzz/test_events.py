@@ -19,7 +19,9 @@ NESTED = b"[" * 100_000
 @pytest.fixture(autouse=True)
 def _nothing_crashes(caplog):
     yield
-    assert [r.getMessage() for r in caplog.get_records("call") if r.levelname == "ERROR"] == []
+    errors = (r for r in caplog.get_records("call") if r.levelname == "ERROR")
+    # A simulator may trip over an odd file id. The gateway's own servers show theirs as a 500.
+    assert [r.getMessage() for r in errors if r.name != "aiohttp.server"] == []
 
 
 def flawed(samples, *ids):
@@ -106,6 +108,13 @@ async def test_weixin(world):
     ids = [("message_id",), ("from_user_id",), ("item_list", 0, "ref_msg", "svr_id")]
     for number, message in enumerate(flawed(samples, *ids)):
         weixin._log.append(renamed(message, number))
+    await weixin.phone(weixin.account(0)).asks("Still there?", "Heard: Still there?")
+
+
+@pytest.mark.parametrize("odd", [{"msgs": 5}, {"get_updates_buf": float("nan")}])
+async def test_a_malformed_weixin_batch_is_not_kept(world, weixin, odd):
+    weixin.faults["getupdates"].append(odd)
+    await world.start()
     await weixin.phone(weixin.account(0)).asks("Still there?", "Heard: Still there?")
 
 
