@@ -14,7 +14,7 @@ def nothing_is_lost_on_the_way_in(record):
     gaps = [seen.at for seen in record.owner if GAP_NOTICE in seen.text]
     for chat in record.chats:
         for mark, at in chat.said.items():
-            is_reported = chat.platform == "qq" and any(gap > at for gap in gaps)
+            is_reported = mark in record.discarded and any(gap > at for gap in gaps)
             if mark not in stored and mark not in chat.refused and not is_reported:
                 yield f"{mark} never reached the mailbox from {chat.platform}, and nobody was told"
 

@@ -97,8 +97,11 @@ class Wearer(Person):
 
     async def _utter(self, words):
         answer = self._call(words)
-        with contextlib.suppress(aiohttp.ClientError):
+        try:
             await answer
+        except aiohttp.ClientError:
+            if answer.done:  # The glasses show it at that event, whatever becomes of the line.
+                self.chat.screen.append(Seen(time.monotonic(), answer.text))
         return answer
 
     def _call(self, words):

@@ -58,6 +58,7 @@ class Record:
     replies: dict[str, Reply] = field(default_factory=dict)  # By first paragraph.
     mishaps: list[str] = field(default_factory=list)  # Breaches that were seen as they happened.
     mail: list[str] = field(default_factory=list)  # The mailbox's marks, in order.
+    discarded: set[str] = field(default_factory=set)  # With a session, before they were fetched.
     unconfirmed: set[str] = field(default_factory=set)  # The marks that the outbox says so of.
     steps: list[tuple[int, int]] = field(default_factory=list)  # Each one's quest and turn.
     starts: list[str] = field(default_factory=list)  # A line from each shell command that began.

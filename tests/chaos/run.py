@@ -14,7 +14,6 @@ from tests.chaos.people import Person, Wearer
 from tests.chaos.record import MESSAGE, PARAGRAPH, Chat, Record, Seen
 from tests.postgres import Postgres
 from tests.simulators.lingzhu import Lingzhu
-from tests.simulators.qq import QQ
 from tests.simulators.server import free_port, until
 from tests.simulators.telegram import Telegram
 from tests.simulators.web import Web
@@ -73,9 +72,9 @@ class Run:
 
     async def _connect(self):
         world, hooks = self.world, self.plan.webhooks
-        platforms = Telegram(by_webhook=hooks), QQ(webhook=hooks), Weixin(), Lingzhu(pushes=hooks)
+        qq = wires.ForgetfulQQ(self.record, webhook=hooks)
+        platforms = Telegram(by_webhook=hooks), qq, Weixin(), Lingzhu(pushes=hooks)
         self._telegram, self._qq, self._weixin, self._lingzhu = platforms
-        self._qq.proactive_per_minute = 1000
         self._wires = [wires.Wire(each, self.record, self._dice(each.name)) for each in platforms]
         self._web = Web(world)
         for platform in platforms:
@@ -165,7 +164,7 @@ class Run:
             wire.rate = wires.RATE
             wire.plan_every_fault()
         faults = [self._outage, self._repeat, self._mute_weixin]
-        faults += [] if self.plan.webhooks else [self._drop_socket, self._forget_session]
+        faults += [] if self.plan.webhooks else [self._drop_socket] * 3 + [self._forget_session]
         while not self._calm.is_set():
             for fault in random.sample(faults, len(faults)):
                 await asyncio.sleep(0 if self._calm.is_set() else random.uniform(0, 4))

@@ -6,6 +6,9 @@ from collections import deque
 
 from aiohttp import web
 
+from tests.chaos.record import MESSAGE
+from tests.simulators.qq import QQ
+
 RATE = 0.06
 _SENDS = ("/sendMessage", "/messages", "/sendmessage", "/callback/message")
 _FAULTS = ("5xx", "429", "cut before", "cut after", "5xx after", "stall")
@@ -54,6 +57,22 @@ class Wire:
         if fault in ("stall", "timeout"):  # A timeout ends only when the gateway hangs up.
             await asyncio.sleep(1.5 if fault == "stall" else 3600)
         return cut(request)
+
+
+class ForgetfulQQ(QQ):
+    """Notes what goes with each session: the messages that the gateway had not acknowledged."""
+
+    def __init__(self, record, webhook):
+        super().__init__(webhook)
+        self._record, self._acknowledged = record, 0
+        self.proactive_per_minute = 1000  # The traffic is far faster than any person's.
+
+    def _join(self, op, data):
+        unacknowledged = self._events[self._acknowledged :]
+        self._acknowledged = super()._join(op, data)
+        if not data.get("session_id"):
+            self._record.discarded.update(MESSAGE.findall(str(unacknowledged)))
+        return self._acknowledged
 
 
 def cut(request):
