@@ -8,6 +8,12 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from core.errors import Refusal
+from core.language import Phrase
+
+IN_USE = Phrase(
+    "Another gateway is running on {path}. Stop it, or set QUESTGATE_HOME.",
+    "已有网关在 {path} 上运行。请先停止它，或设置 QUESTGATE_HOME。",
+)
 
 
 @dataclass(frozen=True)
@@ -29,9 +35,7 @@ class Home:
             try:
                 fcntl.flock(lock, fcntl.LOCK_EX | fcntl.LOCK_NB)
             except BlockingIOError:
-                raise Refusal(
-                    f"Another gateway is running on {self.path}. Stop it, or set QUESTGATE_HOME."
-                ) from None
+                raise Refusal(IN_USE(path=self.path)) from None
             yield
 
     @property

@@ -25,7 +25,7 @@ REACH = Phrase(
     "Check that PostgreSQL is running, and that database.url is right.",
     "请确认 PostgreSQL 正在运行，且 database.url 正确。",
 )
-NONE_STUCK = Phrase("No message is held.", "没有被扣留的消息。")
+NONE_STUCK = Phrase("No message is held.", "没有暂缓发送的消息。")
 STUCK = Phrase(
     "{connector}: {count} {state}, the oldest from {age} ago: {reason}",
     "{connector}：{count} 条{state}，最早的在 {age}前：{reason}",
@@ -36,7 +36,7 @@ _STATES = {
         Phrase("They go once the connector works.", "连接器恢复后即会发出。"),
     ),
     State.HELD: (
-        Phrase("held", "被扣留"),
+        Phrase("held", "暂缓"),
         Phrase("Write to the bot there, and they follow.", "在该平台给机器人发条消息即可收到。"),
     ),
     State.FAILED: (

@@ -332,15 +332,14 @@ async def test_deleting_the_quest_ends_its_council(world, ann, actors, caplog):
 async def test_it_speaks_chinese(world, ann, actors):
     fixed(world)
     assert (
-        "研究员：Scholar（由模板指定）"
-        in (await ann.asks("智囊团 该用哪种微调？", "智囊团 1")).text
+        "研究员：学者（由模板指定）" in (await ann.asks("智囊团 该用哪种微调？", "智囊团 1")).text
     )
     text = await full_brief(ann)
-    assert "## 分歧" in text and "研究: Scholar · 已完成" in text and "把握: 中" in text
+    assert "## 分歧" in text and "研究: 学者 · 已完成" in text and "把握: 中" in text
     assert all("Write its text in Chinese" in request.last for _, request in actors.calls)
     await ann.sees("请你来决定")
     seated = await ann.asks("/council 请@engineer看看显存够不够", "智囊团 2")
-    assert "Engineer（由你点名）" in seated.text
+    assert "工程师（由你点名）" in seated.text
 
 
 async def test_a_surface_without_files_is_told_where_the_brief_is(world, actors):
