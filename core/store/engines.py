@@ -12,7 +12,8 @@ TAKE_TURN = "SELECT pg_advisory_xact_lock(8750)"
 # A process that freezes or is cut off in mid-transaction must not keep the others waiting.
 _SERVER_PATIENCE = ("idle_in_transaction_session_timeout = 3000", "tcp_user_timeout = 3000")
 # Every statement is short, so compiling it or starting workers for it only keeps the turn longer.
-_PLANNING = ("jit = off", "max_parallel_workers_per_gather = 0")
+# Each has an index, which the planner must use even if a table was small when it last looked.
+_PLANNING = ("jit = off", "max_parallel_workers_per_gather = 0", "enable_seqscan = off")
 _OUR_PATIENCE = {"connect_timeout": 5, "tcp_user_timeout": 10_000, "keepalives_idle": 5}
 
 

@@ -17,6 +17,7 @@ class Prepared:
     def __init__(self, statement: Any, names: tuple[str, ...], dialect: Dialect) -> None:
         compiled = statement.compile(dialect=dialect, column_keys=list(names))
         self._sql = compiled.string
+        self._refuses_nul = dialect.name == "postgresql"
         self._defaults = {column.key: column.default.arg for column in compiled.insert_prefetch}
         self._encoders: list[tuple[str, Convert]] = []
         for bind, name in compiled.bind_names.items():
@@ -37,6 +38,10 @@ class Prepared:
         parameters = {**self._defaults, **values}
         for name, encode in self._encoders:
             parameters[name] = encode(parameters[name])
+        if self._refuses_nul:
+            for name, value in parameters.items():
+                if isinstance(value, str) and "\0" in value:
+                    parameters[name] = value.replace("\0", "")
         cursor.execute(self._sql, parameters)
         rows: list[Any] = cursor.fetchall() if cursor.description else []
         if self._decoders:
