@@ -103,5 +103,7 @@ def _record(tx: Tx, ending: Ending) -> Notice | None:
         told = "That was asked for, so do not restart it" if was_asked else "The user has been told"
         news = join([f"[{described.en}. {told}. Its last lines:]", ending.last_lines, *noticed])
         control.post(tx, quests.get(tx, job.quest_id), Cause.JOB, news.en, key=news_key(job.id))
-    kind = Kind.MILESTONE if (job.succeeded or was_asked) and not findings else Kind.ALERT
+    if was_asked and not findings:  # Its last lines explain nothing, and /log has them.
+        return Notice(job.quest_id, Kind.MILESTONE, described)
+    kind = Kind.MILESTONE if job.succeeded and not findings else Kind.ALERT
     return Notice(job.quest_id, kind, join([described, *noticed, shown]))

@@ -48,7 +48,8 @@ def _numbers() -> list[tuple[str, str]]:
     return []
 
 
-Number = Annotated[int, typer.Argument(min=1, help="The quest's number.", autocompletion=_numbers)]
+_NUMBER = typer.Argument(min=1, help="The quest's number.", autocompletion=_numbers)
+Number = Annotated[int, _NUMBER]
 Waits = Annotated[bool, typer.Option("--wait", "-w", help="Show its work until it is idle.")]
 
 
@@ -99,8 +100,10 @@ def new(
 
 
 @verbs.command(rich_help_panel=PANEL)
-def status(quest: Number, as_json: AsJson = False) -> None:
-    """Show how a quest stands, with its jobs and open questions."""
+def status(quest: Annotated[int | None, _NUMBER] = None, as_json: AsJson = False) -> None:
+    """Show how a quest stands, with its jobs and open questions. With no number, list them."""
+    if quest is None:
+        return every(as_json=as_json)
     found = client.call("GET", f"/api/quests/{quest}")
     if as_json:
         return show_json(found)

@@ -3,6 +3,7 @@
 import re
 import unicodedata
 
+from core.council import runs as council_runs
 from core.errors import Refusal
 from core.language import Phrase, join
 from core.messaging import outbox
@@ -10,11 +11,12 @@ from core.messaging.messages import Kind
 from core.numerals import parse_number
 from core.quests import control, questions, quests
 from core.quests.questions import APPROVALS, About, Question
-from core.quests.quests import State
+from core.quests.quests import Mode, Quest, State
 from gateway.commands import ending
 from gateway.commands.call import Call, Command, Reply, notice
 
 NOTED = Phrase("Noted: {answer}", "已收到：{answer}")
+WHEN_YOU_SAY = Phrase("Tell me when to act on it.", "需要动手时，告诉我一声。")
 NOTHING_ASKED = Phrase("No question is waiting for an answer.", "目前没有待回答的问题。")
 NOTHING_TO_APPROVE = Phrase(
     "Nothing is waiting for approval. /done closes the quest.",
@@ -79,7 +81,19 @@ def _close(call: Call, question: Question, reply: int | str) -> Reply:
         return None
     if quest.state == State.PAUSED:
         return notice(quest, join([NOTED(answer=text), control.HELD]), control.resume_button(quest))
-    return notice(quest, NOTED(answer=text))
+    waits = _leaves_the_agent_parked(call, quest, question, reply)
+    return notice(quest, join([NOTED(answer=text), WHEN_YOU_SAY if waits else None]))
+
+
+def _leaves_the_agent_parked(
+    call: Call, quest: Quest, question: Question, reply: int | str
+) -> bool:
+    """A course chosen from the brief of a council that the person called wakes no copilot."""
+    if question.kind != About.COUNCIL or quest.mode != Mode.COPILOT or isinstance(reply, str):
+        return False
+    run = council_runs.latest(call.tx, quest.id)
+    is_course = reply <= len(question.options) - 2  # The last two send it back and reject it.
+    return is_course and run is not None and not run.by_agent
 
 
 def _meant(call: Call) -> Question | None:

@@ -1,6 +1,7 @@
 """Telegram's transport: nothing is lost or repeated, and its limits are kept."""
 
 import itertools
+import json
 import logging
 import re
 
@@ -277,6 +278,8 @@ async def test_a_wrong_token_is_named_and_never_shown(world, table, caplog):
     await world.start()
     await until(lambda: health(world).condition == Condition.FAILED)
     assert "connectors.telegram.token" in health(world).detail
+    _, listed = await world.http("GET", "/api/connectors", headers={"Accept-Language": "zh"})
+    assert json.loads(listed)["items"][0]["detail"].startswith("Telegram 拒绝了令牌")
     assert "a-wrong-secret" not in caplog.text
 
 

@@ -23,11 +23,30 @@ async def test_a_quest_is_started_listed_steered_and_read(world, ann):
     assert "Bell and [2Jclear" in output and "stars\n" not in output
     assert json.loads((await world.cli("pause", 1, "--json"))[1])["quest"]["state"] == "paused"
     assert "#1 Count the stars: paused" in (await world.cli("status", 1))[1]
+    assert "Count the stars  ·  paused" in (await world.cli("status"))[1]
     (listed,) = json.loads((await world.cli("list", "--state", "paused", "--json"))[1])
     assert listed["title"] == "Count the stars"
     lines = (await world.cli("tail", 1, "-n", 50, "--json"))[1].splitlines()
     assert "And the moons" in [json.loads(line)["text"] for line in lines]
     assert (await world.cli("resume", 7))[0] == 1
+
+
+async def test_the_other_verbs_print_json_too(world, telegram, ann):
+    async def printed(*words):
+        code, output = await world.cli(*words, "--json")
+        assert code == 0, output
+        return json.loads(output)
+
+    assert (await world.http("GET", "/api/me", (await printed("token"))["token"]))[0] == 200
+    await ann.asks("/list")
+    assert (await printed("research", "Why?", "--copilot"))["quest"] == 1
+    await ann.sees("Heard")
+    prompt = await printed("prompt", 1)
+    assert any("Why?" in block["text"] for block in prompt["blocks"])
+    assert [each["edited"] for each in await printed("prompt", "--versions")] == [False]
+    offer = await telegram.phone(telegram.account(9)).asks("Hello", "questgate pair")
+    code = re.search(r"questgate pair (\w+)", offer.text)[1]
+    assert "Bo" in (await printed("pair", code, "--name", "Bo"))["result"]
 
 
 async def test_waiting_ends_at_a_question(world, ann):
