@@ -100,6 +100,7 @@ _OPENS_ENGLISH_TEXT = re.compile(
 _TYPED = re.compile(
     rf"(?<![^\s，。：；（(])/({'|'.join(_CHINESE)})( \d+(?: yes| 确认)?)?(?![\w/-]|\.\w)"
 )
+_SPACE_BY_A_QUOTE = re.compile(r"(?<=[\u4e00-\u9fff]) (?=“)|(?<=”) (?=[\u4e00-\u9fff])")
 
 
 def understand(words: str, *, with_photo: bool = False) -> Meaning:
@@ -131,7 +132,7 @@ def with_spoken_commands(text: str) -> str:
         name, rest = typed[1], typed[2] or ""
         return f"“{_CHINESE[name] if chinese else _ENGLISH.get(name, name)}{rest}”"
 
-    return _TYPED.sub(spoken, text)
+    return _SPACE_BY_A_QUOTE.sub("", _TYPED.sub(spoken, text))
 
 
 def _command(words: str, bare: str) -> str | None:

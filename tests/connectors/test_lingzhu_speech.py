@@ -84,7 +84,7 @@ def test_talk_that_only_sounds_like_a_command_is_a_poll(words):
     [
         ("Your next message or /resume carries on.", "Your next message or “resume” carries on."),
         ("确认请发送：/kill 2 确认", "确认请发送：“终止作业 2 确认”"),
-        ("已开始，/stop 可中断。", "已开始，“停止” 可中断。"),
+        ("已开始，/stop 可中断。", "已开始，“停止”可中断。"),
         ("/log/a, /var/log, /list.txt and /link X", "/log/a, /var/log, /list.txt and /link X"),
     ],
 )
