@@ -210,8 +210,9 @@ class Connectors:
 
 
 async def _cancel(tasks: Sequence[asyncio.Task[None]]) -> None:
-    for task in tasks:
-        task.cancel()
+    # A task group drops a cancellation that comes together with an error, so it is repeated.
+    while running := [task for task in tasks if task.cancel()]:
+        await asyncio.wait(running, timeout=1)
     await asyncio.gather(*tasks, return_exceptions=True)
 
 
@@ -245,6 +246,8 @@ async def _listen(connector: Connector[Any]) -> None:
         except Lost:
             return None
         except Exception as error:
+            if isinstance(error, ExceptionGroup) and error.subgroup(Lost):
+                return None
             if not connector.health.failures:
                 log.exception("%s failed, and is being restarted", connector.name)
             connector.health.unwell(repr(error))
