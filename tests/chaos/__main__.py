@@ -40,7 +40,7 @@ def play(plan, seed):
         asyncio.run(asyncio.wait_for(run.play(), MOST_SECONDS))
         found = invariants.breaches(record)
     except Exception:
-        found = [traceback.format_exc()[-4000:]]
+        found = [traceback.format_exc()]
     verdict = f"{len(found)} BREACHES" if found else "all held"
     faults = ", ".join(f"{name} ×{count}" for name, count in sorted(record.tally.items()))
     lines = [

@@ -137,7 +137,7 @@ class Run:
             machine = random.choice(self._machines)
             if fault in (Machine.freeze, Machine.stay_down) and random.random() < 0.7:
                 machine = next(filter(_listens, self._machines), machine)
-            await until(machine.world.home.address.exists, 60, machine.world.log.read_text)
+            await until(machine.world.home.address.exists, 60, lambda: "A gateway has hung.")
             await fault(machine)
         if plan.timeouts:
             await self._time_out()

@@ -8,6 +8,7 @@ import aiohttp
 import pytest
 
 from connectors.lingzhu.exchange import Wearer
+from connectors.qq.inbox import Inbox
 from core.errors import Lost
 from core.messaging import connector_state
 from core.signals import Signals, Topic
@@ -135,10 +136,30 @@ async def test_an_open_page_adds_no_error_when_the_database_is_lost(world, caplo
     bearer = {"Authorization": f"Bearer {world.token()}"}
     async with aiohttp.request("GET", f"{world.url}/api/events", headers=bearer):
         world.services.store.give_up(OSError("the disk is full"))
-        world.services.store.signals.send(Topic.QUEST_CHANGED, 1)
-        await asyncio.sleep(0.3)
+        for _ in range(2):
+            world.services.store.signals.send(Topic.QUEST_CHANGED, 1)
+            await asyncio.sleep(0.2)
     with contextlib.suppress(Lost):
         await world.stop()
-    world.services = None
     gc.collect()
     assert "never retrieved" not in caplog.text
+
+
+@pytest.mark.parametrize("error", [Lost("the server has gone"), OSError("any other")])
+async def test_a_commit_that_fails_as_qq_is_closed_does_not_hang_the_gateway(
+    world, monkeypatch, error
+):
+    async def accept(*_, **__):
+        monkeypatch.setattr(Inbox, "accept", really_accept)
+        committing.set()
+        try:
+            await asyncio.Event().wait()
+        finally:
+            raise error
+
+    committing, really_accept = asyncio.Event(), Inbox.accept
+    monkeypatch.setattr(Inbox, "accept", accept)
+    await world.add(QQ())
+    await world.start()
+    await committing.wait()
+    await asyncio.wait_for(world.stop(), 15)
