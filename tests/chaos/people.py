@@ -6,7 +6,7 @@ import time
 
 import aiohttp
 
-from tests.chaos.record import MESSAGE, Seen
+from tests.chaos.record import MESSAGE, PARAGRAPH, Seen
 
 PAUSE = 2.5  # Seconds between one person's messages, on average.
 
@@ -21,7 +21,12 @@ class Person:
     def notices(self, shown):
         by_reply = self.chat.platform == "qq" and shown.wire.get("msg_id")
         has_key = bool(by_reply) or self.chat.platform in ("weixin", "web")
-        self.chat.screen.append(Seen(time.monotonic(), shown.text, has_key))
+        text = shown.text
+        if shown.file:  # A text too long for the chat comes as its start, and then whole as a file.
+            start = next(each.text for each in reversed(self.phone.messages) if each.text)
+            known = set(PARAGRAPH.findall(start))
+            text = " ".join(word for word in shown.file.decode().split() if word not in known)
+        self.chat.screen.append(Seen(time.monotonic(), text, has_key))
 
     async def talk(self, calm):
         while not calm.is_set():
