@@ -1,7 +1,7 @@
 PYTHON ?= python3
 BIN := .venv/bin
 
-.PHONY: run test fuzz check docs bench bench-peer test-agents test-model test-install test-postgres
+.PHONY: run test fuzz chaos check docs bench bench-peer test-agents test-model test-install test-postgres
 
 run: .venv/run.stamp
 	@$(BIN)/questgate serve
