@@ -83,6 +83,7 @@ def test_every_chat_command_exists():
     paths = {
         "api",
         "bot",
+        "v1",
         "mcp",
         "healthz",
         "metrics",
