@@ -19,14 +19,14 @@ from core.skills.library import Library
 from core.store import Store
 from gateway.councils import Councils
 from gateway.delivery import Courier
-from gateway.hosting import Connectors
 from gateway.http import listeners
 from gateway.http.console import Console
 from gateway.inbound.errands import Errands
 from gateway.inbound.router import Router
+from gateway.operations.retention import Retention
 from gateway.patrol import Patrols
+from gateway.platforms.connectors import Connectors
 from gateway.reminders import Reminders
-from gateway.retention import Retention
 from gateway.services import Services
 from gateway.settings import Settings
 from gateway.turns.runner import TurnRunner

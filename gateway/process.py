@@ -11,7 +11,8 @@ import signal
 from core.errors import Lost, Refusal
 from core.home import Home
 from core.secrets import redact
-from gateway import app, logs, settings
+from gateway import app, settings
+from gateway.operations import logs
 from gateway.services import Services
 from prompts.settings import PromptSettings
 

@@ -25,10 +25,10 @@ from core.research.settings import ResearchSettings
 from core.settings import Names, Section
 from core.speech import SpeechSettings
 from core.store.settings import DatabaseSettings
-from gateway import config_syntax
-from gateway.logs import LogSettings
+from gateway.config import syntax
+from gateway.operations.logs import LogSettings
+from gateway.operations.retention import RetentionSettings
 from gateway.patrol import PatrolSettings
-from gateway.retention import RetentionSettings
 from prompts.settings import PromptSettings
 
 M = TypeVar("M", bound=BaseModel)
@@ -87,7 +87,7 @@ def read(home: Home) -> dict[str, Any]:
     except UnicodeDecodeError:
         raise Refusal(f"{home.config} is not UTF-8. Save it again in that encoding.") from None
     except tomllib.TOMLDecodeError as error:
-        advice = config_syntax.advice(text, error)
+        advice = syntax.advice(text, error)
         raise Refusal(f"{home.config} is not valid TOML: {error}. {advice}") from None
     except OSError as error:
         raise Refusal(f"The settings cannot be read: {error}") from None

@@ -9,7 +9,6 @@ from typing import Any
 from sqlalchemy import JSON, Connection, Engine, MetaData, Table, Text, cast, func, select, text
 from sqlalchemy.exc import DBAPIError
 
-from core.checkup import Behind
 from core.errors import Refusal
 from core.home import Home
 from core.hosts.spool import share
@@ -19,6 +18,7 @@ from core.secrets import redact
 from core.store import migrations
 from core.store.engines import TAKE_TURN, open_engine
 from core.store.schema import accounts, mail, people, quests
+from core.upkeep.checkup import Behind
 
 
 def move(home: Home, url: str, host: str, installation: str, report: Callable[[str], None]) -> None:

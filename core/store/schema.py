@@ -235,7 +235,7 @@ deliveries = numbered(
     required("parts_sent", Integer, 0),
     Column("rest", Json),
     UniqueConstraint("push_id", "chat_id"),
-    Index(None, "state", "chat_id"),
+    Index(None, "state", "chat_id", "id"),
     Index(None, "chat_id", "id"),
 )
 

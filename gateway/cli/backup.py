@@ -60,8 +60,8 @@ def backup(
     force: Annotated[bool, typer.Option("--force", help="Write over an existing file.")] = False,
 ) -> None:
     """Save settings, database and quests to one file. The gateway can go on running."""
-    from core.backup import SHELF, create
-    from gateway.database import shared_url
+    from core.upkeep.backup import SHELF, create
+    from gateway.config.database import shared_url
 
     home = Home.locate()
     url = shared_url(home)
@@ -91,8 +91,8 @@ def restore(
     ] = False,
 ) -> None:
     """Fill the home from a backup. Stop the gateway first."""
-    from core.restore import is_occupied, restore
-    from gateway.database import shared_url
+    from core.upkeep.restore import is_occupied, restore
+    from gateway.config.database import shared_url
 
     home, source = Home.locate(), source.expanduser()
     if not source.is_file():

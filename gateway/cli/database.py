@@ -18,7 +18,8 @@ def move_database(
     """Move this home's SQLite database into PostgreSQL, so that other machines can join."""
     from core.hosts import moving
     from core.store.settings import DatabaseSettings
-    from gateway import config_file, settings
+    from gateway import settings
+    from gateway.config import editing
 
     home = Home.locate()
     target = settings.check(DatabaseSettings, {"url": url}, "database").address(home)
@@ -27,6 +28,6 @@ def move_database(
         raise Refusal(f"There is no {home.database} to move. Just set database.url.")
     with home.sole_use():
         moving.move(home, target, host, Tokens(home).installation, print)
-        config_file.update(home, "database", {"url": url})
-        config_file.update(home, "server", {"machine": host})
+        editing.update(home, "database", {"url": url})
+        editing.update(home, "server", {"machine": host})
     print(f"Moved, as the host {host}. {home.database} is no longer used; delete it when you like.")

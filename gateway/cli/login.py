@@ -50,7 +50,7 @@ def login(
     """Log a connector in by scanning a QR code. A running gateway needs no restart."""
     import asyncio
 
-    from gateway.login import log_in
+    from gateway.platforms.login import log_in
 
     name = connector.strip().lower()
     signal.signal(signal.SIGINT, signal.SIG_DFL)  # Under asyncio, a prompt would outlast Ctrl-C.

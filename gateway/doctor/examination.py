@@ -9,7 +9,7 @@ from core.language import Phrase
 from gateway import settings
 from gateway.doctor import machine, models, platforms, proxies, records, running
 from gateway.doctor.findings import Finding, Level
-from gateway.hosting import checked_connector
+from gateway.platforms.registry import checked_connector
 
 VALID = Phrase("{path} is valid.", "{path} 有效。")
 NO_FILE = Phrase(

@@ -9,7 +9,7 @@ from connectors.setup import Setup
 from core.language import Phrase, Text, duration, join
 from gateway.doctor.findings import Finding, Level, outcome, within_reason
 from gateway.doctor.records import Records
-from gateway.hosting import connector_class
+from gateway.platforms.registry import connector_class
 
 NONE = Phrase("No connector is on, so nothing reaches a phone.", "没有启用连接器，消息到不了手机。")
 UNTRIED = Phrase("Its settings are well formed.", "设置的格式正确。")

@@ -11,7 +11,7 @@ from core.agents.models import ModelSettings
 from core.language import Phrase
 from core.network import proxy_for
 from gateway.doctor.findings import Finding, Level
-from gateway.hosting import connector_class
+from gateway.platforms.registry import connector_class
 
 SCHEMES = ("http", "socks4", "socks5", "socks5h")
 

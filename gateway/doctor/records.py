@@ -5,14 +5,14 @@ from collections.abc import Mapping
 from contextlib import AbstractContextManager
 from typing import NamedTuple
 
-from core import checkup
 from core.errors import Refusal
 from core.home import Home
 from core.language import Phrase, duration
 from core.messaging.deliveries import State
 from core.people import OWNER, accounts
 from core.store import Tx
-from gateway.database import shared_url
+from core.upkeep import checkup
+from gateway.config.database import shared_url
 from gateway.doctor.findings import Finding, Level
 
 SOUND = Phrase("It is sound and up to date.", "完好，且已是最新格式。")

@@ -6,9 +6,9 @@ from typing import TYPE_CHECKING
 
 from aiohttp import web
 
-from gateway.hosting import Connectors
 from gateway.http import access, listeners, mcp
 from gateway.http.monitoring import Monitoring
+from gateway.platforms.connectors import Connectors
 from gateway.services import Services
 
 if TYPE_CHECKING:

@@ -12,7 +12,7 @@ from gateway.http.access import SERVICES, person_of
 from gateway.services import Services
 
 if TYPE_CHECKING:
-    from gateway.metrics import Metrics
+    from gateway.operations.metrics import Metrics
 
 PATIENCE = 120  # Seconds that a connector may spend connecting, or connecting again.
 
@@ -49,6 +49,6 @@ async def _health(request: web.Request) -> web.Response:
 
 
 def _load(services: Services) -> "Metrics":
-    from gateway.metrics import Metrics
+    from gateway.operations.metrics import Metrics
 
     return Metrics(services)

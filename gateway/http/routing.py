@@ -25,9 +25,9 @@ from core.people.tokens import Bearer, Scope
 from core.quests import quests
 from core.quests.quests import Quest
 from core.store import Store, Tx
-from gateway.hosting import Connectors
 from gateway.http import api
 from gateway.http.access import NOT_ALLOWED, SEAL, bearer_of
+from gateway.platforms.connectors import Connectors
 from gateway.services import Services
 
 JSON, EVENTS, BYTES = "application/json", "text/event-stream", "application/octet-stream"

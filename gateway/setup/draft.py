@@ -10,9 +10,10 @@ from pydantic_settings import EnvSettingsSource, SettingsError
 from core.errors import Refusal
 from core.home import Home
 from core.language import Phrase
-from gateway import config_file, settings
+from gateway import settings
 from gateway.cli.terminal import show
-from gateway.hosting import checked_connector
+from gateway.config import editing
+from gateway.platforms.registry import checked_connector
 
 Table = dict[str, Any]
 
@@ -56,7 +57,7 @@ class Draft:
         """An untouched file tells a running gateway's owner that no restart is due."""
         saved = _within(settings.read(self.home), name)
         if news := {key: value for key, value in changes.items() if saved.get(key) != value}:
-            config_file.update(self.home, name, news)
+            editing.update(self.home, name, news)
 
     def save_other_flags(self) -> None:
         """Those for tables that no step asks about, unless they would stop the gateway."""

@@ -8,16 +8,16 @@ import tempfile
 import time
 from collections.abc import Iterator, Sequence
 
-from core import checkup
 from core.errors import Refusal
 from core.home import Home
 from core.language import Phrase, Text, join, say
 from core.messaging.deliveries import State
+from core.upkeep import checkup
 from gateway.cli import client
 from gateway.cli.terminal import language, progress, show
 from gateway.doctor import records, running
 from gateway.doctor.findings import within_reason
-from gateway.hosting import checked_connector, connector_class
+from gateway.platforms.registry import checked_connector, connector_class
 from gateway.settings import Settings
 from gateway.setup.dialogue import Dialogue, heading, well
 

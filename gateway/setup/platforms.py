@@ -13,8 +13,8 @@ from core.language import Phrase, Text
 from gateway.cli.login import connector_names, in_terminal
 from gateway.cli.terminal import language, show
 from gateway.doctor.platforms import try_connector
-from gateway.hosting import checked_connector, connector_class
-from gateway.login import login_class
+from gateway.platforms.login import login_class
+from gateway.platforms.registry import checked_connector, connector_class
 from gateway.setup.dialogue import Dialogue, heading, settle
 from gateway.setup.draft import Draft, Table
 

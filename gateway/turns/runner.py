@@ -106,9 +106,9 @@ class TurnRunner:
 
 
 def _hasten(tx: Tx) -> None:
-    """Go on now: the time of a next try came from a clock that may have been ahead."""
+    """Take up every working quest. A wait that was set on a clock that was ahead ends now."""
     for quest in quests.in_state(tx, State.WORKING):
-        if quest.retry_at and leases.is_here(tx, quest.host):
+        if quest.retry_at and quest.updated_at > tx.now and leases.is_here(tx, quest.host):
             quests.change(tx, quest.id, retry_at=None)
         tx.signal(Topic.QUEST, quest.id)
 

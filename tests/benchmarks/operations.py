@@ -8,9 +8,9 @@ import tempfile
 import time
 from pathlib import Path
 
-from core import backup, retention
 from core.home import Home
-from core.restore import restore
+from core.upkeep import backup, retention
+from core.upkeep.restore import restore
 from tests.simulators.telegram import Telegram
 from tests.world import World
 

@@ -7,7 +7,7 @@ import aiohttp
 import pytest
 
 from connectors.qq import sending, websocket
-from gateway.hosting import Host
+from gateway.platforms.connectors import Host
 from tests.simulators.qq import QQ, ApiError, signed
 from tests.simulators.server import until
 

@@ -265,7 +265,7 @@ async def test_a_button_acts_and_stops_spinning(world, telegram, ann):
 
 
 async def test_the_menu_is_published_in_both_languages(world, telegram, monkeypatch):
-    monkeypatch.setattr("gateway.hosting.MENU_DELAY", 0)
+    monkeypatch.setattr("gateway.platforms.connectors.MENU_DELAY", 0)
     await world.start()
     await until(lambda: len(telegram.menus) == 2)
     assert {"command": "resume", "description": "Carry on"} in telegram.menus[""]

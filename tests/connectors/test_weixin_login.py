@@ -11,7 +11,7 @@ from connectors.weixin import Weixin as Connector
 from connectors.weixin.settings import WeixinSettings
 from core.errors import Refusal
 from core.language import say
-from gateway import config_file
+from gateway.config import editing
 from tests.simulators.server import until
 from tests.simulators.weixin import Weixin
 from tests.world import QUESTGATE
@@ -182,7 +182,7 @@ async def test_the_settings_file_keeps_its_comments_and_other_tables(world, befo
     world.home.config.write_text(before)
     expected = tomllib.loads(before.lstrip("\ufeff"))
     expected["connectors"]["weixin"] = values = {"token": 'a "new" one', "owner": "me"}
-    config_file.update(world.home, "connectors.weixin", values)
+    editing.update(world.home, "connectors.weixin", values)
     after = world.home.config.read_text()
     assert tomllib.loads(after) == expected and "# Mine" in after
 
@@ -192,7 +192,7 @@ async def test_a_settings_file_that_cannot_be_edited_is_left_alone(world, before
     world.home.create()
     world.home.config.write_text(before)
     with pytest.raises(Refusal, match=r"\[connectors.weixin\] cannot be set"):
-        config_file.update(world.home, "connectors.weixin", {"token": "t"})
+        editing.update(world.home, "connectors.weixin", {"token": "t"})
     assert world.home.config.read_text() == before
 
 

@@ -8,7 +8,7 @@ import tomlkit
 from pydantic import BaseModel, SecretStr
 
 from gateway import commands
-from gateway.hosting import connector_class
+from gateway.platforms.registry import connector_class
 from gateway.settings import Settings
 
 DOCS = Path(__file__).parents[2] / "docs"

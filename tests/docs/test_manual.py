@@ -9,7 +9,8 @@ import pytest
 from aiohttp import web
 from typer.main import get_command
 
-from gateway import cli, commands, hosting
+from gateway import cli, commands
+from gateway.platforms import registry
 from tests.docs import references
 from tests.docs.references import DOCS
 from tests.simulators.server import Phone, Platform, Shown
@@ -130,7 +131,7 @@ async def test_the_example_connector_works(world, monkeypatch):
     assert source in (DOCS / "connectors/adding.md").read_text()
     ours = EntryPoint("pager", "tests.docs.example_connector:Pager", "questgate.connectors")
     installed = EntryPoints([ours, *entry_points(group=ours.group)])
-    monkeypatch.setattr(hosting, "entry_points", lambda group: installed)
+    monkeypatch.setattr(registry, "entry_points", lambda group: installed)
     pager = await world.add(PagerService())
     await world.start()
     world.model.will("word " * 40 + "end")

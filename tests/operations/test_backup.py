@@ -11,10 +11,10 @@ import tarfile
 
 import pytest
 
-from core import backup
 from core.errors import Refusal
 from core.home import Home
-from core.restore import restore
+from core.upkeep import backup
+from core.upkeep.restore import restore
 from tests.simulators.model import call
 from tests.simulators.server import until
 

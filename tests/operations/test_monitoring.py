@@ -11,8 +11,8 @@ from prometheus_client.parser import text_string_to_metric_families
 from connectors.base import Condition, Health
 from core import secrets
 from core.people.tokens import Scope
-from gateway import logs
 from gateway.http.monitoring import PATIENCE, is_dead
+from gateway.operations import logs
 from tests.simulators.server import until
 
 
@@ -88,7 +88,12 @@ async def test_metrics_are_for_the_owner(world, ann):
 
 
 def test_a_gateway_that_only_chats_loads_none_of_this():
-    heavy = {"prometheus_client", "core.figures", "core.retention", "core.backup"}
+    heavy = {
+        "prometheus_client",
+        "core.upkeep.figures",
+        "core.upkeep.retention",
+        "core.upkeep.backup",
+    }
     code = f"import sys, gateway.process; sys.exit(bool({heavy} & set(sys.modules)))"
     assert subprocess.run([sys.executable, "-c", code]).returncode == 0
 

@@ -9,12 +9,12 @@ import pkgutil
 import pytest
 
 import core
-from core import retention
 from core.council.tables import versions
 from core.errors import Refusal
 from core.jobs import jobs
 from core.quests import spine
 from core.store.schema import metadata
+from core.upkeep import retention
 from gateway.inbound.attachments import Fetcher
 from tests.console.client import Client
 from tests.council.actors import Actors

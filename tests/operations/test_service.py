@@ -13,7 +13,7 @@ from typer.testing import CliRunner
 from core.errors import Refusal
 from core.home import Home
 from gateway.cli import service
-from gateway.service_files import Service
+from gateway.operations.service_files import Service
 from tests.simulators.server import until
 from tests.world import needs
 

@@ -4,7 +4,8 @@ import pytest
 
 from core.errors import Refusal
 from core.home import Home
-from gateway import config_file, settings
+from gateway import settings
+from gateway.config import editing
 
 SAMPLE = '# 我的网关\n[model]\nname = "sim"  # Small\nprovider = "openai"\n'
 
@@ -25,8 +26,8 @@ def home(tmp_path):
 )
 def test_it_is_read_and_can_be_changed(home, saved):
     home.config.write_bytes(saved)
-    config_file.update(home, "model", {"name": "big", "proxy": None})
-    config_file.update(home, "agents.programs.mine", {"env": {"A": "1"}, "command": ["x"]})
+    editing.update(home, "model", {"name": "big", "proxy": None})
+    editing.update(home, "agents.programs.mine", {"env": {"A": "1"}, "command": ["x"]})
     found = settings.load(home)
     assert (found.model.name, found.model.provider) == ("big", "openai")
     assert found.agents.programs["mine"].env == {"A": "1"}

@@ -14,10 +14,10 @@ from core.errors import Missing, Refusal
 from core.home import Home
 from core.language import Phrase
 from core.tools.tool import Arguments
-from gateway import login
-from gateway.hosting import Connectors
 from gateway.http.routing import Caller, Who, route
 from gateway.http.shapes import View
+from gateway.platforms import login
+from gateway.platforms.connectors import Connectors
 from gateway.services import Services
 
 log = logging.getLogger(__name__)

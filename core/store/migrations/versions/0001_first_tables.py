@@ -1,4 +1,4 @@
-"""The first tables."""
+"""The first tables, and the owner, who is person 1."""
 
 import sqlalchemy as sa
 from alembic import op
@@ -39,6 +39,21 @@ def upgrade() -> None:
         sa.PrimaryKeyConstraint("connector", "key"),
     )
     op.create_table(
+        "holders",
+        sa.Column("connector", sa.Text(), nullable=False),
+        sa.Column("run", sa.Text(), nullable=False),
+        sa.PrimaryKeyConstraint("connector"),
+    )
+    op.create_table(
+        "hosts",
+        sa.Column("name", sa.Text(), nullable=False),
+        sa.Column("home", sa.Text(), nullable=False),
+        sa.Column("run", sa.Text()),
+        sa.Column("expires_at", sa.Double(), nullable=False),
+        sa.Column("is_missed", sa.Boolean(), nullable=False),
+        sa.PrimaryKeyConstraint("name"),
+    )
+    op.create_table(
         "people",
         sa.Column("id", sa.Integer(), nullable=False),
         sa.Column("name", sa.Text(), nullable=False),
@@ -47,6 +62,13 @@ def upgrade() -> None:
         sa.Column("quiet", sa.JSON(none_as_null=True)),
         sa.PrimaryKeyConstraint("id"),
         sqlite_autoincrement=True,
+    )
+    op.create_table(
+        "spooled",
+        sa.Column("entry", sa.Text(), nullable=False),
+        sa.Column("piece", sa.Integer(), nullable=False),
+        sa.Column("data", sa.LargeBinary(), nullable=False),
+        sa.PrimaryKeyConstraint("entry", "piece"),
     )
     op.create_table(
         "accounts",
@@ -64,6 +86,65 @@ def upgrade() -> None:
         sqlite_autoincrement=True,
     )
     op.create_index("accounts_by_person_id", "accounts", ["person_id"])
+    op.create_table(
+        "council_suggestions",
+        sa.Column("id", sa.Integer(), nullable=False),
+        sa.Column("person_id", sa.Integer(), nullable=False),
+        sa.Column("member", sa.Text(), nullable=False),
+        sa.Column("tag", sa.Text(), nullable=False),
+        sa.Column("is_open", sa.Boolean(), nullable=False),
+        sa.ForeignKeyConstraint(
+            ["person_id"],
+            ["people.id"],
+            name="council_suggestions_person_id_exists",
+            ondelete="CASCADE",
+        ),
+        sa.PrimaryKeyConstraint("id"),
+        sa.UniqueConstraint(
+            "person_id", "member", "tag", name="council_suggestions_unique_person_id_member_tag"
+        ),
+        sqlite_autoincrement=True,
+    )
+    op.create_table(
+        "council_tallies",
+        sa.Column("id", sa.Integer(), nullable=False),
+        sa.Column("person_id", sa.Integer(), nullable=False),
+        sa.Column("subject", sa.Text(), nullable=False),
+        sa.Column("figures", sa.JSON(none_as_null=True), nullable=False),
+        sa.ForeignKeyConstraint(
+            ["person_id"],
+            ["people.id"],
+            name="council_tallies_person_id_exists",
+            ondelete="CASCADE",
+        ),
+        sa.PrimaryKeyConstraint("id"),
+        sa.UniqueConstraint(
+            "person_id", "subject", name="council_tallies_unique_person_id_subject"
+        ),
+        sqlite_autoincrement=True,
+    )
+    op.create_table(
+        "council_versions",
+        sa.Column("id", sa.Integer(), nullable=False),
+        sa.Column("person_id", sa.Integer(), nullable=False),
+        sa.Column("council", sa.Text(), nullable=False),
+        sa.Column("version", sa.Integer(), nullable=False),
+        sa.Column("template", sa.JSON(none_as_null=True), nullable=False),
+        sa.ForeignKeyConstraint(
+            ["person_id"],
+            ["people.id"],
+            name="council_versions_person_id_exists",
+            ondelete="CASCADE",
+        ),
+        sa.PrimaryKeyConstraint("id"),
+        sa.UniqueConstraint(
+            "person_id",
+            "council",
+            "version",
+            name="council_versions_unique_person_id_council_version",
+        ),
+        sqlite_autoincrement=True,
+    )
     op.create_table(
         "quests",
         sa.Column("id", sa.Integer(), nullable=False),
@@ -103,6 +184,65 @@ def upgrade() -> None:
     op.create_index("quests_by_person_id_updated_at", "quests", ["person_id", "updated_at"])
     op.create_index("quests_by_state_reason", "quests", ["state", "reason"])
     op.create_table(
+        "agent_sessions",
+        sa.Column("quest_id", sa.Integer(), nullable=False),
+        sa.Column("agent", sa.Text(), nullable=False),
+        sa.Column("key", sa.Text(), nullable=False),
+        sa.Column("heard", sa.Integer(), nullable=False),
+        sa.Column("blocks", sa.JSON(none_as_null=True), nullable=False),
+        sa.Column("context", sa.Integer(), nullable=False),
+        sa.Column("cost", sa.Double(), nullable=False),
+        sa.ForeignKeyConstraint(
+            ["quest_id"], ["quests.id"], name="agent_sessions_quest_id_exists", ondelete="CASCADE"
+        ),
+        sa.PrimaryKeyConstraint("quest_id", "agent"),
+    )
+    op.create_table(
+        "council_runs",
+        sa.Column("id", sa.Integer(), nullable=False),
+        sa.Column("quest_id", sa.Integer(), nullable=False),
+        sa.Column("person_id", sa.Integer(), nullable=False),
+        sa.Column("council", sa.Text(), nullable=False),
+        sa.Column("version", sa.Integer()),
+        sa.Column("question", sa.Text(), nullable=False),
+        sa.Column("by_agent", sa.Boolean(), nullable=False),
+        sa.Column("state", sa.Text(), nullable=False),
+        sa.Column("error", sa.Text()),
+        sa.Column("setup", sa.JSON(none_as_null=True)),
+        sa.Column("round", sa.Integer(), nullable=False),
+        sa.Column("allowances", sa.Integer(), nullable=False),
+        sa.Column("stopped_agent", sa.Boolean(), nullable=False),
+        sa.Column("feedback", sa.Text()),
+        sa.Column("decision", sa.Text()),
+        sa.Column("accepted", sa.Boolean()),
+        sa.Column("created_at", sa.Double(), nullable=False),
+        sa.Column("ended_at", sa.Double()),
+        sa.ForeignKeyConstraint(
+            ["person_id"], ["people.id"], name="council_runs_person_id_exists", ondelete="CASCADE"
+        ),
+        sa.ForeignKeyConstraint(
+            ["quest_id"], ["quests.id"], name="council_runs_quest_id_exists", ondelete="CASCADE"
+        ),
+        sa.PrimaryKeyConstraint("id"),
+        sqlite_autoincrement=True,
+    )
+    op.create_index("council_runs_by_person_id_council", "council_runs", ["person_id", "council"])
+    op.create_index("council_runs_by_person_id_id", "council_runs", ["person_id", "id"])
+    op.create_index("council_runs_by_quest_id", "council_runs", ["quest_id"])
+    op.create_index("council_runs_by_quest_id_ended_at", "council_runs", ["quest_id", "ended_at"])
+    op.create_index("council_runs_by_state", "council_runs", ["state"])
+    op.create_table(
+        "desks",
+        sa.Column("quest_id", sa.Integer(), nullable=False),
+        sa.Column("name", sa.Text()),
+        sa.Column("heard", sa.Integer(), nullable=False),
+        sa.ForeignKeyConstraint(
+            ["quest_id"], ["quests.id"], name="desks_quest_id_exists", ondelete="CASCADE"
+        ),
+        sa.PrimaryKeyConstraint("quest_id"),
+    )
+    op.create_index("desks_by_name", "desks", ["name"])
+    op.create_table(
         "follows",
         sa.Column("id", sa.Integer(), nullable=False),
         sa.Column("chat_id", sa.Integer(), nullable=False),
@@ -123,8 +263,8 @@ def upgrade() -> None:
         sa.UniqueConstraint("quest_id", "chat_id", name="follows_unique_quest_id_chat_id"),
         sqlite_autoincrement=True,
     )
-    op.create_index("follows_by_chat_id_steers", "follows", ["chat_id", "steers"])
     op.create_index("follows_by_chat_id_chosen_at", "follows", ["chat_id", "chosen_at"])
+    op.create_index("follows_by_chat_id_steers", "follows", ["chat_id", "steers"])
     op.create_table(
         "jobs",
         sa.Column("id", sa.Integer(), nullable=False),
@@ -140,6 +280,10 @@ def upgrade() -> None:
         sa.Column("pid", sa.Integer()),
         sa.Column("pid_started", sa.Double()),
         sa.Column("exit_code", sa.Integer()),
+        sa.Column("progress", sa.JSON(none_as_null=True)),
+        sa.Column("watches", sa.JSON(none_as_null=True)),
+        sa.Column("silent_since", sa.Double()),
+        sa.Column("council_run", sa.Integer()),
         sa.Column("started_at", sa.Double(), nullable=False),
         sa.Column("ended_at", sa.Double()),
         sa.ForeignKeyConstraint(
@@ -148,11 +292,21 @@ def upgrade() -> None:
         sa.PrimaryKeyConstraint("id"),
         sqlite_autoincrement=True,
     )
+    op.create_index(
+        "detached_in_quest",
+        "jobs",
+        ["quest_id", "id"],
+        sqlite_where=sa.text("origin != 'call'"),
+        postgresql_where=sa.text("origin != 'call'"),
+    )
+    op.create_index(
+        "detached_jobs",
+        "jobs",
+        ["id"],
+        sqlite_where=sa.text("origin != 'call'"),
+        postgresql_where=sa.text("origin != 'call'"),
+    )
     op.create_index("jobs_by_quest_id_id", "jobs", ["quest_id", "id"])
-    # Of two indexes on the same columns, SQLite uses the one that was made later.
-    detached = sa.text("origin != 'call'")
-    for name, columns in (("detached_jobs", ["id"]), ("detached_in_quest", ["quest_id", "id"])):
-        op.create_index(name, "jobs", columns, sqlite_where=detached, postgresql_where=detached)
     op.create_index("jobs_by_state_quest_id", "jobs", ["state", "quest_id"])
     op.create_table(
         "mail",
@@ -190,6 +344,7 @@ def upgrade() -> None:
         sa.Column("due_at", sa.Double(), nullable=False),
         sa.Column("review_at", sa.Double(), nullable=False),
         sa.Column("review_gap", sa.Double(), nullable=False),
+        sa.Column("reviewed", sa.JSON(none_as_null=True)),
         sa.ForeignKeyConstraint(
             ["quest_id"], ["quests.id"], name="patrols_quest_id_exists", ondelete="CASCADE"
         ),
@@ -252,6 +407,32 @@ def upgrade() -> None:
     )
     op.create_index("steps_by_quest_id_id", "steps", ["quest_id", "id"])
     op.create_table(
+        "timers",
+        sa.Column("quest_id", sa.Integer(), nullable=False),
+        sa.Column("due_at", sa.Double(), nullable=False),
+        sa.Column("note", sa.Text(), nullable=False),
+        sa.ForeignKeyConstraint(
+            ["quest_id"], ["quests.id"], name="timers_quest_id_exists", ondelete="CASCADE"
+        ),
+        sa.PrimaryKeyConstraint("quest_id"),
+    )
+    op.create_table(
+        "turn_prompts",
+        sa.Column("id", sa.Integer(), nullable=False),
+        sa.Column("quest_id", sa.Integer(), nullable=False),
+        sa.Column("turn_id", sa.Integer(), nullable=False),
+        sa.Column("snapshot", sa.Text(), nullable=False),
+        sa.Column("blocks", sa.JSON(none_as_null=True), nullable=False),
+        sa.Column("first_step", sa.Integer(), nullable=False),
+        sa.Column("last_step", sa.Integer(), nullable=False),
+        sa.ForeignKeyConstraint(
+            ["quest_id"], ["quests.id"], name="turn_prompts_quest_id_exists", ondelete="CASCADE"
+        ),
+        sa.PrimaryKeyConstraint("id"),
+        sqlite_autoincrement=True,
+    )
+    op.create_index("turn_prompts_by_quest_id_turn_id", "turn_prompts", ["quest_id", "turn_id"])
+    op.create_table(
         "turns",
         sa.Column("id", sa.Integer(), nullable=False),
         sa.Column("quest_id", sa.Integer(), nullable=False),
@@ -286,6 +467,34 @@ def upgrade() -> None:
     )
     op.create_index("usage_by_quest_id", "usage", ["quest_id"])
     op.create_table(
+        "council_nodes",
+        sa.Column("id", sa.Integer(), nullable=False),
+        sa.Column("run_id", sa.Integer(), nullable=False),
+        sa.Column("round", sa.Integer(), nullable=False),
+        sa.Column("step", sa.Text(), nullable=False),
+        sa.Column("role", sa.Text(), nullable=False),
+        sa.Column("member", sa.Text(), nullable=False),
+        sa.Column("name", sa.Text(), nullable=False),
+        sa.Column("replaces", sa.Text()),
+        sa.Column("state", sa.Text(), nullable=False),
+        sa.Column("starts", sa.Integer(), nullable=False),
+        sa.Column("approved", sa.Boolean(), nullable=False),
+        sa.Column("question_id", sa.Integer()),
+        sa.Column("output", sa.JSON(none_as_null=True)),
+        sa.Column("error", sa.Text()),
+        sa.Column("tokens", sa.BigInteger(), nullable=False),
+        sa.Column("cost", sa.Double(), nullable=False),
+        sa.Column("started_at", sa.Double()),
+        sa.Column("ended_at", sa.Double()),
+        sa.ForeignKeyConstraint(
+            ["run_id"], ["council_runs.id"], name="council_nodes_run_id_exists", ondelete="CASCADE"
+        ),
+        sa.PrimaryKeyConstraint("id"),
+        sqlite_autoincrement=True,
+    )
+    op.create_index("council_nodes_by_question_id", "council_nodes", ["question_id"])
+    op.create_index("council_nodes_by_run_id", "council_nodes", ["run_id"])
+    op.create_table(
         "deliveries",
         sa.Column("id", sa.Integer(), nullable=False),
         sa.Column("push_id", sa.Integer(), nullable=False),
@@ -307,7 +516,16 @@ def upgrade() -> None:
         sqlite_autoincrement=True,
     )
     op.create_index("deliveries_by_chat_id_id", "deliveries", ["chat_id", "id"])
-    op.create_index("deliveries_by_state_chat_id", "deliveries", ["state", "chat_id"])
+    op.create_index("deliveries_by_state_chat_id_id", "deliveries", ["state", "chat_id", "id"])
+    op.create_table(
+        "readings",
+        sa.Column("job_id", sa.Integer(), nullable=False),
+        sa.Column("state", sa.Text(), nullable=False),
+        sa.ForeignKeyConstraint(
+            ["job_id"], ["jobs.id"], name="readings_job_id_exists", ondelete="CASCADE"
+        ),
+        sa.PrimaryKeyConstraint("job_id"),
+    )
     op.create_table(
         "parts",
         sa.Column("id", sa.Integer(), nullable=False),
@@ -322,23 +540,4 @@ def upgrade() -> None:
     )
     op.create_index("parts_by_delivery_id", "parts", ["delivery_id"])
     op.create_index("parts_by_detail", "parts", ["detail"])
-    op.create_table(
-        "hosts",
-        sa.Column("name", sa.Text(), primary_key=True),
-        sa.Column("home", sa.Text(), nullable=False),
-        sa.Column("run", sa.Text()),
-        sa.Column("expires_at", sa.Double(), nullable=False),
-        sa.Column("is_missed", sa.Boolean(), nullable=False),
-    )
-    op.create_table(
-        "holders",
-        sa.Column("connector", sa.Text(), primary_key=True),
-        sa.Column("run", sa.Text(), nullable=False),
-    )
-    op.create_table(
-        "spooled",
-        sa.Column("entry", sa.Text(), primary_key=True),
-        sa.Column("piece", sa.Integer(), primary_key=True),
-        sa.Column("data", sa.LargeBinary(), nullable=False),
-    )
-    op.execute("INSERT INTO people (name, language_chosen) VALUES ('owner', false)")  # Person 1.
+    op.execute("INSERT INTO people (name, language_chosen) VALUES ('owner', false)")

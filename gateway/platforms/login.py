@@ -8,7 +8,8 @@ from core.errors import Refusal
 from core.home import Home
 from core.language import Phrase
 from gateway import settings
-from gateway.hosting import checked_connector, connector_class
+from gateway.config import editing
+from gateway.platforms.registry import checked_connector, connector_class
 
 NO_LOGIN = Phrase(
     "{name} has no login. Its keys go in [connectors.{name}] in config.toml.",
@@ -34,7 +35,6 @@ async def table_of(home: Home, name: str) -> dict[str, Any]:
 
 
 async def log_in(home: Home, name: str, guide: Guide) -> None:
-    from gateway import config_file  # A gateway that only chats does not need tomlkit.
 
     kind, table = login_class(name), await table_of(home, name)
     found = await kind.log_in(checked_connector(name, table)[1], guide)
@@ -42,7 +42,7 @@ async def log_in(home: Home, name: str, guide: Guide) -> None:
         await guide(Step("tell", STILL_GOOD))
         return
     checked_connector(name, table | found)  # Nothing is saved that would stop the next start.
-    await asyncio.to_thread(config_file.update, home, f"connectors.{name}", found)
+    await asyncio.to_thread(editing.update, home, f"connectors.{name}", found)
     await guide(Step("tell", SAVED(path=home.config)))
     in_force = await table_of(home, name)
     for key, value in found.items():

@@ -10,10 +10,10 @@ from prometheus_client.core import CounterMetricFamily, GaugeMetricFamily, Metri
 from prometheus_client.registry import Collector
 
 from connectors.base import Condition
-from core import figures
-from core.figures import Figure
 from core.hosts import leases
 from core.store.engines import size_on_server
+from core.upkeep import figures
+from core.upkeep.figures import Figure
 from gateway.services import Services
 
 

@@ -1,31 +1,26 @@
-"""Finds the configured connectors, gives each its host, and keeps each one listening."""
+"""Keeps each configured connector listening, or standing by while another host holds it."""
 
 import asyncio
 import contextlib
 import logging
 from collections import defaultdict
 from collections.abc import Mapping, Sequence
-from importlib.metadata import entry_points
 from typing import Any
 
 from aiohttp import web
 
-from connectors.base import Condition, Connector, ConnectorSettings, Glance
-from core.errors import Lost, Refusal
+from connectors.base import Condition, Connector
+from core.errors import Lost
 from core.hosts import leases
-from core.language import Text
-from core.messaging import connector_state, deliveries, mailbox, outbox
-from core.messaging.messages import Address, Inbound, Kind
-from core.messaging.outbox import Push
-from core.people import OWNER, accounts, chats, dismissal
-from core.people.accounts import Source
-from core.quests import quests
-from core.signals import Topic
+from core.messaging import connector_state, deliveries
+from core.messaging.messages import Address
+from core.people import OWNER, chats, dismissal
 from core.store import Tx
-from gateway import commands, settings
-from gateway.commands.status import heading
+from gateway import commands
 from gateway.http import listeners
 from gateway.inbound.router import Router
+from gateway.platforms.host import Host
+from gateway.platforms.registry import checked_connector
 from gateway.services import Services
 
 log = logging.getLogger(__name__)
@@ -33,84 +28,6 @@ log = logging.getLogger(__name__)
 WEB = "web"
 MENU_DELAY = 1  # Seconds. The first messages after a restart matter more.
 CLAIM_EVERY = 1
-
-
-def connector_class(name: str) -> type[Connector[Any]]:
-    known = entry_points(group="questgate.connectors")
-    if name not in known.names:
-        advice = settings.suggestion(name, known.names)
-        raise Refusal(f"connectors.{name} in config.toml is not a connector. {advice}")
-    found: type[Connector[Any]] = known[name].load()
-    return found
-
-
-def checked_connector(
-    name: str, table: Mapping[str, Any]
-) -> tuple[type[Connector[Any]], ConnectorSettings]:
-    kind = connector_class(name)
-    return kind, settings.check(kind.Settings, table, "connectors", name)
-
-
-class Host:
-    def __init__(
-        self, name: str, router: Router, services: Services, state: dict[str, Any]
-    ) -> None:
-        self._name, self._router, self._store = name, router, services.store
-        self.state = state
-
-    async def commit(
-        self,
-        messages: Sequence[Inbound] = (),
-        state: Mapping[str, Any] | None = None,
-        about: Mapping[str, Address] | None = None,
-    ) -> None:
-        changes = dict(state or {})
-
-        def accept(tx: Tx) -> None:
-            for message in messages:
-                self._router.accept(tx, self._name, message)
-            for key, chat in (about or {}).items():
-                if key not in self.state and not chats.find(tx, self._name, chat):
-                    del changes[key]
-            connector_state.save(tx, self._name, changes)
-
-        await self._store.run(accept)
-        for key, value in changes.items():
-            if value is None:
-                self.state.pop(key, None)
-            else:
-                self.state[key] = value
-
-    async def recall(self, chat: Address, message_id: str) -> str | None:
-        def find(tx: Tx) -> str | None:
-            if (known := chats.find(tx, self._name, chat)) is None:
-                return None
-            said = outbox.behind(tx, known.id, message_id)
-            return said.text if said else mailbox.text_of(tx, known.id, message_id)
-
-        return await self._store.run(find)
-
-    async def catch_up(self, chat: Address) -> Glance | None:
-        pending, glance = await self._store.run(_glance, self._name, chat)
-        while pending:
-            with self._store.signals.watch((Topic.DELIVERED, awaited := pending[-1])) as moved:
-                pending, glance = await self._store.run(_glance, self._name, chat)
-                if awaited in pending:
-                    await moved.wait()
-        return glance
-
-    async def admit_owner(self, account: str) -> None:
-        def admit(tx: Tx) -> None:
-            accounts.admit(tx, self._name, account, OWNER, Source.CODE)
-            chats.ensure(tx, self._name, Address(account))
-
-        await self._store.run(admit)
-
-    async def move_chat(self, chat: Address, key: str) -> None:
-        await self._store.run(chats.move, self._name, chat, key)
-
-    async def tell_owner(self, text: Text) -> None:
-        await self._store.run(outbox.tell, OWNER, Push(Kind.ALERT, text))
 
 
 class Connectors:
@@ -221,21 +138,6 @@ def _prepare(tx: Tx, name: str, owner: str | None, allow: Sequence[str]) -> dict
     if owner:
         chats.ensure(tx, name, Address(owner))
     return connector_state.load(tx, name)
-
-
-def _glance(tx: Tx, name: str, address: Address) -> tuple[list[int], Glance | None]:
-    """The pushes that are on their way to a chat, and how it stands."""
-    chat, person = chats.find(tx, name, address), accounts.identify(tx, name, address.key)
-    queue = deliveries.queue(tx, chat.id) if chat else []
-    pending = [row.push_id for row in queue if row.state == deliveries.State.PENDING]
-    if chat is None or person is None:
-        return pending, None
-    quest = quests.current(tx, chat.id, person.id)
-    working = quest is not None and quest.state == quests.State.WORKING
-    status = heading(quest, tx.now) if quest else None
-    last = mailbox.of_chat(tx, chat.id, 0, 1)
-    preparing = any(mail.state == mailbox.MailState.PREPARING for mail in last)
-    return pending, Glance(person.language, status, working, preparing)
 
 
 async def _listen(connector: Connector[Any]) -> None:

@@ -35,7 +35,7 @@ class Retention:
         await self._lanes.close()
 
     async def _sweep(self, key: int) -> None:
-        from core.retention import sweep
+        from core.upkeep.retention import sweep
 
         self._store.signals.send(Topic.RETENTION, key, time.time() + EVERY)
         days, media_days = self._settings.days, self._settings.media_days

@@ -17,12 +17,12 @@ from typing import IO
 
 from sqlalchemy.exc import SQLAlchemyError
 
-from core.backup import FORMAT, MANIFEST, SHELF, Progress, belongs, may_link
 from core.errors import Refusal
 from core.home import Home
 from core.language import Phrase
 from core.store import migrations
 from core.store.engines import open_engine
+from core.upkeep.backup import FORMAT, MANIFEST, SHELF, Progress, belongs, may_link
 
 _CHUNK = 1 << 20
 _DAMAGE = (tarfile.TarError, gzip.BadGzipFile, zlib.error, EOFError, ValueError, OverflowError)

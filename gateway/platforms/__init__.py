@@ -1,0 +1,1 @@
+"""The gateway's side of the connectors: finding them, serving them, and keeping them running."""
