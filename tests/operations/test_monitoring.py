@@ -109,7 +109,7 @@ def test_no_entry_holds_a_secret_or_passes_for_two(formatter):
 
 def test_a_crash_and_a_malformed_entry_are_masked_too():
     code = (
-        "import logging; from core import secrets; from gateway import logs\n"
+        "import logging; from core import secrets; from gateway.operations import logs\n"
         "logs.configure(logs.LogSettings()); secrets.guard(key := 'sk-' + '12345678')\n"
         "logging.error('%d', key); raise ValueError(key)"
     )

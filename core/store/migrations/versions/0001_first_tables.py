@@ -292,20 +292,6 @@ def upgrade() -> None:
         sa.PrimaryKeyConstraint("id"),
         sqlite_autoincrement=True,
     )
-    op.create_index(
-        "detached_in_quest",
-        "jobs",
-        ["quest_id", "id"],
-        sqlite_where=sa.text("origin != 'call'"),
-        postgresql_where=sa.text("origin != 'call'"),
-    )
-    op.create_index(
-        "detached_jobs",
-        "jobs",
-        ["id"],
-        sqlite_where=sa.text("origin != 'call'"),
-        postgresql_where=sa.text("origin != 'call'"),
-    )
     op.create_index("jobs_by_quest_id_id", "jobs", ["quest_id", "id"])
     op.create_index("jobs_by_state_quest_id", "jobs", ["state", "quest_id"])
     op.create_table(
@@ -540,4 +526,19 @@ def upgrade() -> None:
     )
     op.create_index("parts_by_delivery_id", "parts", ["delivery_id"])
     op.create_index("parts_by_detail", "parts", ["detail"])
+    # Last, because of two indexes that look equally good SQLite takes the newer.
+    op.create_index(
+        "detached_in_quest",
+        "jobs",
+        ["quest_id", "id"],
+        sqlite_where=sa.text("origin != 'call'"),
+        postgresql_where=sa.text("origin != 'call'"),
+    )
+    op.create_index(
+        "detached_jobs",
+        "jobs",
+        ["id"],
+        sqlite_where=sa.text("origin != 'call'"),
+        postgresql_where=sa.text("origin != 'call'"),
+    )
     op.execute("INSERT INTO people (name, language_chosen) VALUES ('owner', false)")
