@@ -120,5 +120,5 @@ def _seating(caller: Caller, council: Council, pool: Pool, question: str) -> vie
         roster = selection.select(council, pool, question)
     except Refusal as refusal:
         return views.Members(notes=[caller.say(refusal.text)])
-    seats = [Place(role=r, member=m, why=caller.say(why)) for r, m, why in roster.seats]
+    seats = [Place(role=s.role, member=s.member, why=caller.say(s.why)) for s in roster.seats]
     return views.Members(members=seats, notes=[caller.say(n) for n in roster.notes])
