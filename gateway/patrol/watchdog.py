@@ -3,6 +3,7 @@
 import contextlib
 import time
 from collections.abc import Iterator
+from time import monotonic
 
 from core.language import Phrase, duration
 from core.messaging import outbox
@@ -34,6 +35,7 @@ class Watchdog:
         self._running: dict[int, Journal] = {}
         self._restarts: dict[int, int] = {}  # By quest, for as long as its turn keeps hanging.
         self._is_set = False
+        self._asleep_before = 0.0  # As of the setting of the alarm.
         self._lanes = Lanes(store.signals, Topic.HUNG, self._check)
 
     @contextlib.contextmanager
@@ -52,24 +54,32 @@ class Watchdog:
         await self._lanes.close()
 
     def _set_alarm(self) -> None:
-        self._is_set = bool(self._running)
+        self._is_set, self._asleep_before = bool(self._running), _time_asleep()
         if self._running:
             stillest = min(journal.active_at for journal in self._running.values())
             self._store.signals.send(Topic.HUNG, 0, stillest + self._patience)
 
     async def _check(self, _: int) -> None:
+        self._excuse_sleep()
         for journal in list(self._running.values()):
             if time.time() - journal.active_at >= self._patience:
                 await self._rescue(journal)
         self._set_alarm()
 
+    def _excuse_sleep(self) -> None:
+        """No turn could move while the machine slept, or in time that the clock jumped over."""
+        if (slept := _time_asleep() - self._asleep_before) > 1:
+            for journal in self._running.values():
+                journal.active_at = min(time.time(), journal.active_at + slept)
+
     async def _rescue(self, journal: Journal) -> None:
         quest_id = journal.quest.id
         restarts = self._restarts.get(quest_id, 0)
-        if not await self._store.run(_restart, journal, restarts < MOST_RESTARTS):
+        may_retry = restarts < MOST_RESTARTS
+        if not await self._store.run(_restart, journal, journal.active_at, may_retry):
             journal.active_at = time.time()
             return
-        if self._running.pop(quest_id, None) and restarts < MOST_RESTARTS:
+        if self._running.pop(quest_id, None) and may_retry:
             self._restarts[quest_id] = restarts + 1
         else:
             self._restarts.pop(quest_id, None)
@@ -77,7 +87,14 @@ class Watchdog:
         self._store.signals.send(Topic.QUEST, quest_id)
 
 
-def _restart(tx: Tx, journal: Journal, may_retry: bool) -> bool:
+def _time_asleep() -> float:
+    """The wall clock's lead over the steady one, which stands still during sleep."""
+    return time.time() - monotonic()
+
+
+def _restart(tx: Tx, journal: Journal, still_since: float, may_retry: bool) -> bool:
+    if journal.active_at != still_since:
+        return False  # It took a step while this waited for the database.
     quest = quests.find(tx, journal.quest.id)
     if quest is None or (quest.epoch, quest.turn_id) != (journal.quest.epoch, journal.turn.id):
         return False
@@ -85,7 +102,7 @@ def _restart(tx: Tx, journal: Journal, may_retry: bool) -> bool:
         return False  # It is waiting for a person.
     quests.change(tx, quest.id, epoch=quest.epoch + 1)
     if may_retry:
-        notice = RESTARTED(time=duration(tx.now - journal.active_at))
+        notice = RESTARTED(time=duration(tx.now - still_since))
         outbox.publish(tx, quest.id, Push(Kind.MILESTONE, notice))
     else:
         turns.suspend(tx, quest, journal.turn, Reason.STUCK, GAVE_UP)

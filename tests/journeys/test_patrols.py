@@ -5,6 +5,7 @@ from functools import partial
 
 import pytest
 
+from gateway.patrol import watchdog
 from tests.simulators.model import call
 from tests.simulators.server import until
 from tests.watch.puppet import run_by_agent
@@ -114,7 +115,41 @@ async def test_an_agent_is_woken_at_the_time_that_it_set(world, ann, start):
     assert "See the queue" in world.model.requests[2].last
 
 
-async def test_a_hung_turn_is_restarted_from_its_last_step(world, ann):
+@pytest.fixture
+def awake(monkeypatch):
+    """`world.advance` moves only the wall clock, as sleep does. With this, the time passes."""
+    monkeypatch.setattr("gateway.patrol.watchdog.monotonic", lambda: time.time())
+
+
+async def test_a_turn_that_the_machine_slept_through_is_left_alone(world, ann):
+    gate = world.model.holds("Good morning.")
+    ann.says("Hello")
+    await gate.reached()
+    await world.advance(8 * 3600)
+    gate.open()
+    await ann.sees("Good morning.")
+    assert "stuck" not in ann.screen and len(world.model.requests) == 1
+
+
+async def test_a_turn_that_moves_as_the_watchdog_acts_is_left_alone(world, ann, awake, monkeypatch):
+    def after_a_step(tx, journal, *rest):
+        journal.active_at = time.time()
+        looks.append(restart(tx, journal, *rest))
+        return looks[-1]
+
+    looks, restart = [], watchdog._restart
+    monkeypatch.setattr(watchdog, "_restart", after_a_step)
+    gate = world.model.holds("Just in time.")
+    ann.says("Hello")
+    await gate.reached()
+    await world.advance(1800)
+    await until(lambda: looks)
+    gate.open()
+    await ann.sees("Just in time.")
+    assert "stuck" not in ann.screen
+
+
+async def test_a_hung_turn_is_restarted_from_its_last_step(world, ann, awake):
     world.model.will(call("write", path="a.txt", content="a"))
     hang = world.model.holds("Never said")
     world.model.will("Done at last.")
@@ -128,7 +163,7 @@ async def test_a_hung_turn_is_restarted_from_its_last_step(world, ann):
     assert len(world.model.requests[-1].results) == 1
 
 
-async def test_a_turn_that_keeps_hanging_is_parked_with_its_message(world, ann):
+async def test_a_turn_that_keeps_hanging_is_parked_with_its_message(world, ann, awake):
     hangs = [world.model.holds("Never said") for _ in range(3)]
     ann.says("Hello")
     for hang in hangs:
