@@ -8,13 +8,14 @@ import re
 import time
 import uuid
 from collections.abc import AsyncIterator, Sequence
+from weakref import WeakValueDictionary
 
 from aiohttp import web
 from pydantic import ValidationError
 
 from connectors.base import Connector, Host
 from connectors.lingzhu import photos, playlist, speech
-from connectors.lingzhu.exchange import MORE, STATE_PREFIX, WANTS_PHOTO, Exchange, Wearer
+from connectors.lingzhu.exchange import MORE, WANTS_PHOTO, Exchange, Wearer
 from connectors.lingzhu.notifier import Notifier
 from connectors.lingzhu.playlist import Item
 from connectors.lingzhu.settings import LingzhuSettings
@@ -58,9 +59,9 @@ class Lingzhu(Connector[LingzhuSettings]):
             settings.max_chars, markdown=False, rings=bool(push_key), actions=("take_photo",)
         )
         self._notifier = Notifier(settings, push_key) if push_key else None
-        self._wearers: dict[str, Wearer] = {}
-        for key, items in host.state.items():
-            self._wearer(key.removeprefix(STATE_PREFIX)).unheard = [Item(*each) for each in items]
+        # A record lasts only while it is in use, unless it has something to say again.
+        self._wearers: WeakValueDictionary[str, Wearer] = WeakValueDictionary()
+        self._remembered: dict[str, Wearer] = {}
         self._recent: dict[bytes, tuple[str, float]] = {}
         self._url = settings.endpoint
 
@@ -85,7 +86,7 @@ class Lingzhu(Connector[LingzhuSettings]):
         try:
             await asyncio.Event().wait()
         finally:  # A stream that is cut instead makes the glasses show an error.
-            for wearer in self._wearers.values():
+            for wearer in list(self._wearers.values()):
                 if wearer.exchange:
                     wearer.exchange.end()
 
@@ -173,6 +174,8 @@ class Lingzhu(Connector[LingzhuSettings]):
             await exchange.run(message, is_repeat)
         finally:
             exchange.end()
+            if wearer.last_heard:
+                self._remembered[account] = wearer
 
     def _identify(self, utterance: Utterance) -> tuple[str, bool]:
         """An id for the mailbox, and whether it is a repeat's. Rokid's may name a conversation."""

@@ -16,7 +16,6 @@ from core.messaging.messages import Inbound, Kind
 
 KEEPALIVE_SECONDS = 1.5
 PHOTO_WAIT = SAFE_WAIT  # The glasses are least patient after a photo.
-STATE_PREFIX = "unheard:"
 _HINT_ROOM = 40
 
 RECEIVED = Phrase("Got it.", "已收到。")
@@ -40,15 +39,22 @@ STRANGER = Phrase("You are not admitted. Your id is {id}", "你尚未开通。�
 class Wearer:
     account: str
     host: Host
-    unheard: list[Item] = field(default_factory=list)
+    unheard: list[Item] = field(init=False)
     exchange: "Exchange | None" = None  # The newest, which alone is given pushes.
-    last_heard: str = ""
+    last_heard: str = ""  # For "repeat". A stranger has none.
+
+    def __post_init__(self) -> None:
+        self.unheard = [Item(*each) for each in self.host.state.get(self._key, ())]
+
+    @property
+    def _key(self) -> str:
+        return f"unheard:{self.account}"
 
     async def keep(self, unheard: list[Item]) -> None:
         if unheard != self.unheard:
             self.unheard = unheard
             stored = [list(item) for item in unheard] or None
-            await self.host.commit(state={STATE_PREFIX + self.account: stored})
+            await self.host.commit(state={self._key: stored})
 
 
 class Exchange:
@@ -90,6 +96,7 @@ class Exchange:
         if glance is None:
             await self._as_guest()
             await self._conclude(Glance(None, STRANGER(id=wearer.account), False), language)
+            wearer.last_heard = ""
             return
         language = glance.language or language
         if not is_repeat and self._expects_more(glance):

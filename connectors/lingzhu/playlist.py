@@ -4,12 +4,14 @@ Nothing acknowledges a stream, so a push stays here, on disk, until its last wor
 with the final event. A cut stream then loses nothing, and a long reply holds up no later answer.
 """
 
+import re
 from collections.abc import Sequence
 from typing import NamedTuple
 
 from core.messaging.splitting import split_text, units
 
 MOST_PUSHED = 10
+_OPTIONS = re.compile(r"\n1\. .*(?:\n\d+\. .*)+")
 
 
 class Item(NamedTuple):
@@ -35,7 +37,7 @@ def screenful(items: Sequence[Item], room: int, *, may_act: bool) -> Screen:
         if (item.action and not may_act) or (lines and not fits):
             return Screen("\n".join(lines), None, [item, *later])
         if not fits:
-            part = split_text(item.text[: 2 * room], room)[0]
+            part = _first_part(item.text, room)
             rest = item._replace(text=item.text[len(part) :].strip())
             return Screen(part.strip(), None, [rest, *later])
         lines.append(item.text)
@@ -43,6 +45,16 @@ def screenful(items: Sequence[Item], room: int, *, may_act: bool) -> Screen:
         if item.action:
             return Screen("\n".join(lines), item.action, later)
     return Screen("\n".join(lines), None, [])
+
+
+def _first_part(text: str, room: int) -> str:
+    """A cut that would fall among a question's options comes before them instead."""
+    start = text[: 2 * room]
+    part = split_text(start, room)[0]
+    for options in _OPTIONS.finditer(start):
+        if options.start() < len(part.rstrip()) < options.end():
+            return start[: options.start()]
+    return part
 
 
 def answer_first(arrived: list[Item], room: int) -> list[Item]:

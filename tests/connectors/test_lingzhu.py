@@ -2,12 +2,16 @@
 
 import asyncio
 import base64
+import gc
 import logging
 import re
+import threading
 
 import pytest
 
+from connectors.lingzhu.exchange import Wearer
 from core.errors import Refusal
+from core.research import reports
 from tests.simulators.lingzhu import KEY, PATH, Lingzhu
 from tests.simulators.model import call
 from tests.simulators.server import until
@@ -273,6 +277,30 @@ async def test_a_stranger_hears_a_code_and_their_id_and_reaches_no_model(world, 
     assert world.model.requests == []
 
 
+async def test_strangers_leave_no_record_in_memory(world, rokid, mei):
+    def remembered():
+        gc.collect()
+        wearers = (each for each in gc.get_objects() if type(each) is Wearer)
+        return {each.account for each in wearers if each.host is host}
+
+    host = world.services.connectors["lingzhu"].host
+    await hear(mei, "列表")
+    for number in range(10, 20):
+        await hear(rokid.phone(rokid.account(number)), "Hello")
+    await until(lambda: remembered() == {mei.account})
+
+
+async def test_a_questions_options_are_heard_together(world, mei):
+    options = [f"第{n}种方案，" + "先调学习率" * 4 for n in "一二三"]
+    question = "实验结果并不理想。" * 11 + "接下来怎么办？"
+    asking = call("artifact_interact", kind="decision_request", message=question, options=options)
+    world.model.will(asking, "")
+    await mei.utters(TASK + "训练")
+    screen = await mei.sees(options[0])
+    assert all(f"{n}. {option}" in screen.text for n, option in enumerate(options, 1))
+    assert "接下来怎么办？" in mei.screen
+
+
 async def test_a_guest_hears_a_shared_quest_to_the_end(world, rokid, mei):
     await mei.utters(TASK + "训练")
     code = re.search(r"/share (\S+)", await hear(mei, "/share"))[1]
@@ -371,13 +399,21 @@ class TestPushApi:
         assert await hear(mei, "继续") == "基线已复现"
 
 
-async def test_summary_metrics_and_graph_are_spoken(world, mei):
+async def test_summary_metrics_and_graph_are_spoken(world, mei, monkeypatch):
+    def slow_overview(records):
+        receipt_shown.wait(60)
+        return overview(records)
+
+    receipt_shown, overview = threading.Event(), reports.overview
+    monkeypatch.setattr(reports, "overview", slow_overview)
     world.model.will(call("write", path="SUMMARY.md", content="# 总结\n\n基线是 **0.91**。"), "好")
     await hear(mei, TASK + "复现基线")
     await world.notify("早先的消息")
     await until_outbox(world, "held")
-    summary = "已收到。\n早先的消息\n#1 复现基线 · 已挂起\n基线是 0.91。"
-    assert await hear(mei, "总结一下") == summary
+    summary = mei.utters("总结一下")
+    await until(lambda: summary.text)
+    receipt_shown.set()
+    assert (await summary).text == "已收到。\n早先的消息\n#1 复现基线 · 已挂起\n基线是 0.91。"
     assert "还没有记录任何指标" in await hear(mei, "指标")
     assert "还没有 git 历史" in await hear(mei, "图谱")
 
