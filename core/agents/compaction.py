@@ -2,10 +2,11 @@
 
 import logging
 from dataclasses import replace
+from typing import NamedTuple
 
 from core.agents.conversation import Message, Request, estimate
 from core.agents.history import History
-from core.agents.models import Model, ModelError
+from core.agents.models import Model, ModelError, Transient
 from core.agents.models.errors import Barred
 from core.text import abridge
 
@@ -14,6 +15,7 @@ log = logging.getLogger(__name__)
 MOST_MESSAGES = 600  # Each turn loads them all, so their number is bounded too.
 SMALLEST_ROOM = 600
 KEPT_SHARE = 1 / 3  # A large step, so that the provider's cache is rarely broken.
+MOST_RETRIES = 2  # After that many, a turn goes on without its summary.
 
 _INSTRUCTIONS = (
     "Summarise this record of an agent's work for the agent that takes over. Keep the user's "
@@ -22,22 +24,41 @@ _INSTRUCTIONS = (
 )
 
 
+class Cut(NamedTuple):
+    """The oldest messages go, and a summary stands in for them."""
+
+    summary: str
+    dropped: int
+
+
 def tokens(history: History) -> int:
     return estimate(history.summary) + sum(message.tokens for message in history.messages)
 
 
-async def fit(history: History, model: Model, room: int) -> list[Message]:
-    """The messages to send, within `room` tokens whatever goes wrong."""
+async def fit(history: History, model: Model, room: int) -> tuple[list[Message], Cut | None]:
+    """The messages to send, within `room` tokens whatever goes wrong.
+
+    If summarising fails they are cut crudely, but the history is not. The caller makes that cut
+    once the model has answered, so that an outage costs no steps.
+    """
     room = max(room, SMALLEST_ROOM)
-    crowded = tokens(history) > room or len(history.messages) > MOST_MESSAGES
-    if crowded and (dropped := _to_drop(history.messages, room)):
-        await history.compact(await _summarise(history, dropped, model, room), dropped)
+    if tokens(history) <= room and len(history.messages) <= MOST_MESSAGES:
+        return _after(history.summary, history.messages), None
+    if dropped := _to_drop(history.messages, room):
+        if summary := await _summarise(history, dropped, model, room):
+            await history.compact(summary, dropped)
         await history.before_call()  # Summarising took time and tokens.
-    messages = history.messages
-    if history.summary:
-        summary = f"[Summary of the conversation before this point]\n{history.summary}"
-        messages = [Message("user", summary, is_old=True), *messages]
-    return _clipped(messages, room) if crowded else messages
+        if not summary:
+            cut = _crude_cut(history, room)
+            return _clipped(_after(cut.summary, history.messages[cut.dropped :]), room), cut
+    return _clipped(_after(history.summary, history.messages), room), None
+
+
+def _after(summary: str, messages: list[Message]) -> list[Message]:
+    if not summary:
+        return messages
+    text = f"[Summary of the conversation before this point]\n{summary}"
+    return [Message("user", text, is_old=True), *messages]
 
 
 def _to_drop(messages: list[Message], room: int) -> int:
@@ -54,25 +75,35 @@ def _to_drop(messages: list[Message], room: int) -> int:
 
 
 async def _summarise(history: History, count: int, model: Model, room: int) -> str:
-    old = history.messages[:count]
-    longest = min(8000, room // 5)  # In characters, each of which may be a token.
+    """Empty if the model gives none, and trying the turn again would not help."""
     lines = [history.summary]
-    for message in old:
+    for message in history.messages[:count]:
         calls = "".join(f"\n{call.name} {abridge(call.arguments, 400)}" for call in message.calls)
         limit = 800 if message.role == "tool" else 4000
         lines.append(f"{message.role}: {abridge(message.text, limit)}{calls}")
     request = Request(_INSTRUCTIONS, [Message("user", abridge("\n\n".join(lines), room))])
     try:
         response = await model.respond(request)
-        await history.add([], response.usage)
-        if response.message.text:
-            return abridge(response.message.text, longest)
-    except Barred:
-        raise  # Dropping steps would gain nothing.
     except ModelError as error:
+        may_pass = isinstance(error, Transient) and history.failures < MOST_RETRIES
+        if may_pass or isinstance(error, Barred):
+            raise
         log.warning("Summarising failed, so only the user's words are kept: %s", error)
+        return ""
+    await history.add([], response.usage)
+    return _shortened(response.message.text, room)
+
+
+def _crude_cut(history: History, room: int) -> Cut:
+    dropped = _to_drop(history.messages, room)
+    old = history.messages[:dropped]
     asked = [f"user: {abridge(message.text, 400)}" for message in old if message.role == "user"]
-    return abridge("\n".join([history.summary, *asked, "(Other steps were dropped.)"]), longest)
+    summary = "\n".join([history.summary, *asked, "(Other steps were dropped.)"])
+    return Cut(_shortened(summary, room), dropped)
+
+
+def _shortened(summary: str, room: int) -> str:
+    return abridge(summary, min(8000, room // 5))  # In characters, each of which may be a token.
 
 
 def _clipped(messages: list[Message], room: int) -> list[Message]:

@@ -8,6 +8,11 @@ class History:
         self.messages = messages
         self.summary = summary  # Of whatever came before `messages`.
 
+    @property
+    def failures(self) -> int:
+        """How many tries in a row have ended in a passing model error, where that is counted."""
+        return 0
+
     async def before_call(self) -> None:
         """Runs before every model call: the moment to add news, or to raise and end the run."""
 

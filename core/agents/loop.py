@@ -75,10 +75,14 @@ async def _ask(model: Model, prompt: Prompt, tools: Tools, history: History) -> 
     fixed = estimate(prompt.system) + estimate(prompt.briefing) + 250 * len(specs)
 
     async def attempt(room: int) -> Response:
-        messages = _briefed(await compaction.fit(history, model, room), prompt.briefing)
+        messages, cut = await compaction.fit(history, model, room)
+        messages = _briefed(messages, prompt.briefing)
         paths = [path for message in messages if not message.is_old for path in message.images]
         pictures = await tools.pictures(paths) if paths else {}
-        return await model.respond(Request(prompt.system, messages, specs, pictures))
+        response = await model.respond(Request(prompt.system, messages, specs, pictures))
+        if cut:
+            await history.compact(cut.summary, cut.dropped)
+        return response
 
     try:
         return await attempt(model.room - fixed)

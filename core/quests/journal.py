@@ -42,6 +42,10 @@ class Journal(History):
         self.active_at = time.time()  # The last sign of life. A turn long without one has hung.
         self._just_opened = not self.unfinished()  # Then the mailbox was emptied a moment ago.
 
+    @property
+    def failures(self) -> int:
+        return self.quest.failures
+
     async def commit(
         self, work: Callable[Concatenate[Tx, P], T], /, *args: P.args, **kwargs: P.kwargs
     ) -> T:

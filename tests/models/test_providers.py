@@ -201,6 +201,33 @@ async def test_an_overflow_is_compacted_and_tried_once_more(world, ann):
     assert len(accepted.raw) < len(refused.raw) and "A summary" in accepted.text
 
 
+@pytest.mark.parametrize(
+    "errors",
+    [
+        pytest.param([503], id="a hiccup"),
+        pytest.param([503] * 4, id="an outage, in which the shortened request fails too"),
+    ],
+)
+async def test_a_passing_error_while_summarising_loses_no_steps(world, owner, errors):
+    await world.start(model=world.model.settings() | {"context_tokens": 12_000})
+    errors, summarised = list(errors), []
+
+    def answer(request):
+        is_down = errors and (summarised or not request.tools)
+        if not request.tools:
+            summarised.append(request.text)
+        if is_down:
+            return failure(errors.pop(), "Overloaded")
+        return f"Noted {len(world.model.requests)}." if request.tools else "A summary"
+
+    world.model.otherwise = answer
+    while not summarised:
+        await owner.asks("filler " * 500, "Noted")
+    assert len(summarised) > 1 and len(set(summarised)) == 1  # The same steps each time.
+    sent = world.model.requests[-1].text
+    assert "A summary" in sent and "steps were dropped" not in sent
+
+
 async def test_a_history_is_not_given_up_for_want_of_credit(world, ann):
     for number in range(4):
         await ann.asks("filler " * 500 + f"\nNumber {number}", "Heard")
