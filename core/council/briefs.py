@@ -100,7 +100,7 @@ def full(board: Board, brief: Brief, ruling: Ruling, now: float) -> Phrase:
         "next_actions": _bullets(map(action, brief.next_actions)),
         "failures": _bullets(_failures(board.nodes, 4000)),
         "provenance": _bullets(f"{each.artifact}: {each.member}" for each in brief.provenance),
-        "members": join(convening.seating(board.setup)),
+        "members": join(convening.seating(board.setup, (seat.why for seat in board.setup.seats))),
         "records": join((_record(node, now) for node in records), "\n\n"),
     }
     parts: list[Text] = [join(["#", TITLE(id=run.id)], " ")]

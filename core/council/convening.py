@@ -1,7 +1,7 @@
 """The start of a run: choosing its members, and laying out a round's task graph."""
 
 from collections import Counter
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
 
 from core.council import learning, lifecycle, runs, selection
 from core.council.board import Place, Setup
@@ -56,8 +56,8 @@ def convene(tx: Tx, run_id: int, council: Council, personas: Contents[Persona]) 
 
     def placed(seats: list[Seat]) -> list[Place]:
         return [
-            Place(role=role, member=member, why=lifecycle.as_stored(tx, run, why))
-            for role, member, why in seats
+            Place(role=seat.role, member=seat.member, why=lifecycle.as_stored(tx, run, seat.why))
+            for seat in seats
         ]
 
     enclosure = _enclosure(tx, run)
@@ -77,7 +77,8 @@ def convene(tx: Tx, run_id: int, council: Council, personas: Contents[Persona]) 
         id=run.id, name=translated(council.name), question=headline(run.question, 80)
     )
     kind = Kind.PROGRESS if run.by_agent else Kind.NOTICE
-    lifecycle.tell(tx, run, kind, join([heading, *seating(setup)]))
+    members = seating(setup, (seat.briefly for seat in roster.seats))
+    lifecycle.tell(tx, run, kind, join([heading, *members]))
 
 
 def refuse(tx: Tx, run_id: int, cause: Text) -> None:
@@ -107,10 +108,11 @@ def add_node(tx: Tx, run: Run, step: Step, persona: Persona, replaces: str | Non
     )
 
 
-def seating(setup: Setup) -> list[Text]:
+def seating(setup: Setup, reasons: Iterable[Text]) -> list[Text]:
+    """A line for each seat with its reason, and then who was left out."""
     lines = (
-        SEAT(role=ROLES[seat.role], name=translated(setup.personas[seat.member].name), why=seat.why)
-        for seat in setup.seats
+        SEAT(role=ROLES[seat.role], name=translated(setup.personas[seat.member].name), why=why)
+        for seat, why in zip(setup.seats, reasons, strict=True)
     )
     return [*lines, *setup.notes]
 

@@ -27,6 +27,12 @@ SUCCESS = Phrase("past success", "过往成绩")
 COST = Phrase("cost", "成本")
 CONFLICT = Phrase("conflict", "兼任冲突")
 SCORE = Phrase("score {score}", "得分 {score}")
+BEST_LEFT = Phrase("best available", "现有最佳人选")
+IN_BRIEF = {
+    CATEGORY: Phrase("right field", "领域对口"),
+    CAPABILITY: Phrase("has the skills", "具备所需能力"),
+    SUCCESS: Phrase("good record", "过往表现好"),
+}
 NAMED = Phrase("named by the council", "由模板指定")
 ASKED_FOR = Phrase("you asked for it", "由你点名")
 REPLACES = Phrase("replaces {member}, which {flaw}", "顶替 {member}（{flaw}）")
@@ -52,7 +58,8 @@ BUSY = Phrase("is busy in other councils", "正忙于其他智囊团")
 class Seat(NamedTuple):
     role: str
     member: str
-    why: Text
+    why: Text  # With the figures of its score.
+    briefly: Text  # Without them, for a phone.
 
 
 class Roster(NamedTuple):
@@ -75,7 +82,7 @@ def select(council: Council, pool: Pool, question: str = "") -> Roster:
     for role in council.roles:
         for member in dict.fromkeys(role.members):
             if not flaw(council, role, pool, member):
-                roster.seats.append(Seat(role.role, member, NAMED))
+                roster.seats.append(Seat(role.role, member, NAMED, NAMED))
     for persona in asked_for:
         _invite(council, pool, persona, roster)
     # Authors go first, so that a judge's conflict with them is known.
@@ -140,7 +147,7 @@ def _fill(council: Council, role: Role, pool: Pool, tags: list[str], roster: Ros
         if absent:
             member = absent.pop(0)
             replaces = REPLACES(member=member, flaw=flaws[member])
-            seat = seat._replace(why=join([replaces, seat.why], "; "))
+            seat = seat._replace(why=join([replaces, seat.why], "; "), briefly=replaces)
         roster.seats.append(seat)
     roster.reserves.extend(ranked[vacant:][:MOST_RESERVES])
     found = len(seated) + len(ranked[:vacant])
@@ -162,11 +169,22 @@ def _ranked(eligible: list[Persona], role: Role, pool: Pool, seats: list[Seat]) 
         held = [seat.role for seat in seats if seat.member == persona.id]
         parts = score(persona, role, records[persona.id], dearest, held)
         total = sum(points for _, points in parts)
-        shown = join((join([name, f"{points:+}"], " ") for name, points in parts), ", ")
-        why = join([SCORE(score=total), shown if parts else None], ": ")
         order = (not persona.is_in(role.categories), -total, persona.team.lifecycle != "stable")
-        ranked[*order, persona.id] = Seat(role.role, persona.id, why)
+        ranked[*order, persona.id] = Seat(
+            role.role, persona.id, _figures(total, parts), _gist(parts)
+        )
     return [ranked[key] for key in sorted(ranked)]
+
+
+def _figures(total: int, parts: list[tuple[Phrase, int]]) -> Phrase:
+    shown = join((join([name, f"{points:+}"], " ") for name, points in parts), ", ")
+    return join([SCORE(score=total), shown if parts else None], ": ")
+
+
+def _gist(parts: list[tuple[Phrase, int]]) -> Phrase:
+    """What spoke for a candidate."""
+    merits = [IN_BRIEF.get(name, name) for name, points in parts if points > 0]
+    return Phrase(join(merits, ", ").en, join(merits, "、").zh) if merits else BEST_LEFT
 
 
 def _mentions(pool: Pool, question: str) -> tuple[list[Persona], list[str]]:
@@ -194,6 +212,6 @@ def _invite(council: Council, pool: Pool, persona: Persona, roster: Roster) -> N
         role = council.role(name)
         taken = name in ALONE and any(seat.role == name for seat in roster.seats)
         if role and not taken and not (why := flaw(council, role, pool, persona.id)):
-            roster.seats.append(Seat(name, persona.id, ASKED_FOR))
+            roster.seats.append(Seat(name, persona.id, ASKED_FOR, ASKED_FOR))
             return
     roster.notes.append(LEFT_OUT(member=persona.name, flaw=why))

@@ -25,7 +25,8 @@ async def test_the_default_council_needs_no_set_up(world, owner, actors, provide
     await world.start(model=world.model.settings(provider) | prices)
     scholar, analyst = actors.holds("research/scholar"), actors.holds("research/analyst")
     seated = await owner.asks("/council LoRA or full tuning?", "Council 1")
-    assert "researcher: Scholar (score 25: category +20, tag evidence +5)" in seated.text
+    assert "researcher: Scholar (right field, tag evidence)" in seated.text
+    assert "score" not in seated.text and "+" not in seated.text
     await scholar.reached()
     await analyst.reached()  # Both are at work at once.
     status = (await owner.asks("/status")).text
@@ -39,6 +40,7 @@ async def test_the_default_council_needs_no_set_up(world, owner, actors, provide
     text = await full_brief(owner)
     for expected in ("2. Tune every weight", "- Which rank", "- Try rank 8", "- A4: skeptic"):
         assert expected in text
+    assert "researcher: Scholar (score 25: category +20, tag evidence +5)" in text
     assert "### A4 · round 1 · critique: Skeptic" in text
     assert "https://example.org/paper (unverified)" in text
     assert actors.parts[0] == "plan/planner"
@@ -60,7 +62,8 @@ async def test_a_fixed_council_replaces_a_member_that_is_disabled(world, ann, ac
     fixed(world, {"researcher": ["lee", "kim"]}, id="pair")
     seated = (await ann.asks("/council —use Pair Which optimiser?", "Council 1")).text
     assert "has taken up: Which optimiser?" in seated and "Lee (named by the council)" in seated
-    assert "Analyst (replaces kim, which is disabled; score 0)" in seated
+    assert "Analyst (replaces kim, which is disabled)" in seated
+    assert "Analyst (replaces kim, which is disabled; score 0)" in await full_brief(ann)
     await ann.sees(CHOICE)
     models = {part: request.body["model"] for part, request in actors.calls}
     assert models == {
@@ -79,7 +82,8 @@ async def test_a_dynamic_council_counts_only_confirmed_capabilities(world, ann, 
 
     await api(world, "POST", "personas/kim/confirm", {"capabilities": ["cuda"]})
     seated = (await ann.asks("/council Why is it slow? @cuda @Engineer @jit", "Council 2")).text
-    assert "Kim (score 75: category +20, capability +50, tag cuda +5)" in seated
+    assert "Kim (right field, has the skills, tag cuda)" in seated
+    assert "Kim (score 75: category +20, capability +50, tag cuda +5)" in await full_brief(ann, 2)
     assert "Engineer was left out" in seated
     await ann.sees(CHOICE)
 
@@ -89,7 +93,9 @@ async def test_an_accepted_brief_teaches_selection(world, ann, actors):
     await ann.asks("1", "Noted")
     await ended(world)
     seated = (await ann.asks("/council Second?", "Council 2")).text
-    assert "Scholar (score 35: category +20, tag evidence +5, past success +20, cost -10)" in seated
+    assert "Scholar (right field, tag evidence, good record)" in seated
+    brief = await full_brief(ann, 2)
+    assert "Scholar (score 35: category +20, tag evidence +5, past success +20, cost -10)" in brief
     await ann.sees(CHOICE)
     scholar = await api(world, "GET", "personas/scholar")
     assert scholar["suggested_tags"] == ["tuning"] and "tuning" not in scholar["persona"]["tags"]
