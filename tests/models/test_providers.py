@@ -221,9 +221,10 @@ async def test_a_passing_error_while_summarising_loses_no_steps(world, owner, er
         return f"Noted {len(world.model.requests)}." if request.tools else "A summary"
 
     world.model.otherwise = answer
+    await owner.asks("Always use seed 7", "Noted 1.")
     while not summarised:
         await owner.asks("filler " * 500, "Noted")
-    assert len(summarised) > 1 and len(set(summarised)) == 1  # The same steps each time.
+    assert "assistant: Noted 1." in summarised[-1]
     sent = world.model.requests[-1].text
     assert "A summary" in sent and "steps were dropped" not in sent
 
