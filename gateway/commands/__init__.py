@@ -13,6 +13,7 @@ from gateway.commands import (
     council,
     ending,
     files,
+    findings,
     hosts,
     jobs,
     personal,
@@ -63,7 +64,7 @@ HELP = Command(
 )
 
 GROUPS: dict[Phrase, list[Command]] = {
-    Phrase("Start", "开始"): [*starting.COMMANDS, *research.STARTING],
+    Phrase("Start", "开始"): [*starting.COMMANDS, *research.COMMANDS],
     Phrase("Steer", "操控"): [
         *steering.COMMANDS,
         *questions.COMMANDS,
@@ -75,7 +76,7 @@ GROUPS: dict[Phrase, list[Command]] = {
     ],
     Phrase("Look", "查看"): [
         *status.COMMANDS,
-        *research.LOOKING,
+        *findings.COMMANDS,
         *files.COMMANDS,
         *hosts.COMMANDS,
         HELP,
@@ -86,7 +87,8 @@ GROUPS: dict[Phrase, list[Command]] = {
 COMMANDS = [command for commands in GROUPS.values() for command in commands]
 _BY_WORD = {word: command for command in COMMANDS for word in command.words}
 _BY_NAME = _BY_WORD | {name: c for c in COMMANDS for name in (c.name, *c.aliases)}
-_WORDS = re.compile(rf"([/／]\s*)?({'|'.join(sorted(_BY_WORD, key=len)[::-1])})(.*)", re.DOTALL)
+_LONGEST_FIRST = sorted(_BY_WORD, key=len, reverse=True)
+_WORDS = re.compile(rf"([/／]\s*)?({'|'.join(_LONGEST_FIRST)})(.*)", re.DOTALL)
 
 
 def parse(text: str) -> tuple[str, str] | None:

@@ -6,7 +6,7 @@ from core.language import Phrase, join
 from core.messaging import mailbox
 from core.messaging.mailbox import Cause, MailState
 from core.quests import control, quests
-from core.quests.quests import AT_DESK, Mode, Quest, State
+from core.quests.quests import AT_DESK, Quest, State
 from gateway.commands.call import Call, Command, Reply, notice
 
 _SYNONYMS = {"built-in": BUILT_IN, "内置": BUILT_IN, "claude-code": "claude", "桌面": AT_DESK}
@@ -34,7 +34,7 @@ def agent(call: Call) -> Reply:
     if name in ("default", "默认"):
         name = choice.default(settings, person)
     choice.program(settings, person, name)
-    quest = call.quest() if call.addressee else call.new_quest("", Mode.COPILOT)
+    quest = call.quest_or_new()
     quests.change(call.tx, quest.id, agent=name)
     return notice(quest, join([AGENT_IS(name=name), _hand_over(call, quest, name)]))
 

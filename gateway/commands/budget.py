@@ -1,4 +1,4 @@
-"""/budget."""
+"""/budget shows what a quest has spent, and sets its caps."""
 
 import re
 
@@ -38,9 +38,8 @@ def budget(call: Call) -> Reply:
     quest, settings = call.quest(), call.services.settings
     priced = bool(settings.model and settings.model.prices)
     if typed := "".join(call.words).replace(",", ""):
-        caps = (
-            None if typed in ("reset", "重置") else (quest.budget or {}) | _cap(call, typed, priced)
-        )
+        is_reset = typed in ("reset", "重置")
+        caps = None if is_reset else (quest.budget or {}) | _cap(call, typed, priced)
         quests.change(call.tx, quest.id, budget=caps)
         quest = quest._replace(budget=caps)
     gauges = spending.gauges(quest, settings.limits, call.tx.now)

@@ -35,7 +35,7 @@ READ_ONLY = Phrase(
     "Quest {which} is shared with you to watch. Only its own person can steer it.",
     "任务 {which} 只是分享给你查看的，只有它的主人可以操作。",
 )
-_LATEST = ("latest", "newest", "最新")
+LATEST = ("latest", "newest", "最新")
 
 
 class About(NamedTuple):
@@ -76,6 +76,11 @@ class Call:
     subject: Quest | None = None  # The last that `quest` gave, on whose host any slow work is done.
 
     @property
+    def quote(self) -> str | None:
+        """The text of the message that this one replies to."""
+        return self.message.quote or (self.answered.text if self.answered else None)
+
+    @property
     def words(self) -> list[str]:
         """The argument's words, in lower case and with full-width characters made plain."""
         return unicodedata.normalize("NFKC", self.argument).lower().split()
@@ -87,7 +92,7 @@ class Call:
             raise Refusal(NO_QUEST)
         if not which:
             quest = self.addressee
-        elif which in _LATEST:
+        elif which in LATEST:
             quest = next(iter(quests.of_person(self.tx, self.person.id, 1)), None)
         else:
             number = quest_number(which)
@@ -108,6 +113,10 @@ class Call:
         quest = quests.create(self.tx, self.person.id, goal, mode, host, workdir)
         chats.choose(self.tx, self.chat.id, quest.id, self.person.id)
         return quest
+
+    def quest_or_new(self, goal: str = "") -> Quest:
+        """The quest addressed, or a new copilot if the chat has none."""
+        return self.quest() if self.addressee else self.new_quest(goal, Mode.COPILOT)
 
     def reply(self, reply: Reply) -> None:
         person = accounts.person(self.tx, self.person.id) or self.person  # /lang may have changed.

@@ -1,4 +1,4 @@
-"""/council."""
+"""/council asks a council, lists the councils, and cancels or judges a run."""
 
 import re
 
@@ -7,11 +7,10 @@ from core.council.runs import DEFAULT_COUNCIL, Run
 from core.errors import Refusal
 from core.language import Phrase
 from core.quests import control
-from core.quests.quests import Mode, State
+from core.quests.quests import State
+from gateway.commands.arguments import take_options
 from gateway.commands.call import Call, Command, Reply, Slow, notice
 
-# Phones turn "--" into a dash.
-_USE = re.compile(r"(?:^|\s)(?:--|[—–－]{1,2})use(?:[=\s]+(\S+)|$)", re.IGNORECASE)
 _LOOK_UP = re.compile(r"@[\w-]+")
 _VERB = re.compile(r"(cancel|stop|accept|reject|取消|停止|采纳|不采纳)\s*#?(\d{0,9})[.!。]?")
 # Guesses at a verb, which would be dear as questions.
@@ -47,18 +46,18 @@ def council(call: Call) -> Reply | Slow:
 def _ask(call: Call) -> Reply:
     from core.council import lifecycle
 
-    named = _USE.search(call.argument)
-    question, template = _USE.sub("", call.argument, 1).strip(), named and named[1]
+    question, options = take_options(call.argument, ["use"])
+    template = options.get("use", DEFAULT_COUNCIL)
     if not question:
-        raise Refusal(NEEDS_QUESTION(id=template or DEFAULT_COUNCIL))
+        raise Refusal(NEEDS_QUESTION(id=template))
     if call.services.model is None:
         raise Refusal(lifecycle.NO_MODEL)
-    quest = call.quest() if call.addressee else call.new_quest(question, Mode.COPILOT)
+    quest = call.quest_or_new(question)
     call.talk_to(quest)
-    run_id = lifecycle.request(call.tx, quest, question, template or DEFAULT_COUNCIL)
-    quote = call.message.quote or (call.answered.text if call.answered else None)
-    if (files := call.message.attachments) or quote:
-        lifecycle.enclose(call.tx, run_id, quest, call.chat.id, files, quote)
+    run_id = lifecycle.request(call.tx, quest, question, template)
+    if call.message.attachments or call.quote:
+        files = call.message.attachments
+        lifecycle.enclose(call.tx, run_id, quest, call.chat.id, files, call.quote)
     if quest.state == State.PAUSED:
         return notice(quest, control.HELD, control.resume_button(quest))
     return None  # In a moment the council itself says who sits on it.

@@ -16,6 +16,7 @@ from core.store import Tx
 from core.text import abridge
 from core.watch import timers
 from gateway.commands import steering
+from gateway.commands.arguments import take_yes
 from gateway.commands.call import Call, Command, Reply, Slow, notice, quest_number
 from gateway.services import Services
 
@@ -37,7 +38,6 @@ STILL_BUSY = Phrase(
     "Job {ids} is still running, so the quest stays. End it with /kill first.",
     "作业 {ids} 仍在运行，任务未删除。请先用 /kill 结束它。",
 )
-_YES = ("yes", "confirm", "确认", "确定")
 
 
 def done(call: Call) -> Reply | Slow:
@@ -86,11 +86,10 @@ def _results(tx: Tx, quest: Quest) -> str:
 def delete(call: Call) -> Reply | Slow:
     if call.is_follow_up:
         return Slow(lambda: _remove(call.services, int(call.argument)))
-    which = "".join(call.words)
-    confirmation = next((word for word in _YES if which.endswith(word)), "")
-    quest = call.quest(which := which.removesuffix(confirmation))
+    which, is_confirmed = take_yes(" ".join(call.words))
+    quest = call.quest(which)
     _must_be_idle(call.tx, quest)
-    if not confirmation or quest_number(which) is None:
+    if not is_confirmed or quest_number(which) is None:
         spared = SPARED(path=quest.workdir) if quest.workdir else None
         text = join([SURE, spared, HOW_TO_CONFIRM(id=quest.id)])
         return notice(quest, text, (DELETE(id=quest.id), f"/delete {quest.id} yes"))

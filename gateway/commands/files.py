@@ -1,4 +1,4 @@
-"""/file."""
+"""/file sends one of a quest's files, or lists the newest."""
 
 import asyncio
 from pathlib import Path
@@ -29,9 +29,8 @@ def file(call: Call) -> Slow:
 
 def _sent(boundary: Boundary, spool: Spool, path: str) -> Push:
     own = boundary.folder / path  # Uploads and logs are here even when the work is elsewhere.
-    with boundary.open(
-        path if boundary.resolve(path).exists() or not own.exists() else own
-    ) as file:
+    is_own = not boundary.resolve(path).exists() and own.exists()
+    with boundary.open(own if is_own else path) as file:
         return Push(Kind.NOTICE, "", files=[spool.add(Path(path).name, file)])
 
 

@@ -1,4 +1,4 @@
-"""/hosts."""
+"""/hosts lists the machines that run quests."""
 
 from collections import Counter
 

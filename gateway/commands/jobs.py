@@ -13,14 +13,13 @@ from core.messaging.outbox import Push
 from core.numerals import parse_number
 from core.people import chats
 from core.quests import quests
-from core.quests.quests import Mode, Quest
+from core.quests.quests import Quest
 from core.watch import readings, rules
+from gateway.commands.arguments import OFF, take_word, take_yes
 from gateway.commands.call import About, Call, Command, Reply, Slow, notice
 
 LISTED = 10
 USUAL_LINES, MOST_LINES = 20, 200
-_YES = ("yes", "y", "confirm", "确认", "确定", "是")
-_OFF = ("off", "clear", "关闭", "取消")
 
 NEEDS_COMMAND = Phrase(
     "Say what to run, as in: /run nvidia-smi", "请写明命令，例如：/run nvidia-smi"
@@ -60,7 +59,7 @@ NOT_WATCHING = Phrase(
 def run(call: Call) -> Reply:
     if not call.argument:
         raise Refusal(NEEDS_COMMAND)
-    quest = call.quest() if call.addressee else call.new_quest(call.argument, Mode.COPILOT)
+    quest = call.quest_or_new(call.argument)
     chats.follow(call.tx, call.chat.id, quest.id, steers=True)
     confined = call.services.shell.confines(quest, for_agent=False)
     job_id = jobs.start(call.tx, quest.id, call.argument, jobs.Origin.PERSON, confined=confined)
@@ -107,9 +106,10 @@ def plot(call: Call) -> Slow:
 
 def kill(call: Call) -> Reply:
     job, quest, rest = _named_job(call, running=True)
-    if rest and rest.lower().rstrip(".。!！") not in _YES:
+    stray, is_confirmed = take_yes(rest)
+    if stray:
         raise Refusal(KILL_USAGE)
-    if not rest or rest == call.argument:  # A bare "yes" does not say which job was meant.
+    if not is_confirmed or rest == call.argument:  # A bare "yes" does not say which job.
         question = SURE(job=reports.with_progress(job, call.tx.now), id=job.id)
         return notice(quest, question, (KILL_IT(id=job.id), f"/kill {job.id} yes"))
     jobs.kill(call.tx, job.id)
@@ -118,7 +118,7 @@ def kill(call: Call) -> Reply:
 
 def watch(call: Call) -> Reply:
     job, quest, rest = _named_job(call, running=True)
-    if rest.lower() in _OFF:
+    if rest.lower() in (*OFF, "clear"):
         rules.replace(call.tx, job.id, {})
     elif rest:
         chats.follow(call.tx, call.chat.id, quest.id, steers=True)
@@ -132,7 +132,7 @@ def _named_job(
     call: Call, *, to_view: bool = False, running: bool = False
 ) -> tuple[Job, Quest, str]:
     """The job whose number begins the argument, or else the obvious one; and the other words."""
-    first, rest = [*call.argument.split(None, 1), "", ""][:2]
+    first, rest = take_word(call.argument)
     if (number := parse_number(first.lstrip("#＃"))) is None:
         job, rest = _obvious_job(call, running=running), call.argument
     elif not (found := jobs.get(call.tx, number)) or not _may_see(call, found):

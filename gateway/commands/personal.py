@@ -10,6 +10,7 @@ from core.language import Phrase
 from core.messaging import deliveries
 from core.people import accounts, chats
 from core.people.quiet import zone_of
+from gateway.commands.arguments import OFF
 from gateway.commands.call import Call, Command, Reply
 
 LANGUAGE_IS = Phrase("I now write to you in English.", "之后我会使用中文。")
@@ -66,7 +67,7 @@ def lang(call: Call) -> Reply:
 def quiet(call: Call) -> Reply:
     hours = call.person.quiet
     if call.argument:
-        off = call.words[0] in ("off", "关", "关闭", "取消")
+        off = call.words[0] in OFF
         hours = None if off else _hours(call.argument, hours and hours.get("zone"))
         accounts.change(call.tx, call.person.id, quiet=hours)
         for chat in chats.direct(call.tx, call.person.id):  # What waits is judged afresh.

@@ -6,6 +6,7 @@ from core.people import OWNER, accounts, chats, codes
 from core.people.accounts import Source
 from core.people.codes import Purpose
 from core.quests import quests
+from gateway.commands.arguments import OFF
 from gateway.commands.call import Call, Command, Reply, notice
 
 LINK_CODE = Phrase(
@@ -40,8 +41,7 @@ WATCHING = Phrase(
 )
 UNSHARED = Phrase("It is no longer shared with anyone.", "已取消该任务的全部分享。")
 
-_OFF = ("off", "stop", "取消", "关闭")
-_CODE = r"\s*[A-Za-z]{8}"
+_UNSHARE = (*OFF, "stop")
 
 
 def link(call: Call) -> Reply:
@@ -66,8 +66,8 @@ def share(call: Call) -> Reply:
         if (quest := quests.find(call.tx, _redeem(call, Purpose.SHARE))) is None:
             raise Refusal(BAD_CODE)
     else:
-        quest = call.quest(" ".join(word for word in call.words if word not in _OFF))
-        if any(word in _OFF for word in call.words):
+        quest = call.quest(" ".join(word for word in call.words if word not in _UNSHARE))
+        if any(word in _UNSHARE for word in call.words):
             codes.revoke(call.tx, Purpose.SHARE, str(quest.id))
             chats.unshare(call.tx, quest.id)
             return notice(quest, UNSHARED)
@@ -100,6 +100,6 @@ COMMANDS = [
         Phrase("Let a labmate or a group watch a quest", "把任务分享给他人或群聊查看"),
         share,
         ("分享",),
-        unslashed=_CODE,
+        unslashed=r"\s*[A-Za-z]{8}",
     ),
 ]

@@ -1,16 +1,15 @@
-"""/skill."""
+"""/skill lists the skills, and chooses the one that a quest works with."""
 
 import asyncio
-import re
 import unicodedata
 
 from core.errors import Refusal
 from core.language import Phrase, Text, join
 from core.quests import control, quests
-from core.quests.quests import Mode
 from core.skills.library import UNKNOWN
 from core.skills.skill import Skill
 from core.text import headline
+from gateway.commands.arguments import OFF, take_word
 from gateway.commands.call import Call, Command, Reply, Slow, notice
 
 HOW = Phrase(
@@ -41,20 +40,19 @@ _IN_CHINESE = {  # The built-in skills' labels.
     "Make a journal figure": "绘制期刊插图",
     "Turn a paper into a talk": "把论文做成幻灯片",
 }
-_OFF = ("off", "none", "关闭", "取消")
 
 
 def skill(call: Call) -> Reply | Slow:
-    word, request = [*re.split(r"[\s:：,，]+", call.argument.strip(), maxsplit=1), ""][:2]
+    word, request = take_word(call.argument, r"[\s:：,，]+")
     name = unicodedata.normalize("NFKC", word).lower().rstrip(".。")
     if name in ("", "list", "列表"):
         return Slow(lambda: asyncio.to_thread(_listing, call))
-    if name in _OFF:
+    if name in (*OFF, "none"):
         quest = call.quest()
         quests.change(call.tx, quest.id, skill=None)
         return notice(quest, BACK_TO_STAGE(stage=quest.stage) if quest.stage else UNLOADED)
     _check(call, name)
-    quest = call.quest() if call.addressee else call.new_quest("", Mode.COPILOT)
+    quest = call.quest_or_new()
     quests.change(call.tx, quest.id, skill=None if name == quest.stage else name)
     if not request and not call.message.attachments:
         return notice(quest, join([IN_USE(name=name), TELL_ME], " "))

@@ -1,18 +1,13 @@
 """Commands that start a quest."""
 
-import re
-
 from core.errors import Refusal
 from core.hosts import leases
 from core.language import Phrase
 from core.quests import control, quests, workspace
 from core.quests.quests import Mode, Quest
+from gateway.commands.arguments import take_options
 from gateway.commands.call import Call, Command, Reply, notice
 
-# Phones turn "--" into a dash and straight quotes into curly ones.
-_OPTION = r"""(?:^|\s)(?:--|[—–－]{1,2})%s(?:[=\s]+(?:["“'‘]([^"”'’]+)["”'’]|(\S+))|$)"""
-
-NEEDS_VALUE = Phrase("--{name} needs a value after it.", "--{name} 后面需要写一个值。")
 NEEDS_GOAL = Phrase(
     "Say what the goal is, as in: /{command} reproduce the baseline on CIFAR-10",
     "请写明目标，例如：/{command} 在 CIFAR-10 上复现基线",
@@ -33,15 +28,6 @@ STARTED = {
 }
 
 
-def take_option(text: str, name: str) -> tuple[str, str | None]:
-    """The text without `--name VALUE`, and the value."""
-    if not (match := re.search(_OPTION % name, text, re.IGNORECASE)):
-        return text, None
-    if not (value := match[1] or match[2]):
-        raise Refusal(NEEDS_VALUE(name=name))
-    return (text[: match.start()] + text[match.end() :]).strip(), value
-
-
 def start(
     call: Call, mode: Mode, *, needs_goal: str | None = None, from_afar: bool = False
 ) -> Quest:
@@ -49,13 +35,10 @@ def start(
 
     `from_afar`: the command needs nothing of the quest's host, unless there is a folder to check.
     """
-    goal, host = take_option(call.argument, "on")
-    goal, folder = take_option(goal, "dir")
+    goal, options = take_options(call.argument, ["dir", "on"])
+    folder, host = options.get("dir"), options.get("on")
     if host:
-        names = [each.name for each in leases.every(call.tx) if each.is_up] or [call.services.host]
-        if not (found := next((name for name in names if name.lower() == host.lower()), None)):
-            raise Refusal(NO_SUCH_HOST(name=host, names=", ".join(names)))
-        host = found
+        host = _host_named(call, host)
         if folder or not from_afar:
             call.must_run_on(host)
     workdir = None
@@ -69,6 +52,14 @@ def start(
     if goal or call.message.attachments:
         control.hand_over(call.tx, quest, call.chat, goal, attachments=call.message.attachments)
     return quest
+
+
+def _host_named(call: Call, typed: str) -> str:
+    names = [host.name for host in leases.every(call.tx) if host.is_up] or [call.services.host]
+    for name in names:
+        if name.lower() == typed.lower():
+            return name
+    raise Refusal(NO_SUCH_HOST(name=typed, names=", ".join(names)))
 
 
 def new(call: Call) -> Reply:

@@ -13,7 +13,6 @@ from core.messaging.messages import Attachment, Inbound
 from core.people import accounts, chats
 from core.people.accounts import Person
 from core.quests import control, quests
-from core.quests.quests import Mode
 from core.secrets import redact
 from core.store import Tx
 from core.text import abridge, headline
@@ -65,7 +64,7 @@ class Router:
             return
         call = Call(tx, self._services, _with_language(tx, person, message), chat, message)
         try:
-            self._settle(call, excess)
+            _settle(call, excess)
         except Flooded as flood:  # Nothing of it is stored, or the flood would fill the database.
             if can_refuse:
                 raise
@@ -85,54 +84,58 @@ class Router:
         call.is_follow_up = mail.key is None
         return commands.dispatch(call)
 
-    def _settle(self, call: Call, error: Exception | None) -> None:
-        if error is None:
-            with call.tx.attempt() as attempt:
-                self._route(call)
-            error = attempt.error
-        if isinstance(error, Flooded):
-            raise error
-        if isinstance(error, Elsewhere):
-            _defer(call, error.host)
-        elif error:  # It is set aside, and those behind it go on.
-            backlog.check_notices(call.tx, call.chat.id)
-            _file(call, MailState.FAILED)
-            call.reply(explain(error))
 
-    def _route(self, call: Call) -> None:
-        tx, message = call.tx, call.message
-        answered = message.reply_to and outbox.behind(tx, call.chat.id, message.reply_to)
-        if answered and (answered.quest_id or answered.question_id):
-            call.answered = answered
-        if answered and answered.quest_id:
-            call.addressee = quests.find(tx, answered.quest_id)
-        elif message.quest:
-            call.addressee = call.quest(str(message.quest))
-        else:
-            call.addressee = quests.current(tx, call.chat.id, call.person.id)
-        if not commands.is_command(call):
-            self._to_quest(call, message.quote or (answered.text if answered else None))
-            return
-        backlog.check_notices(tx, call.chat.id)
-        if isinstance(reply := commands.dispatch(call), Slow):
-            _defer(call, None)
-        else:
-            _file(call, MailState.DONE)
-            call.reply(reply)
+def _settle(call: Call, error: Exception | None) -> None:
+    """Route a message. If that fails, what it did is undone and its sender is told."""
+    if error is None:
+        with call.tx.attempt() as attempt:
+            _route(call)
+        error = attempt.error
+    if isinstance(error, Flooded):
+        raise error
+    if isinstance(error, Elsewhere):
+        _defer(call, error.host)
+    elif error:  # It is set aside, and those behind it go on.
+        backlog.check_notices(call.tx, call.chat.id)
+        _record(call, MailState.FAILED)
+        call.reply(explain(error))
 
-    def _to_quest(self, call: Call, quote: str | None) -> None:
-        message = call.message
-        quest = call.quest() if call.addressee else call.new_quest(message.text, Mode.COPILOT)
-        control.hand_over(
-            call.tx,
-            quest,
-            call.chat,
-            message.text,
-            attachments=message.attachments,
-            in_album=message.in_album,
-            key=message.id,
-            quote=quote and abridge(redact(quote), bounds.LONGEST_TEXT),
-        )
+
+def _route(call: Call) -> None:
+    tx, message = call.tx, call.message
+    answered = message.reply_to and outbox.behind(tx, call.chat.id, message.reply_to)
+    if answered and (answered.quest_id or answered.question_id):
+        call.answered = answered
+    if answered and answered.quest_id:
+        call.addressee = quests.find(tx, answered.quest_id)
+    elif message.quest:
+        call.addressee = call.quest(str(message.quest))
+    else:
+        call.addressee = quests.current(tx, call.chat.id, call.person.id)
+    if not commands.is_command(call):
+        _to_quest(call, message.quote or (answered.text if answered else None))
+        return
+    backlog.check_notices(tx, call.chat.id)
+    if isinstance(reply := commands.dispatch(call), Slow):
+        _defer(call, None)
+    else:
+        _record(call, MailState.DONE)
+        call.reply(reply)
+
+
+def _to_quest(call: Call, quote: str | None) -> None:
+    message = call.message
+    quest = call.quest_or_new(message.text)
+    control.hand_over(
+        call.tx,
+        quest,
+        call.chat,
+        message.text,
+        attachments=message.attachments,
+        in_album=message.in_album,
+        key=message.id,
+        quote=quote and abridge(redact(quote), bounds.LONGEST_TEXT),
+    )
 
 
 def explain(error: Exception) -> Reply:
@@ -164,16 +167,17 @@ def _tidied(message: Inbound) -> Inbound:
 
 
 def _defer(call: Call, host: str | None) -> None:
+    """Keep a command as mail, for `Errands` to run after this transaction."""
     backlog.check_unanswered(call.tx, call.chat.id)
     message, files = call.message, [asdict(file) for file in call.message.attachments]
     quest_id = call.addressee and call.addressee.id
     call.defer(message.text, host, key=message.id, quest_id=quest_id, attachments=files or None)
 
 
-def _file(call: Call, state: MailState) -> int:
+def _record(call: Call, state: MailState) -> None:
     """Record a message that the gateway dealt with itself."""
     quest = call.addressee and quests.find(call.tx, call.addressee.id)  # Unless it was deleted.
-    return mailbox.add(
+    mailbox.add(
         call.tx,
         Cause.COMMAND,
         state,
