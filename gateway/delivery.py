@@ -57,7 +57,9 @@ NEVER_SHORT_ENOUGH = Phrase(
 
 
 @dataclass(frozen=True)
-class _Next:
+class _Due:
+    """The delivery that a chat gets next."""
+
     chat: Chat
     connector: Connector[Any]
     row: Delivery
@@ -88,7 +90,7 @@ class Courier:
             outcome = await self._send(due, parts) if parts else Failed(EMPTY)
             due = await self._store.run(self._record, due, parts, outcome)
 
-    def _choose(self, tx: Tx, chat: Chat) -> _Next | None:
+    def _choose(self, tx: Tx, chat: Chat) -> _Due | None:
         """Tidy the chat's queue, and return what to send now."""
         if not (queue := deliveries.queue(tx, chat.id)):
             return None
@@ -100,9 +102,7 @@ class Courier:
             return None
         if chat.connector not in self._services.held:  # It is signalled again once it is.
             return None
-        if any(
-            r.state == State.HELD and r.due_at is not None and r.due_at <= tx.now for r in queue
-        ):
+        if any(_hold_is_over(row, tx.now) for row in queue):
             deliveries.reopen(tx, chat, heard=False)
             return self._choose(tx, chat._replace(closed=None))
         now = _circumstances(tx, chat, connector, queue)
@@ -116,12 +116,12 @@ class Courier:
             return self._choose(tx, chat)
         if plan.send and (plan.send[0].due_at or 0) <= tx.now:
             most = triage.most_parts(plan.send[0], now, connector.capabilities.max_parts)
-            return _Next(chat, connector, plan.send[0], most)
+            return _Due(chat, connector, plan.send[0], most)
         if times := [row.due_at for row in queue if row.due_at]:
             tx.signal(Topic.CHAT, chat.id, min(times))
         return None
 
-    async def _parts(self, due: _Next) -> list[Part]:
+    async def _parts(self, due: _Due) -> list[Part]:
         row, connector, limits = due.row, due.connector, due.connector.capabilities
         if row.rest is not None:
             return [Part(**part) for part in row.rest]
@@ -148,7 +148,7 @@ class Courier:
             await self._store.run(deliveries.fix_parts, row, parts)
         return parts
 
-    async def _send(self, due: _Next, parts: list[Part]) -> Outcome:
+    async def _send(self, due: _Due, parts: list[Part]) -> Outcome:
         row, part, limits = due.row, parts[0], due.connector.capabilities
         ends_text = not part.file and (len(parts) == 1 or parts[1].file is not None)
         buttons = row.buttons if ends_text and limits.buttons else None
@@ -174,9 +174,9 @@ class Courier:
             raise
         except Exception as error:
             log.exception("Sending to chat %d failed", due.chat.id)
-            return (Retry if row.attempts < MOST_CRASHES else Failed)(repr(error))
+            return Retry(repr(error)) if row.attempts < MOST_CRASHES else Failed(repr(error))
 
-    def _record(self, tx: Tx, due: _Next, parts: list[Part], outcome: Outcome) -> _Next | None:
+    def _record(self, tx: Tx, due: _Due, parts: list[Part], outcome: Outcome) -> _Due | None:
         chat, row = due.chat, due.row
         if deliveries.exists(tx, row):  # Its quest may have been deleted meanwhile.
             match outcome:
@@ -206,6 +206,10 @@ class Courier:
         return self._choose(tx, chats.get(tx, chat.id))
 
 
+def _hold_is_over(row: Delivery, now: float) -> bool:
+    return row.state == State.HELD and row.due_at is not None and row.due_at <= now
+
+
 def _circumstances(
     tx: Tx, chat: Chat, connector: Connector[Any], queue: list[Delivery]
 ) -> triage.Circumstances:
@@ -221,7 +225,7 @@ def _hold(tx: Tx, chat: Chat, row: Delivery, reason: Text, until: float | None) 
     deliveries.hold(tx, chat, [row], _said(tx, chat, row, reason), until)
 
 
-def _fail(tx: Tx, due: _Next, parts: list[Part], reason: Text) -> None:
+def _fail(tx: Tx, due: _Due, parts: list[Part], reason: Text) -> None:
     chat, row = due.chat, due.row
     deliveries.advance(tx, row, parts[1:], State.FAILED, _said(tx, chat, row, reason))
     log.warning("Delivery %d to %s failed: %s", row.id, chat.connector, redact(say(reason, "en")))

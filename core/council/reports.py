@@ -56,9 +56,8 @@ def status(tx: Tx, quest_id: int) -> list[Phrase]:
         return []
     heading = HEADING(id=run.id, state=STATES[run.state])
     again = ROUND(number=run.round) if run.round > 1 else None
-    graph = [node for node in runs.nodes_of(tx, run.id) if node.round == run.round and node.member]
-    if run.state == State.DONE:  # Its brief has the record of who did what.
-        graph = []
+    nodes = [] if run.state == State.DONE else runs.nodes_of(tx, run.id)  # Its brief has them.
+    graph = [node for node in nodes if node.round == run.round and node.member]
     steps = [node.step for node in graph]
     graph.sort(key=lambda node: steps.index(node.step))  # A stand-in is added last.
     return [

@@ -86,7 +86,7 @@ _CURRENT = (
     .limit(1)
     .scalar_subquery()
 )
-_DELIVERIES = select(
+_DELIVERIES = select(  # In the order of `Delivery`: its own row, its push, and then these two.
     *(deliveries.c[name] for name in Delivery._fields[:8]),
     *(pushes.c[name] for name in Delivery._fields[8:-2]),
     quests.c.title,

@@ -13,11 +13,12 @@ if TYPE_CHECKING:
 def of(batch: list["Delivery"]) -> tuple[Push, int | None]:
     """The digest, and its quest if it has only one. Its buttons answer its last question."""
     one_quest = len({row.quest_id for row in batch}) == 1
-    names = [
-        row.name if row.quest_id not in (None, before) and not one_quest else ""
-        for before, row in zip([None, *(row.quest_id for row in batch)], batch, strict=False)
-    ]
+    names, previous = [], None
+    for row in batch:  # A quest is named above each run of its pushes.
+        names.append("" if one_quest or row.quest_id in (None, previous) else row.name)
+        previous = row.quest_id
     pieces = [(row.text, row.markdown) for row in batch] + [(name, False) for name in names]
+    # The names are blended only to have their say in the form. They are sent as they are.
     texts, is_markdown = markdown.blend(pieces)
     sections = (f"{name}\n{text}".strip("\n") for name, text in zip(names, texts, strict=False))
     asking = next((row for row in reversed(batch) if row.question_id), batch[-1])

@@ -116,10 +116,6 @@ def following(tx: Tx, quest_id: int) -> list[int]:
     return tx.all(int, _FOLLOWING, quest=quest_id)
 
 
-def unfollow(tx: Tx, chat_id: int, quest_id: int) -> None:
-    tx.rows(_UNFOLLOW, quest=quest_id, chat=chat_id)
-
-
 def unshare(tx: Tx, quest_id: int) -> None:
     tx.rows(_UNSHARE, quest=quest_id)
 

@@ -15,9 +15,8 @@ def apply_settings(tx: Tx, connector: str, owner: str | None, allow: Sequence[st
     for revoked in accounts.apply_settings(tx, connector, owner, allow):
         chats.cut_off(tx, connector, revoked.key)
         left = accounts.of_person(tx, revoked.person_id)
-        if revoked.person_id != OWNER and all(
-            a.source in (Source.LINK, Source.TOKEN) for a in left
-        ):
+        is_still_in = any(account.source not in (Source.LINK, Source.TOKEN) for account in left)
+        if revoked.person_id != OWNER and not is_still_in:
             _dismiss(tx, revoked.person_id)
 
 

@@ -52,9 +52,7 @@ def pair(tx: Tx, typed: str, name: str | None, as_owner: bool) -> str:
     if name:
         person = accounts.named(tx, name)
         person_id = person.id if person else accounts.add_person(tx, name)
-    elif as_owner or not any(
-        a.person_id == OWNER and a.admitted for a in accounts.on(tx, connector)
-    ):
+    elif as_owner or not _has_owner(tx, connector):
         person_id = OWNER
     else:
         raise Refusal(
@@ -65,3 +63,7 @@ def pair(tx: Tx, typed: str, name: str | None, as_owner: bool) -> str:
     chat = chats.ensure(tx, connector, Address(account))
     outbox.send(tx, [chat.id], Push(Kind.NOTICE, WELCOME), "zh" if language == "zh" else "en")
     return f"Admitted {who} as {name or 'the owner, with full control of this gateway'}."
+
+
+def _has_owner(tx: Tx, connector: str) -> bool:
+    return any(account.connector == connector for account in accounts.of_person(tx, OWNER))

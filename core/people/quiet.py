@@ -17,12 +17,10 @@ def quiet_until(quiet: dict[str, Any] | None, now: float, last_heard: float) -> 
     if not quiet or now - last_heard < AWAKE_FOR:
         return None
     local = datetime.fromtimestamp(now, zone_of(quiet))
-    start, end, clock = (
-        time.fromisoformat(quiet["from"]),
-        time.fromisoformat(quiet["to"]),
-        local.time(),
-    )
-    if not (start <= clock < end if start < end else clock >= start or clock < end):
+    start, end = time.fromisoformat(quiet["from"]), time.fromisoformat(quiet["to"])
+    clock = local.time()
+    is_quiet = start <= clock < end if start < end else not end <= clock < start
+    if not is_quiet:
         return None
     morning = datetime.combine(local.date(), end, local.tzinfo)
     return (morning + timedelta(days=clock >= end)).timestamp()

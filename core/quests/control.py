@@ -46,16 +46,14 @@ def hand_over(
     **fields: object,
 ) -> None:
     """Give a quest a message from its person, and tell them if it has to wait."""
-    if quest.state == State.PAUSED:
-        receipt = Push(Kind.NOTICE, HELD, buttons=[resume_button(quest)])
-    else:
-        receipt = Push(Kind.RECEIPT, QUEUED)
-    waits = quest.state == State.PAUSED or (quest.state == State.WORKING and quest.turn_id)
-    waits = waits or quest.agent == quests.AT_DESK
+    is_paused = quest.state == State.PAUSED
+    is_busy = quest.state == State.WORKING and quest.turn_id is not None
+    waits = is_paused or is_busy or quest.agent == quests.AT_DESK
+    # An idle quest takes its mail at once, so a plain chat is spared the count.
     is_idle = quest.state == State.PARKED and quest.chat_id and not (waits or quest.turn_id)
     is_crowded = not is_idle and backlog.check_unanswered(tx, chat.id) >= bounds.MOST_RECEIPTS
     if waits and not is_crowded and not (in_album and mailbox.unread(tx, quest.id)):
-        outbox.send(tx, [chat.id], receipt, outbox.language_of(tx, quest.id), quest.id)
+        outbox.send(tx, [chat.id], _receipt(quest), outbox.language_of(tx, quest.id), quest.id)
     mail_id = mailbox.add(
         tx,
         Cause.MESSAGE,
@@ -72,6 +70,12 @@ def hand_over(
         tx.signal(Topic.MAIL, mail_id)
     named = {} if quest.goal else quests.named_after(text)
     wake(tx, quest, Cause.MESSAGE, chat_id=chat.id, **named)
+
+
+def _receipt(quest: Quest) -> Push:
+    if quest.state == State.PAUSED:
+        return Push(Kind.NOTICE, HELD, buttons=[resume_button(quest)])
+    return Push(Kind.RECEIPT, QUEUED)
 
 
 def resume_button(quest: Quest) -> tuple[Phrase, str]:

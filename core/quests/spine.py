@@ -31,11 +31,13 @@ class Spine(NamedTuple):
 def gather(tx: Tx, quest_id: int) -> Spine:
     message = mailbox.latest(tx, quest_id, Cause.MESSAGE)
     kinds = (Kind.REPLY, Kind.MILESTONE, Kind.PROGRESS)
-    said = [row for kind in kinds for row in tx.rows(_AGENT_SAID, quest=quest_id, kind=kind)]
+    checkpoints = {
+        id: text for kind in kinds for id, text in tx.rows(_AGENT_SAID, quest=quest_id, kind=kind)
+    }
     ended = (job for job in jobs.recent(tx, quest_id, 50) if not job.is_live)
     return Spine(
         message.text if message else None,
-        max(map(tuple, said))[1] if said else None,
+        checkpoints[max(checkpoints)] if checkpoints else None,
         next(ended, None),
         jobs.live(tx, quest_id),
     )

@@ -162,8 +162,7 @@ def finish(
     if after in ("continue", Reason.STALLED) and council_runs.is_awaited(tx, quest.id):
         after = Reason.COUNCIL
     _reply(tx, quest, turn, reply, offer_resume=after == Reason.FINISHED)
-    ended: dict[str, object] = {"turn_id": None, "failures": 0}
-    ended |= {"stalls": stalls, "auto_turns": auto_turns}
+    ended = {"turn_id": None, "failures": 0, "stalls": stalls, "auto_turns": auto_turns}
     if isinstance(after, Reason):
         park(tx, quest, after, PARKED.get(after), **ended)
         return
@@ -176,9 +175,8 @@ def finish(
 def park(tx: Tx, quest: Quest, reason: Reason, notice: Text | None, **changes: object) -> None:
     quests.change(tx, quest.id, state=State.PARKED, reason=reason, **changes)
     if notice:
-        outbox.publish(
-            tx, quest.id, Push(Kind.ALERT, notice, buttons=[control.resume_button(quest)])
-        )
+        alert = Push(Kind.ALERT, notice, buttons=[control.resume_button(quest)])
+        outbox.publish(tx, quest.id, alert)
 
 
 def suspend(
@@ -190,9 +188,8 @@ def suspend(
     written since, or has changed the settings.
     """
     change(tx, turn.id, model_calls=0)
-    is_known = _was_told(
-        tx, quest, Kind.ALERT, notice, max(configured_at, _asked_at(tx, quest, turn))
-    )
+    since = max(configured_at, _asked_at(tx, quest, turn))
+    is_known = _was_told(tx, quest, Kind.ALERT, notice, since)
     park(tx, quest, reason, None if is_known else notice, failures=0)
 
 

@@ -6,7 +6,7 @@ import re
 from collections.abc import Callable
 from itertools import pairwise
 from pathlib import Path
-from typing import BinaryIO
+from typing import BinaryIO, NamedTuple
 from weakref import WeakValueDictionary
 
 from pydantic import Field
@@ -70,6 +70,13 @@ class Replacement(Arguments):
     new: str | None = Field(None, alias="newText")
 
 
+class _Match(NamedTuple):
+    start: int
+    end: int
+    number: int  # Of the edit.
+    new: bytes
+
+
 class Edit(Tool):
     """Replace text in a file, all or nothing. Each oldText must match the original exactly once,
     and none may overlap. Without newText it is deleted."""
@@ -89,18 +96,18 @@ class Edit(Tool):
         if len(original) > LARGEST_EDITED:
             raise Refusal(f"{self.path} is over {size(LARGEST_EDITED)}. Change it with bash.")
         found = sorted(self._locate(original, n, edit) for n, edit in enumerate(self.edits, 1))
-        for (_, end, first, _), (start, _, second, _) in pairwise(found):
-            if start < end:
-                raise Refusal(f"Edits {first} and {second} overlap. Nothing was changed.")
+        for first, second in pairwise(found):
+            if second.start < first.end:
+                raise Refusal(
+                    f"Edits {first.number} and {second.number} overlap. Nothing was changed."
+                )
         pieces, done = [], 0
-        for start, end, _, new in found:
-            pieces += [original[done:start], new]
-            done = end
+        for match in found:
+            pieces += [original[done : match.start], match.new]
+            done = match.end
         boundary.write(self.path, b"".join([*pieces, original[done:]]))
 
-    def _locate(
-        self, original: bytes, number: int, edit: Replacement
-    ) -> tuple[int, int, int, bytes]:
+    def _locate(self, original: bytes, number: int, edit: Replacement) -> _Match:
         """Work on bytes and accept either line ending, so the rest of the file is untouched."""
         pattern = re.compile(rb"(?:\r\n|(?<!\r)\n)".join(map(re.escape, _lines(edit.old))))
         match = pattern.search(original)
@@ -112,7 +119,7 @@ class Edit(Tool):
             )
         nearby = re.search(rb"\r?\n", original[match.start() :]) or re.search(rb"\r?\n", original)
         new = (nearby[0] if nearby else b"\n").join(_lines(edit.new or ""))
-        return match.start(), match.end(), number, new
+        return _Match(match.start(), match.end(), number, new)
 
 
 def numbered_lines(file: BinaryIO, offset: int, limit: int) -> str:

@@ -79,7 +79,7 @@ class Interact(Tool):
         if self.kind == "decision_request":
             minutes = self.default_after_minutes if self.options else None
             default = (1, minutes * 60) if minutes else None
-            return questions.ask(
+            _, push_id = questions.ask(
                 tx,
                 quest_id,
                 About.DECISION,
@@ -87,7 +87,8 @@ class Interact(Tool):
                 [plain(option) for option in self.options],
                 default=default,
                 files=files,
-            )[1]
+            )
+            return push_id
         push = Push(
             _KINDS[self.kind],
             self.message,

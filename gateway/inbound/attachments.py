@@ -65,10 +65,10 @@ class Fetcher:
         """Each file's outcome is committed as it is known, and the mail waits for all of them."""
         files = mail.attachments or []
         for file in files:
-            if "path" not in file and "error" not in file:
+            if _is_awaited(file):
                 notices = await self._fetch_one(mail, file)
                 await self._store.run(_record, mail, files, notices)
-        if tries := [file["tries"] for file in files if "path" not in file and "error" not in file]:
+        if tries := [file["tries"] for file in files if _is_awaited(file)]:
             self._store.signals.send(Topic.MAIL, mail.id, time.time() + triage.backoff(min(tries)))
             return
         if any(file["in_album"] for file in files):
@@ -120,6 +120,10 @@ class Fetcher:
                 if draft.tell() + len(chunk) > limit:
                     raise Refusal(TOO_BIG(limit=size(limit)))
                 draft.write(chunk)
+
+
+def _is_awaited(file: dict[str, Any]) -> bool:
+    return "path" not in file and "error" not in file
 
 
 def _keep(boundary: Boundary, name: str, draft: IO[bytes]) -> str:

@@ -32,7 +32,6 @@ CRASHED = Phrase(
     "Parked: the gateway hit an error of its own ({error}). Your message is kept; /resume retries.",
     "已挂起：网关内部出错（{error}）。消息已保留，发送 /resume 重试。",
 )
-_REASONS = {Rejected: Reason.MODEL, OverBudget: Reason.BUDGET}
 
 
 class TurnRunner:
@@ -77,17 +76,19 @@ class TurnRunner:
                 await self._take_turn(journal, facts)
             except Superseded:
                 raise
-            except Transient as error:
-                log.warning("Quest %d will try the model again: %s", quest_id, error)
-                await journal.commit(
-                    turns.retry, journal.quest, journal.turn, error, journal.active_at
-                )
             except Exception as error:
-                reason, notice = _obstacle(error)
-                log.warning("Quest %d is parked: %s", quest_id, say(notice, "en"))
-                await journal.commit(
-                    turns.suspend, journal.quest, journal.turn, reason, notice, self._configured_at
-                )
+                await self._set_back(journal, error)
+
+    async def _set_back(self, journal: Journal, error: Exception) -> None:
+        """The turn stays open: for another try if the failure may pass, or else for a person."""
+        quest, turn = journal.quest, journal.turn
+        if isinstance(error, Transient):
+            log.warning("Quest %d will try the model again: %s", quest.id, error)
+            await journal.commit(turns.retry, quest, turn, error, journal.active_at)
+        else:
+            reason, notice = _obstacle(error)
+            log.warning("Quest %d is parked: %s", quest.id, say(notice, "en"))
+            await journal.commit(turns.suspend, quest, turn, reason, notice, self._configured_at)
 
     async def _take_turn(self, journal: Journal, facts: Facts) -> None:
         before = journal.turn.fingerprint
@@ -121,8 +122,11 @@ def _open(tx: Tx, quest_id: int) -> tuple[Opening, Facts] | None:
 def _obstacle(error: Exception) -> tuple[Reason, Text]:
     if isinstance(error, Obstacle):
         return error.reason, error.text
+    if isinstance(error, Rejected):
+        return Reason.MODEL, error.text
+    if isinstance(error, OverBudget):
+        return Reason.BUDGET, error.text
     if isinstance(error, Refusal):
-        reasons = (reason for kind, reason in _REASONS.items() if isinstance(error, kind))
-        return next(reasons, Reason.STUCK), error.text
+        return Reason.STUCK, error.text
     log.error("A turn failed", exc_info=error)
     return Reason.STUCK, CRASHED(error=repr(error))
