@@ -34,6 +34,8 @@ if TYPE_CHECKING:
 
 log = logging.getLogger(__name__)
 
+Json = dict[str, Any]
+
 LONGEST_PAUSE = 15
 
 

@@ -8,20 +8,22 @@ import re
 import time
 import uuid
 from collections.abc import AsyncIterator, Sequence
+from itertools import takewhile
+from typing import NamedTuple
 from weakref import WeakValueDictionary
 
 from aiohttp import web
 from pydantic import ValidationError
 
 from connectors.base import Connector, Host
-from connectors.lingzhu import photos, playlist, speech
-from connectors.lingzhu.exchange import MORE, WANTS_PHOTO, Exchange, Wearer
+from connectors.lingzhu import media, notices, playlist, speech
+from connectors.lingzhu.exchange import Exchange, Wearer
 from connectors.lingzhu.notifier import Notifier
 from connectors.lingzhu.playlist import Item
 from connectors.lingzhu.settings import LingzhuSettings
 from connectors.lingzhu.wire import PATH, Stream, Utterance
 from core.errors import Lost
-from core.language import Phrase, is_chinese, join, say
+from core.language import Language, is_chinese, join, say
 from core.messaging.messages import (
     Address,
     Attachment,
@@ -40,12 +42,10 @@ log = logging.getLogger(__name__)
 ANONYMOUS = "anonymous"  # The account of a request without a user id.
 REPEAT_SECONDS = 5
 
-NOT_ASKING = Phrase("the glasses hear it when their wearer next speaks", "下次对眼镜说话时播报")
-NO_USER_ID = Phrase(
-    "Rokid sent no user id, so I cannot tell who you are.",
-    "Rokid 没有提供用户 ID，无法确认你的身份。",
-)
-WENT_WRONG = Phrase("The gateway had an error. Please say it again.", "网关出错了，请再说一遍。")
+
+class _Heard(NamedTuple):
+    key: str
+    until: float  # The same utterance before this time is a repeat.
 
 
 class Lingzhu(Connector[LingzhuSettings]):
@@ -62,7 +62,7 @@ class Lingzhu(Connector[LingzhuSettings]):
         # A record lasts only while it is in use, unless it has something to say again.
         self._wearers: WeakValueDictionary[str, Wearer] = WeakValueDictionary()
         self._remembered: dict[str, Wearer] = {}
-        self._recent: dict[bytes, tuple[str, float]] = {}
+        self._recent: dict[bytes, _Heard] = {}  # By digest, oldest first.
         self._url = settings.endpoint
 
     @property
@@ -99,13 +99,14 @@ class Lingzhu(Connector[LingzhuSettings]):
             wearer.exchange.offer(item, message.kind)
         elif self._notifier:
             screen = playlist.screenful([item], self.settings.max_chars // 2, may_act=False)
-            hint = WANTS_PHOTO if item.action else MORE if screen.rest else None
-            text = say(join([screen.text, hint]), "zh" if is_chinese(item.text) else "en")
+            hint = notices.WANTS_PHOTO if item.action else notices.MORE
+            language: Language = "zh" if is_chinese(item.text) else "en"
+            text = say(join([screen.text, hint if screen.rest else None]), language)
             if held := await self._notifier.push(wearer.account, item.key, text):
                 return held
             item = item._replace(pushed=not screen.rest)
         else:
-            return Held(NOT_ASKING)
+            return Held(notices.NOT_ASKING)
         await wearer.keep(playlist.adding(wearer.unheard, item))
         return Sent(message.key)
 
@@ -119,11 +120,11 @@ class Lingzhu(Connector[LingzhuSettings]):
         return [part] if part.text else []
 
     def download(self, attachment: Attachment) -> AsyncIterator[bytes]:
-        return photos.download(attachment.source["url"], self.settings.base_url)
+        return media.download(attachment.source["url"], self.settings.base_url)
 
     async def close(self) -> None:
         if self._notifier:
-            await self._notifier.close()
+            await self._notifier.aclose()
 
     def _wearer(self, account: str) -> Wearer:
         return self._wearers.setdefault(account, Wearer(account, self.host))
@@ -146,7 +147,7 @@ class Lingzhu(Connector[LingzhuSettings]):
             if not isinstance(error, Lost):  # That is logged once, for the whole gateway.
                 log.exception("An utterance could not be answered")
             if not stream.is_finished:
-                await stream.finish(say(WENT_WRONG, utterance.language))
+                await stream.finish(say(notices.WENT_WRONG, utterance.language))
         return stream.response
 
     def _authenticate(self, request: web.Request) -> None:
@@ -159,9 +160,9 @@ class Lingzhu(Connector[LingzhuSettings]):
         account = utterance.user_id or ANONYMOUS
         listed = {self.settings.owner, *self.settings.allow} - {None}
         if not utterance.user_id and listed and ANONYMOUS not in listed:
-            await stream.finish(say(NO_USER_ID, utterance.language))
+            await stream.finish(say(notices.NO_USER_ID, utterance.language))
             return
-        attachments = tuple(map(photos.attachment, utterance.photos))
+        attachments = tuple(map(media.attachment, utterance.photos))
         intent, text = speech.understand(utterance.words, with_photo=bool(attachments))
         key, is_repeat = self._identify(utterance)
         language = utterance.language
@@ -182,8 +183,8 @@ class Lingzhu(Connector[LingzhuSettings]):
         now = time.time()
         content = (utterance.user_id, utterance.message_id, utterance.words, utterance.photos)
         digest = hashlib.sha256(ascii(content).encode()).digest()
-        while self._recent and self._recent[oldest := next(iter(self._recent))][1] < now:
-            del self._recent[oldest]
+        for old, _ in list(takewhile(lambda entry: entry[1].until < now, self._recent.items())):
+            del self._recent[old]
         is_repeat = digest in self._recent
-        key, _ = self._recent.setdefault(digest, (uuid.uuid4().hex, now + REPEAT_SECONDS))
-        return key, is_repeat
+        heard = self._recent.setdefault(digest, _Heard(uuid.uuid4().hex, now + REPEAT_SECONDS))
+        return heard.key, is_repeat

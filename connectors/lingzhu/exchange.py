@@ -6,33 +6,17 @@ import time
 from dataclasses import dataclass, field, replace
 
 from connectors.base import Glance, Host
-from connectors.lingzhu import playlist
+from connectors.lingzhu import notices, playlist
 from connectors.lingzhu.playlist import Item
 from connectors.lingzhu.settings import SAFE_WAIT, LingzhuSettings
 from connectors.lingzhu.speech import Intent
 from connectors.lingzhu.wire import Stream
-from core.language import Language, Phrase, Text, join, say
+from core.language import Language, Text, join, say
 from core.messaging.messages import Inbound, Kind
 
 KEEPALIVE_SECONDS = 1.5
 PHOTO_WAIT = SAFE_WAIT  # The glasses are least patient after a photo.
 _HINT_ROOM = 40
-
-RECEIVED = Phrase("Got it.", "已收到。")
-ASK_AGAIN = Phrase("Working on it. Say “continue” soon.", "正在处理，稍后请说“继续”。")
-MORE = Phrase("Say “continue” for more.", "还有内容，请说“继续”。")
-WANTS_PHOTO = Phrase("Say “continue” to take a photo.", "需要拍照，请说“继续”。")
-NO_NEWS = Phrase("No news.", "暂无新消息。")
-HOW_TO_START = Phrase(
-    "To give a task, begin with “my task is”.", "要交代任务，请以“我现在的任务是”开头。"
-)
-HELP = Phrase(
-    "Begin a task with “my task is”. Or say continue, skip, status, list, summary, pause, "
-    "resume, new quest, auto quest, ask the council, or use and a number.",
-    "交代任务请以“我现在的任务是”开头。也可以说：继续、跳过、状态、列表、总结、指标、暂停、恢复，"
-    "新建、自主任务、问智囊团，或“绑定”加任务编号。",
-)
-STRANGER = Phrase("You are not admitted. Your id is {id}", "你尚未开通。你的用户 ID 是 {id}")
 
 
 @dataclass
@@ -91,11 +75,11 @@ class Exchange:
             async with asyncio.timeout(max(SAFE_WAIT, self._settings.wait_seconds)):
                 glance = await wearer.host.catch_up(message.chat)
         except TimeoutError:  # A notification is still on its way.
-            await self._stream.finish(say(ASK_AGAIN, language))
+            await self._stream.finish(say(notices.ASK_AGAIN, language))
             return
         if glance is None:
             await self._as_guest()
-            await self._conclude(Glance(None, STRANGER(id=wearer.account), False), language)
+            await self._conclude(Glance(None, notices.STRANGER(id=wearer.account), False), language)
             wearer.last_heard = ""
             return
         language = glance.language or language
@@ -121,7 +105,7 @@ class Exchange:
     async def _wait(self, language: Language, seconds: float) -> None:
         if self._wearer.exchange is self:
             self._answered.clear()  # So far there was only the backlog.
-        await self._stream.show(say(RECEIVED, language))
+        await self._stream.show(say(notices.RECEIVED, language))
         deadline = time.monotonic() + seconds
         while (left := deadline - time.monotonic()) > 0:
             with contextlib.suppress(TimeoutError):
@@ -132,12 +116,12 @@ class Exchange:
     async def _conclude(self, glance: Glance, language: Language) -> None:
         wearer, stream = self._wearer, self._stream
         if wearer.exchange is not self:  # A later utterance has taken over, or we are stopping.
-            await stream.finish("" if stream.shown else say(RECEIVED, language))
+            await stream.finish("" if stream.shown else say(notices.RECEIVED, language))
             return
         unanswered = bool(stream.shown) and not self._answered.is_set()
         self.end()
         if self._intent == Intent.HELP:
-            await stream.finish(say(HELP, language))
+            await stream.finish(say(notices.HELP, language))
             return
         if self._intent == Intent.REPEAT and wearer.last_heard:
             await stream.finish(wearer.last_heard)
@@ -150,13 +134,13 @@ class Exchange:
         rest = screen.rest + [item for item in wearer.unheard if item not in due]
         hint: Text | None = None
         if rest and rest[0].action:
-            hint = WANTS_PHOTO
+            hint = notices.WANTS_PHOTO
         elif unanswered:
-            hint = ASK_AGAIN
+            hint = notices.ASK_AGAIN
         elif rest:
-            hint = MORE
+            hint = notices.MORE
         elif not screen.text:
-            hint = join([NO_NEWS, glance.status or HOW_TO_START])
+            hint = join([notices.NO_NEWS, glance.status or notices.HOW_TO_START])
         text = say(join([screen.text, hint]), language)
         before = wearer.unheard
         await stream.finish(text, screen.action)

@@ -7,8 +7,8 @@ from typing import Any
 
 import aiohttp
 
+from connectors.lingzhu import notices
 from connectors.lingzhu.settings import LingzhuSettings
-from core.language import Phrase
 from core.messaging.messages import Held
 from core.network import open_session
 
@@ -16,12 +16,6 @@ log = logging.getLogger(__name__)
 
 PAUSES = (2, 10, 30, 120, 600)
 _TIMEOUT = aiohttp.ClientTimeout(total=10)
-
-REFUSED = Phrase(
-    "Rokid refused the notification ({cause}), so it waits for the wearer",
-    "Rokid 拒绝了通知（{cause}），下次对眼镜说话时播报",
-)
-FAILED = Phrase("Rokid's notification service failed ({cause})", "Rokid 的通知服务出错（{cause}）")
 
 
 class Notifier:
@@ -54,13 +48,13 @@ class Notifier:
                 log.warning("Rokid refused a notification: %s (%s)", reason, answer.get("uuid"))
             case _:
                 reason = f"status {response.status}; check connectors.lingzhu.push_key"
-        return Held(REFUSED(cause=reason))
+        return Held(notices.REFUSED(cause=reason))
 
-    async def close(self) -> None:
+    async def aclose(self) -> None:
         await self._session.close()
 
     def _fault(self, account: str, cause: str) -> Held:
         faults = self._faults[account]
         self._faults[account] += 1
         pause = PAUSES[faults] if faults < len(PAUSES) else None
-        return Held(FAILED(cause=cause), pause)
+        return Held(notices.FAILED(cause=cause), pause)

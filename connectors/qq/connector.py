@@ -1,4 +1,4 @@
-"""The connector, put together."""
+"""The connector, which receives by WebSocket or by webhook."""
 
 import asyncio
 import time
@@ -7,7 +7,7 @@ from collections.abc import AsyncIterator, Sequence
 from aiohttp import web
 
 from connectors.base import Connector, Host
-from connectors.qq import uploads
+from connectors.qq import media
 from connectors.qq.alarms import Alarms
 from connectors.qq.inbox import Inbox
 from connectors.qq.ledger import Ledger
@@ -32,12 +32,14 @@ class QQ(Connector[QQSettings]):
             max_chars=4000,
             markdown=settings.markdown,
             buttons=settings.markdown and settings.buttons,
-            max_file_bytes=uploads.LARGEST,
+            max_file_bytes=media.LARGEST,
             max_parts=4,
             send_budget=4,
         )
-        self._transport, self._ledger = Transport(settings), Ledger(host.state)
-        self._inbox, alarms = Inbox(host, self._ledger), Alarms(host)
+        alarms = Alarms(host)
+        self._transport = Transport(settings)
+        self._ledger = Ledger(host.state)
+        self._inbox = Inbox(host, self._ledger)
         self._sender = Sender(host, self._transport, self._ledger, alarms)
         self._socket = Socket(host, self._transport, self._inbox, self.health, alarms)
 
@@ -72,10 +74,10 @@ class QQ(Connector[QQSettings]):
         from connectors.qq.webhook import Webhook  # Only this mode needs cryptography.
 
         webhook = Webhook(self.settings.secret.get_secret_value(), self._inbox, self.health)
-        return [web.post(WEBHOOK_PATH, webhook.handle)]
+        return [web.post(WEBHOOK_PATH, webhook.receive)]
 
     async def close(self) -> None:
-        await self._transport.session.close()
+        await self._transport.aclose()
         await self._inbox.close()
 
     async def _stand_by(self) -> None:

@@ -1,10 +1,11 @@
 """A text as QQ's request bodies, from the richest form down to the one that is always taken."""
 
+import math
 import re
 from collections.abc import Sequence
 
+from connectors.base import Json
 from connectors.qq.errors import Fault
-from connectors.qq.transport import Json
 from core.messaging.markdown import is_literal, plain
 from core.messaging.messages import Button, Part
 from core.text import headline
@@ -49,7 +50,7 @@ def plainer(part: Part, refused: Json, fault: Fault) -> Json | None:
 
 def _keyboard(buttons: Sequence[Button]) -> Json:
     keys = [_key(number, button) for number, button in enumerate(buttons[: MOST_ROWS**2], 1)]
-    width = -(-len(keys) // MOST_ROWS)
+    width = math.ceil(len(keys) / MOST_ROWS)
     rows = [{"buttons": keys[at : at + width]} for at in range(0, len(keys), width)]
     return {"content": {"rows": rows}}
 

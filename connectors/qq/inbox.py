@@ -4,18 +4,10 @@ import time
 from collections.abc import Iterable
 from typing import Any
 
-from connectors.base import Host, setting_aside
-from connectors.qq import events
+from connectors.base import Host, Json, setting_aside
+from connectors.qq import notices, updates
 from connectors.qq.ledger import Ledger
-from connectors.qq.transport import Json
-from core.language import Phrase
 from core.messaging.messages import Address
-
-GAP = Phrase(
-    "The gateway may have missed QQ messages between {start} and {end}, and QQ does not keep "
-    "them. Please send again whatever got no answer.",
-    "网关可能漏收了 {start} 至 {end} 之间的 QQ 消息，QQ 不会保留它们。没有得到回复的消息请重发。",
-)
 
 
 class Inbox:
@@ -26,7 +18,8 @@ class Inbox:
 
     async def accept(self, frames: Iterable[Json] = (), **state: Any) -> None:
         """Commit messages, the replies that they pay for, and `state` as one."""
-        now, messages, about = time.time(), [], dict[str, Address]()
+        now, messages = time.time(), []
+        about: dict[str, Address] = {}
         for event in filter(None, map(_read, frames)):
             budget = self._ledger[event.chat]
             if event.proactive is not None:
@@ -34,7 +27,8 @@ class Inbox:
             if event.message:
                 budget.earn(event.anchor, event.message.id, event.chat.is_group, now)
                 messages.append(event.message)
-            state |= (snapshot := self._ledger.snapshot(event.chat))
+            snapshot = self._ledger.snapshot(event.chat)
+            state |= snapshot
             about |= dict.fromkeys(snapshot, event.chat)
         await self._host.commit(messages, state | {"complete_until": now}, about)
         self._ledger.forget({key: state[key] for key in about if key not in self._host.state})
@@ -47,13 +41,13 @@ class Inbox:
                 time.strftime("%m-%d %H:%M:%S", time.localtime(moment))
                 for moment in (self.complete_until, time.time())
             )
-            await self._host.tell_owner(GAP(start=start, end=end))
+            await self._host.tell_owner(notices.GAP(start=start, end=end))
 
     async def close(self) -> None:
         await self._host.commit(state={"complete_until": self.complete_until})
 
 
-def _read(frame: Json) -> events.Event | None:
+def _read(frame: Json) -> updates.Event | None:
     with setting_aside("a QQ event"):
-        return events.read(frame)
+        return updates.read(frame)
     return None

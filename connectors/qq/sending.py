@@ -4,12 +4,12 @@ import time
 
 from botpy import BotAPI
 
-from connectors.base import Host
-from connectors.qq import formatting, uploads
+from connectors.base import Host, Json
+from connectors.qq import formatting, media, notices
 from connectors.qq.alarms import Alarms
-from connectors.qq.errors import NO_ID, PROACTIVE_OFF, Fault, QQError
+from connectors.qq.errors import Fault, QQError
 from connectors.qq.ledger import Claim, Ledger
-from connectors.qq.transport import Json, Transport
+from connectors.qq.transport import Transport
 from core.messaging.messages import (
     Address,
     Failed,
@@ -67,7 +67,7 @@ class Sender:
     async def _body(self, message: Outbound) -> Json:
         if not message.file:
             return formatting.richest(message.part, message.buttons)
-        info = await uploads.upload(self._transport, message.chat, message.file)
+        info = await media.upload(self._transport, message.chat, message.file)
         return {"msg_type": formatting.MEDIA, "media": {"file_info": info}}
 
     async def _route(self, message: Outbound, body: Json) -> Outcome:
@@ -81,7 +81,7 @@ class Sender:
                 raise
             await self._note_proactive(chat, False)
             if budget.replies_left(time.time()):  # The outbox decides who gets the last ones.
-                return Retry(PROACTIVE_OFF, 0)
+                return Retry(notices.PROACTIVE_OFF, 0)
             if error.fault == Fault.UNWELCOME:
                 raise
             return await self._wake_up(message, body)
@@ -122,15 +122,15 @@ class Sender:
 
     async def _wake_up(self, message: Outbound, body: Json) -> Outcome:
         if message.chat.is_group:
-            return Held(PROACTIVE_OFF)
+            return Held(notices.PROACTIVE_OFF)
         if message.kind in MINOR:  # The outbox now sets it aside, and the chat stays open.
-            return Retry(PROACTIVE_OFF, 0)
+            return Retry(notices.PROACTIVE_OFF, 0)
         try:
             return await self._post(message, body, {"is_wakeup": True})
         except QQError as error:
             if error.fault not in (Fault.NOT_PROACTIVE, Fault.TICKET_SPENT, Fault.PERMANENT):
                 raise
-        return Held(PROACTIVE_OFF, self._ledger[message.chat].next_wake_up(time.time()))
+        return Held(notices.PROACTIVE_OFF, self._ledger[message.chat].next_wake_up(time.time()))
 
     async def _post(self, message: Outbound, body: Json, route: Json) -> Outcome:
         """Send by one route, in ever plainer forms."""
@@ -143,7 +143,7 @@ class Sender:
                 return await self._post(message, plainer, route)
             raise
         if not answer.get("id"):
-            return Unconfirmed(NO_ID)
+            return Unconfirmed(notices.NO_ID)
         # A quote names the message by `ref_idx`.
         return Sent(str((answer.get("ext_info") or {}).get("ref_idx") or answer["id"]))
 

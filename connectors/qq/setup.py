@@ -1,6 +1,8 @@
 """Setting QQ up, and checking it."""
 
-from botpy.api import BotAPI
+import contextlib
+
+from botpy import BotAPI
 
 from connectors.qq.connector import WEBHOOK_PATH
 from connectors.qq.errors import Fault, QQError
@@ -27,15 +29,13 @@ class QQSetup(Setup[QQSettings]):
     first_words = Phrase("Send the bot any message in QQ.", "在 QQ 中给机器人发任意一条消息。")
 
     async def check(self, settings: QQSettings) -> Text:
-        transport = Transport(settings)
-        try:
-            await BotAPI(transport).get_ws_url()  # A token alone would not meet the allow-list.
-        except QQError as error:
-            if error.fault == Fault.SET_UP:
-                raise Problem(error.text, SEE_CONSOLE) from None
-            raise Unreachable(NO_ANSWER(reason=error.reason), "connectors.qq") from None
-        finally:
-            await transport.session.close()
+        async with contextlib.aclosing(Transport(settings)) as transport:
+            try:
+                await BotAPI(transport).get_ws_url()  # A token alone would not meet the allow-list.
+            except QQError as error:
+                if error.fault == Fault.SET_UP:
+                    raise Problem(error.text, SEE_CONSOLE) from None
+                raise Unreachable(NO_ANSWER(reason=error.reason), "connectors.qq") from None
         return FOUND(app_id=settings.app_id)
 
     def fields(self, settings: QQSettings) -> list[tuple[str, str]]:

@@ -3,7 +3,6 @@
 import asyncio
 import logging
 import time
-from typing import Any
 from urllib.parse import quote
 
 import aiohttp
@@ -11,6 +10,7 @@ from botpy.http import Route
 from pydantic_core import from_json, to_json
 from yarl import URL
 
+from connectors.base import Json
 from connectors.qq.errors import Fault, QQError, refusal
 from connectors.qq.settings import QQSettings
 from core import secrets
@@ -19,7 +19,6 @@ from core.network import open_session
 
 log = logging.getLogger(__name__)
 
-Json = dict[str, Any]
 
 RENEW_EARLY = 45  # QQ issues a new token only in the old one's last minute.
 TOKEN_PENALTY = 60
@@ -82,6 +81,9 @@ class Transport:
         if status >= 300:
             fault = Fault.PASSING if status >= 500 else Fault.TRANSFER
             raise QQError(fault, f"QQ's file store answered {status}")
+
+    async def aclose(self) -> None:
+        await self.session.close()
 
     async def _renew(self) -> None:
         if time.time() < self._ask_after:

@@ -1,4 +1,4 @@
-"""Webhook mode: QQ posts each event, signed with a key that derives from the bot's secret."""
+"""Receiving by webhook: QQ posts each event, signed with a key derived from the bot's secret."""
 
 import json
 import re
@@ -7,9 +7,8 @@ from aiohttp import web
 from cryptography.exceptions import InvalidSignature
 from cryptography.hazmat.primitives.asymmetric.ed25519 import Ed25519PrivateKey
 
-from connectors.base import Health
+from connectors.base import Health, Json
 from connectors.qq.inbox import Inbox
-from connectors.qq.transport import Json
 from core.bounds import LARGEST_EVENT
 
 DISPATCH, ACK, ADDRESS_CHECK = 0, 12, 13
@@ -20,7 +19,7 @@ class Webhook:
         self._key = Ed25519PrivateKey.from_private_bytes((secret.encode() * 32)[:32])
         self._inbox, self._health = inbox, health
 
-    async def handle(self, request: web.Request) -> web.Response:
+    async def receive(self, request: web.Request) -> web.Response:
         body = await request.clone(client_max_size=LARGEST_EVENT).read()
         try:
             frame = dict(json.loads(body))

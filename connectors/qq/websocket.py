@@ -9,11 +9,12 @@ from typing import NamedTuple
 import aiohttp
 from botpy import BotAPI, Intents
 
-from connectors.base import Condition, Health, Host, setting_aside
+from connectors.base import Condition, Health, Host, Json, setting_aside
+from connectors.qq import notices
 from connectors.qq.alarms import Alarms
 from connectors.qq.errors import Fault, QQError
 from connectors.qq.inbox import Inbox
-from connectors.qq.transport import Json, Transport
+from connectors.qq.transport import Transport
 from core.bounds import identifier
 from core.language import Phrase
 
@@ -22,21 +23,6 @@ DROPPED, BAD_TOKEN, BAD_SESSION, TOO_FAST = 1006, 4004, 4006, 4008
 HANDSHAKE_SECONDS = 20
 SET_UP_PAUSE = 60
 LARGEST_BATCH = 100  # Other work gets its turn at the database between batches.
-
-BANNED = Phrase(
-    "QQ has delisted or banned the bot; see its console, then restart the gateway",
-    "QQ 已下架或封禁该机器人。请到管理端查看，处理后重启网关",
-)
-NOT_GRANTED = Phrase(
-    "QQ does not let the bot receive direct and group messages; enable them in its console",
-    "QQ 未授权该机器人接收单聊和群聊消息，请在管理端开通",
-)
-NOT_UNDERSTOOD = Phrase(
-    "QQ does not understand the gateway (close code {code}); questgate may need an update",
-    "QQ 无法理解网关的请求（关闭码 {code}），questgate 可能需要升级",
-)
-CLOSED = Phrase("the connection closed with code {code}", "连接已断开（关闭码 {code}）")
-UNREACHABLE = Phrase("{cause}", "连不上 QQ：{cause}")
 
 
 class Next(NamedTuple):
@@ -48,11 +34,11 @@ class Next(NamedTuple):
 def after_close(code: int, *, joined: bool) -> Next:
     """What follows a close. `joined`: QQ had accepted this connection's Identify or Resume."""
     if code in (4914, 4915):
-        return Next(pause=None, problem=BANNED)
+        return Next(pause=None, problem=notices.BANNED)
     if code in (4013, 4014):
-        return Next(False, 300, NOT_GRANTED)
+        return Next(resume=False, pause=300, problem=notices.NOT_GRANTED)
     if code in (4001, 4002, 4010, 4011, 4012):
-        return Next(joined, 90, NOT_UNDERSTOOD(code=code))
+        return Next(resume=joined, pause=90, problem=notices.NOT_UNDERSTOOD(code=code))
     if code == TOO_FAST:
         return Next(pause=60)
     if code < 4000 or code == BAD_TOKEN:
@@ -86,7 +72,7 @@ class Socket:
                     self._health.unwell(error.text)
             except (aiohttp.ClientError, OSError) as error:
                 self._url = ""
-                self._health.unwell(UNREACHABLE(cause=str(error) or type(error).__name__))
+                self._health.unwell(notices.UNREACHABLE(cause=str(error) or type(error).__name__))
             else:
                 if step.pause is None:
                     return
@@ -110,7 +96,7 @@ class Socket:
             self._health.unwell(step.problem, Condition.FAILED)
             await self._alarms.sound(step.problem, self)
             return step
-        self._health.unwell(CLOSED(code=code))
+        self._health.unwell(notices.CLOSED(code=code))
         if not (resuming or self._joined or step.resume):  # QQ allows 1000 Identifies a day.
             return step._replace(pause=min(90, 3 * self._health.failures))
         return step

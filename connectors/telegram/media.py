@@ -1,7 +1,13 @@
-"""Which of Telegram's kinds of media a file is, on its way in or out."""
+"""Files on their way in or out, and which of Telegram's kinds of media each is."""
 
-from typing import Any
+from collections.abc import AsyncIterator
 
+from telegram import error
+
+from connectors.base import Json
+from connectors.telegram import notices
+from connectors.telegram.transport import Transport
+from core.errors import Refusal
 from core.messaging.messages import Attachment, MediaKind
 
 DOCUMENT = "document"
@@ -30,7 +36,7 @@ _OUTGOING = {
 _PICTURES = ("image/png", "image/jpeg", "image/webp", "image/gif")
 
 
-def attachments(message: dict[str, Any]) -> tuple[Attachment, ...]:
+def attachments(message: Json) -> tuple[Attachment, ...]:
     for field, (kind, unnamed) in _INCOMING.items():
         if file := message.get(field):
             if field == "photo":
@@ -45,3 +51,13 @@ def attachments(message: dict[str, Any]) -> tuple[Attachment, ...]:
 def field_for(name: str, size: int) -> str:
     field = _OUTGOING.get(name.rpartition(".")[2].lower(), DOCUMENT)
     return DOCUMENT if field == "photo" and size > _LARGEST_PHOTO else field
+
+
+async def download(transport: Transport, attachment: Attachment) -> AsyncIterator[bytes]:
+    try:
+        file = await transport.call("getFile", attachment.source)
+    except error.BadRequest as refusal:
+        too_big = "too big" in refusal.message.lower()
+        raise Refusal(notices.TOO_BIG if too_big else refusal.message) from None
+    async for chunk in transport.stream(file["file_path"]):
+        yield chunk

@@ -1,6 +1,8 @@
 """Setting Telegram up, and checking it."""
 
-from telegram import Bot, error
+import contextlib
+
+from telegram import error
 
 from connectors.setup import Problem, Question, Setup, Unreachable
 from connectors.telegram.settings import TelegramSettings
@@ -28,17 +30,14 @@ class TelegramSetup(Setup[TelegramSettings]):
     )
 
     async def check(self, settings: TelegramSettings) -> Text:
-        transport = Transport(settings.base_url, settings.proxy)
-        token, address = settings.token.get_secret_value(), f"{settings.base_url}/bot"
-        bot = Bot(token, address, request=transport, get_updates_request=transport)
-        try:
-            return FOUND(name=(await bot.get_me()).username)
-        except error.InvalidToken:
-            raise Problem(REFUSED, COPY_AGAIN) from None
-        except error.TelegramError as failure:
-            raise Unreachable(NO_ANSWER(reason=failure.message), "connectors.telegram") from None
-        finally:
-            await transport.shutdown()
+        async with contextlib.aclosing(Transport(settings)) as transport:
+            try:
+                return FOUND(name=(await transport.bot.get_me()).username)
+            except error.InvalidToken:
+                raise Problem(REFUSED, COPY_AGAIN) from None
+            except error.TelegramError as failure:
+                reason = failure.message
+                raise Unreachable(NO_ANSWER(reason=reason), "connectors.telegram") from None
 
 
 SETUP = TelegramSetup()

@@ -1,13 +1,19 @@
 """python-telegram-bot's requests over aiohttp, at a fifth of the CPU of its own transport."""
 
+import logging
+import warnings
 from collections.abc import AsyncIterator
 from typing import Any
 
 import aiohttp
 from pydantic_core import to_json
+from telegram import Bot
 from telegram.error import BadRequest, NetworkError
 from telegram.request import BaseRequest, RequestData
+from telegram.warnings import PTBDeprecationWarning, PTBUserWarning
 
+from connectors.base import Json
+from connectors.telegram.settings import TelegramSettings
 from core.downloads import body_of
 from core.network import open_session
 from core.secrets import redact
@@ -15,10 +21,28 @@ from core.secrets import redact
 _TIMEOUT = aiohttp.ClientTimeout(total=60, sock_connect=15)  # Also the deadline of each poll.
 _UPLOAD_TIMEOUT = aiohttp.ClientTimeout(total=900, sock_connect=15)
 
+# Raw calls skip building objects that we would not read, and survive one unparsable update.
+warnings.filterwarnings("ignore", ".*do_api_request", PTBUserWarning)
+warnings.filterwarnings("ignore", ".*retry_after", PTBDeprecationWarning)
+logging.getLogger("telegram").setLevel(logging.INFO)  # Its debug lines have the token.
+
 
 class Transport(BaseRequest):
-    def __init__(self, address: str, proxy: str | None) -> None:
-        self.session = open_session(address, proxy)
+    def __init__(self, settings: TelegramSettings) -> None:
+        self.session = open_session(settings.base_url, settings.proxy)
+        self.bot = Bot(
+            settings.token.get_secret_value(),
+            base_url=f"{settings.base_url}/bot",
+            base_file_url=f"{settings.base_url}/file/bot",
+            request=self,
+            get_updates_request=self,
+        )
+
+    async def call(self, method: str, parameters: Json) -> Any:
+        return await self.bot.do_api_request(method, dict(parameters))
+
+    async def aclose(self) -> None:
+        await self.session.close()
 
     @property
     def read_timeout(self) -> float | None:
@@ -28,7 +52,7 @@ class Transport(BaseRequest):
         """The session is open from the start."""
 
     async def shutdown(self) -> None:
-        await self.session.close()
+        """The library never owns the session, and `aclose` ends it."""
 
     async def do_request(
         self, url: str, method: str, request_data: RequestData | None = None, *_: Any, **__: Any
@@ -55,8 +79,9 @@ class Transport(BaseRequest):
             raise NetworkError(f"Telegram answered {response.status}")
         return response.status, payload
 
-    async def stream(self, url: str) -> AsyncIterator[bytes]:
+    async def stream(self, file_path: str) -> AsyncIterator[bytes]:
         """A file in pieces, where the library would hold it whole."""
+        url = f"{self.bot.base_file_url}/{file_path}"
         try:
             async with self.session.get(url, allow_redirects=False) as response:
                 async for chunk in body_of(response):

@@ -4,12 +4,12 @@ import re
 from collections import deque
 from typing import Any
 
+from connectors.base import Json
 from connectors.telegram import media
 from core.bounds import identifier
 from core.language import Language
 from core.messaging.messages import Address, Inbound
 
-Json = dict[str, Any]
 ALLOWED = ["message", "callback_query"]
 
 
@@ -117,4 +117,6 @@ def _answered(message: Json) -> Json:
 
 def _language(user: Json) -> Language | None:
     code = user.get("language_code")
-    return None if not code else "zh" if code.startswith("zh") else "en"
+    if not code:
+        return None
+    return "zh" if code.startswith("zh") else "en"

@@ -9,8 +9,9 @@ from typing import Any
 from aiohttp import web
 from yarl import URL
 
+from connectors.base import Json
 from connectors.telegram.notices import CANNOT_REACH_US
-from connectors.telegram.updates import ALLOWED, Json
+from connectors.telegram.updates import ALLOWED
 from core.bounds import LARGEST_EVENT
 from core.language import Phrase
 

@@ -1,4 +1,4 @@
-"""Polling, sending, and the state of the login."""
+"""The connector, which polls for updates and keeps track of its login."""
 
 import asyncio
 import contextlib
@@ -6,16 +6,16 @@ import hashlib
 import time
 from collections.abc import AsyncIterator
 
-from connectors.base import Condition, Host, setting_aside
+from connectors.base import Condition, Host, Json, setting_aside
 from connectors.login import Guide, LoginConnector
 from connectors.weixin import notices, updates
-from connectors.weixin.api import HOUR, Api, Json, LoggedOut, Silence, WeixinError
 from connectors.weixin.formatting import readable
+from connectors.weixin.ledger import BUDGET, PREFIX, Ledger
 from connectors.weixin.login import QrLogin
 from connectors.weixin.sending import Sender
 from connectors.weixin.settings import WeixinSettings
+from connectors.weixin.transport import HOUR, LoggedOut, Silence, Transport, WeixinError
 from connectors.weixin.typing import Typing
-from connectors.weixin.windows import BUDGET, PREFIX, Windows
 from core.messaging.messages import (
     Address,
     Attachment,
@@ -43,10 +43,10 @@ class Weixin(LoginConnector[WeixinSettings]):
         self._login = hashlib.sha256(settings.bearer.encode()).hexdigest()[:16]
         named, is_named, _ = settings.bearer.partition("@im.bot:")  # Tokens may start with the id.
         self._bot = settings.bot_id or (f"{named}@im.bot" if is_named else self._login)
-        self._api = Api(settings)
-        self._typing = Typing(self._api)
-        self._windows = Windows(host.state if host.state.get("bot") == self._bot else {})
-        self._sender = Sender(settings, host, self._api, self._windows)
+        self._transport = Transport(settings)
+        self._typing = Typing(self._transport)
+        self._ledger = Ledger(host.state if host.state.get("bot") == self._bot else {})
+        self._sender = Sender(settings, host, self._transport, self._ledger)
         self._unstored: Json | None = None  # Weixin may never hand a batch out again.
         if not settings.bearer:
             self.health.unwell(notices.LOGIN_NEEDED, Condition.LOGIN_NEEDED)
@@ -89,11 +89,11 @@ class Weixin(LoginConnector[WeixinSettings]):
         return Part("\n".join(readable(each) for each in (label, text) if each), markdown=True)
 
     def sends_left(self, chat: Address) -> int:
-        return self._windows.of(chat.key).left
+        return self._ledger[chat.key].left
 
     async def typing(self, chat: Address) -> None:
         if self.health.condition != Condition.LOGIN_NEEDED:
-            await self._typing.show(chat.key, self._windows.of(chat.key).token)
+            await self._typing.show(chat.key, self._ledger[chat.key].token)
 
     def download(self, attachment: Attachment) -> AsyncIterator[bytes]:
         return self._sender.cdn.download(attachment)
@@ -102,20 +102,20 @@ class Weixin(LoginConnector[WeixinSettings]):
         self._typing.close()
         if self.health.condition == Condition.CONNECTED:
             with contextlib.suppress(WeixinError, TimeoutError):
-                await asyncio.wait_for(self._api.call("msg/notifystop", {}), 0.5)
-        await self._api.aclose()
+                await asyncio.wait_for(self._transport.call("msg/notifystop", {}), 0.5)
+        await self._transport.aclose()
 
     async def _poll(self, seconds: float) -> Json:
         if self.health.condition in (Condition.CONNECTING, Condition.RETRYING):
             # Unlike a poll, this is answered at once, and so shows that all is well.
             with contextlib.suppress(WeixinError):
-                await self._api.call("msg/notifystart", {}, 10)
+                await self._transport.call("msg/notifystart", {}, 10)
                 failures = self.health.failures
                 await self._connected()
                 self.health.failures = failures  # Polls that keep failing still back off.
         cursor, asked_at = self.host.state.get("cursor", ""), time.monotonic()
         try:
-            batch = await self._api.call("getupdates", {"get_updates_buf": cursor}, seconds)
+            batch = await self._transport.call("getupdates", {"get_updates_buf": cursor}, seconds)
         except Silence:
             return {}
         if not batch.get("msgs"):  # A server that does not hold the poll must not make us spin.
@@ -127,16 +127,16 @@ class Weixin(LoginConnector[WeixinSettings]):
         listed = batch["msgs"] if isinstance(batch.get("msgs"), list) else ()
         heard = [each for each in listed if isinstance(each, dict)]
         senders = {str(each.get("from_user_id")) for each in heard}
-        earlier = {k: v for user in senders for k, v in self._windows.of(user).seen.items()}
+        earlier = {k: v for user in senders for k, v in self._ledger[user].seen.items()}
         for message in heard:
             if message.get("message_type") == updates.FROM_BOT:
                 continue
             with setting_aside("a Weixin message"):
-                key = self._windows.hear(message, earlier)
+                key = self._ledger.hear(message, earlier)
                 messages.append(await updates.inbound(message, key, self.host.recall))
         state: Json = {"reported": None} if "reported" in self.host.state else {}
         for each in messages:
-            state |= self._windows.stored(each.sender)
+            state |= self._ledger.snapshot(each.sender)
         cursor = batch.get("get_updates_buf")
         if cursor and isinstance(cursor, str) and cursor != self.host.state.get("cursor"):
             state["cursor"] = cursor
@@ -144,12 +144,12 @@ class Weixin(LoginConnector[WeixinSettings]):
             await self.host.commit(messages, state, {PREFIX + m.sender: m.chat for m in messages})
         for user in senders:
             if PREFIX + user not in self.host.state:
-                self._windows.by_user.pop(user, None)
+                self._ledger.by_user.pop(user, None)
 
     async def _connected(self) -> None:
         self.health.well()
         if self.host.state.get("logged_out"):  # What was held for the login may go now.
-            reopened = [Inbound("", Address(user), user) for user in self._windows.by_user]
+            reopened = [Inbound("", Address(user), user) for user in self._ledger.by_user]
             await self.host.commit(reopened, {"logged_out": None})
 
     async def _recover_from(self, error: WeixinError) -> None:

@@ -7,9 +7,10 @@ from urllib.parse import urlencode
 
 from yarl import URL
 
+from connectors.base import Json
 from connectors.login import Guide, Step
-from connectors.weixin.api import INVALID, Api, Declined, Json, WeixinError
 from connectors.weixin.settings import DEFAULT_BASE, WeixinSettings
+from connectors.weixin.transport import INVALID, Declined, Transport, WeixinError
 from core.errors import Refusal
 from core.language import Phrase
 
@@ -44,13 +45,13 @@ INCOMPLETE = Phrase(
 
 class QrLogin:
     def __init__(self, settings: WeixinSettings, guide: Guide) -> None:
-        self._settings, self._guide, self._api = settings, guide, Api(settings)
+        self._settings, self._guide, self._transport = settings, guide, Transport(settings)
         # The last login's data centre is no place to start, but a relay of one's own is.
         is_tencent = (URL(settings.base_url).host or "").endswith((".qq.com", ".wechat.com"))
         self._start = DEFAULT_BASE if is_tencent else settings.base_url
 
     async def run(self) -> dict[str, str]:
-        async with contextlib.aclosing(self._api):
+        async with contextlib.aclosing(self._transport):
             with contextlib.suppress(TimeoutError):
                 async with asyncio.timeout(MOST_SECONDS):
                     for _ in range(MOST_CODES):
@@ -59,8 +60,9 @@ class QrLogin:
         raise Refusal(GAVE_UP)
 
     async def _show_code(self) -> str:
+        token = self._settings.bearer
         try:
-            answer = await self._ask_for_code([self._settings.bearer] * bool(self._settings.bearer))
+            answer = await self._ask_for_code([token] if token else [])
         except WeixinError as error:
             raise Refusal(NO_CODE(reason=error)) from None
         if not answer.get("qrcode") or not answer.get("qrcode_img_content"):
@@ -71,7 +73,7 @@ class QrLogin:
     async def _ask_for_code(self, tokens: list[str]) -> Json:
         name, body = "get_bot_qrcode?bot_type=3", {"local_token_list": tokens}
         try:
-            return await self._api.request(self._start, name, body, 15)
+            return await self._transport.request(self._start, name, body, 15)
         except Declined as error:
             if error.code != INVALID or not tokens:
                 raise
@@ -108,7 +110,9 @@ class QrLogin:
     async def _status(self, base: str, code: str, pin: str) -> Json:
         query = urlencode({"qrcode": code} | ({"verify_code": pin} if pin else {}))
         try:
-            return await self._api.request(base, f"get_qrcode_status?{query}", None, POLL_SECONDS)
+            return await self._transport.request(
+                base, f"get_qrcode_status?{query}", None, POLL_SECONDS
+            )
         except WeixinError:
             return {}
 

@@ -17,30 +17,26 @@ from cryptography.hazmat.primitives.ciphers import Cipher, algorithms, modes
 from cryptography.hazmat.primitives.padding import PKCS7
 from yarl import URL
 
-from connectors.weixin.api import INVALID, Api, Declined, Json, Unreachable, reaching
+from connectors.base import Json
+from connectors.weixin import notices
 from connectors.weixin.settings import WeixinSettings
+from connectors.weixin.transport import INVALID, Declined, Transport, Unreachable, reaching
 from core import downloads
 from core.errors import Refusal
-from core.language import Phrase
 from core.messaging.messages import Attachment
 
 LARGEST_DOWNLOAD = 100 << 20
 UPLOAD_ATTEMPTS = 3
 IMAGE, VIDEO, FILE = 1, 2, 3  # As uploads number them, which is not as items do.
 
-UNREADABLE = Phrase(
-    "it cannot be decrypted, which happens when Weixin is given the same file twice; "
-    "zip it and send it again",
-    "无法解密。同一文件在微信上发送两次时会这样，请压缩后重发",
-)
 
 _TYPES = dict.fromkeys((".png", ".jpg", ".jpeg", ".gif", ".webp", ".bmp"), IMAGE)
 _TYPES |= dict.fromkeys((".mp4", ".mov"), VIDEO)  # Voice is never shown, so audio goes as a file.
 
 
 class Cdn:
-    def __init__(self, settings: WeixinSettings, api: Api) -> None:
-        self._settings, self._api = settings, api
+    def __init__(self, settings: WeixinSettings, transport: Transport) -> None:
+        self._settings, self._transport = settings, transport
 
     async def download(self, attachment: Attachment) -> AsyncIterator[bytes]:
         source, key = attachment.source, _key_of(attachment)
@@ -54,7 +50,7 @@ class Cdn:
         key, filekey = secrets.token_bytes(16), secrets.token_hex(16)
         sealed, length, md5 = await asyncio.to_thread(_encrypted, file, key)
         media_type = _TYPES.get(file.suffix.lower(), FILE)
-        slot = await self._api.call(
+        slot = await self._transport.call(
             "getuploadurl",
             {
                 "filekey": filekey,
@@ -88,7 +84,9 @@ class Cdn:
     async def _get(self, address: str) -> AsyncGenerator[bytes, None]:
         tls, cdn = await _tls_for(address), self._settings.cdn_url
         if self._settings.proxy and address.startswith(f"{cdn}/"):
-            async with self._api.session.get(address, ssl=tls, allow_redirects=False) as response:
+            async with self._transport.session.get(
+                address, ssl=tls, allow_redirects=False
+            ) as response:
                 async for chunk in downloads.body_of(response):
                     yield chunk
         else:  # The address came in a message, so it may be anything.
@@ -99,7 +97,7 @@ class Cdn:
         tls = await _tls_for(address)
         for _ in range(UPLOAD_ATTEMPTS):
             with contextlib.suppress(Unreachable), reaching():
-                async with self._api.session.post(
+                async with self._transport.session.post(
                     URL(address, encoded=True),
                     data=io.BytesIO(sealed),
                     headers={"Content-Type": "application/octet-stream"},
@@ -134,9 +132,9 @@ def _key_of(attachment: Attachment) -> bytes | None:
         key = key or base64.b64decode(source.get("aes_key") or "")
         key = bytes.fromhex(key.decode()) if len(key) == 32 else key
     except ValueError:
-        raise Refusal(UNREADABLE) from None
+        raise Refusal(notices.UNREADABLE) from None
     if len(key) != 16 and (key or attachment.kind != "image"):
-        raise Refusal(UNREADABLE)
+        raise Refusal(notices.UNREADABLE)
     return key or None
 
 
@@ -151,9 +149,9 @@ async def _decrypted(
     try:
         digest.update(plain := unpadder.update(decryptor.finalize()) + unpadder.finalize())
     except ValueError:
-        raise Refusal(UNREADABLE) from None
+        raise Refusal(notices.UNREADABLE) from None
     if md5 and md5.lower() != digest.hexdigest():
-        raise Refusal(UNREADABLE)
+        raise Refusal(notices.UNREADABLE)
     yield plain
 
 

@@ -1,4 +1,4 @@
-"""What the connector has to say for itself."""
+"""Why the connector, a push or a download is in trouble. A cause is in Weixin's own words."""
 
 from core.language import Phrase
 
@@ -19,6 +19,11 @@ NO_ID = Phrase(
 )
 UNREACHABLE = Phrase("{cause}", "连不上微信：{cause}")
 DECLINED = Phrase("{cause}", "被微信拒绝：{cause}")
+UNREADABLE = Phrase(
+    "it cannot be decrypted, which happens when Weixin is given the same file twice; "
+    "zip it and send it again",
+    "无法解密。同一文件在微信上发送两次时会这样，请压缩后重发",
+)
 
 LAST_SEND = Phrase(
     "(Reply with anything, or Weixin will hold back further messages.)",

@@ -5,13 +5,13 @@ import time
 from functools import cached_property
 from typing import TYPE_CHECKING
 
-from connectors.base import Host
+from connectors.base import Host, Json
 from connectors.pacing import Pacer
 from connectors.weixin import notices
-from connectors.weixin.api import HOUR, INVALID, REFUSED, Api, Declined, Json, Unreachable
+from connectors.weixin.ledger import Ledger, Window
 from connectors.weixin.settings import WeixinSettings
+from connectors.weixin.transport import HOUR, INVALID, REFUSED, Declined, Transport, Unreachable
 from connectors.weixin.updates import FROM_BOT
-from connectors.weixin.windows import Window, Windows
 from core.language import is_chinese, say
 from core.messaging.messages import Failed, Held, Outbound, Outcome, Retry, Sent, Unconfirmed
 
@@ -26,8 +26,15 @@ FINISHED = 2
 
 
 class Sender:
-    def __init__(self, settings: WeixinSettings, host: Host, api: Api, windows: Windows) -> None:
-        self._settings, self._host, self._api, self._windows = settings, host, api, windows
+    def __init__(
+        self, settings: WeixinSettings, host: Host, transport: Transport, ledger: Ledger
+    ) -> None:
+        self._settings, self._host, self._transport, self._ledger = (
+            settings,
+            host,
+            transport,
+            ledger,
+        )
         self._pacer = Pacer(GAP_SECONDS, 1)
         self._strikes: dict[str, int] = {}  # Undocumented refusals in a row.
 
@@ -35,12 +42,12 @@ class Sender:
     def cdn(self) -> "Cdn":
         from connectors.weixin.media import Cdn  # Only files need `cryptography`.
 
-        return Cdn(self._settings, self._api)
+        return Cdn(self._settings, self._transport)
 
     async def send(self, message: Outbound) -> Outcome:
         """Raises `LoggedOut`, which concerns more than this message."""
         user = message.chat.key
-        if not (window := self._windows.of(user)).token:
+        if not (window := self._ledger[user]).token:
             return Held(notices.NOT_HEARD)
         strikes = self._strikes.pop(user, 0) + 1
         try:
@@ -73,17 +80,18 @@ class Sender:
             "item_list": [file or _text_item(message.part.text, is_last=window.left == 1)],
         }
         try:
-            answer = await self._api.call("sendmessage", {"msg": body})
+            answer = await self._transport.call("sendmessage", {"msg": body})
         except Declined as error:
             if error.code != REFUSED:
                 raise
-            window.refusals += window.token == token
-            await self._host.commit(state=self._windows.stored(user))
+            if window.token == token:
+                window.refusals += 1
+            await self._host.commit(state=self._ledger.snapshot(user))
             # It may be only a throttle, which deserves one probe.
             return Held(notices.CLOSED, HOUR if window.refusals == 1 else None)
         if window.token == token:
             window.used, window.refusals = window.used + 1, 0
-            await self._host.commit(state=self._windows.stored(user))
+            await self._host.commit(state=self._ledger.snapshot(user))
         if message_id := answer.get("message_id"):
             return Sent(str(message_id))
         await self._warn_of_muting()

@@ -3,8 +3,8 @@
 import contextlib
 
 from connectors.setup import Problem, Setup, Unreachable
-from connectors.weixin.api import Api, Declined, LoggedOut, WeixinError
 from connectors.weixin.settings import WeixinSettings
+from connectors.weixin.transport import Declined, LoggedOut, Transport, WeixinError
 from core.language import Phrase, Text
 
 LOGGED_OUT = Phrase("Weixin is not logged in.", "微信尚未登录，或登录已失效。")
@@ -23,9 +23,9 @@ class WeixinSetup(Setup[WeixinSettings]):
     async def check(self, settings: WeixinSettings) -> Text:
         if not settings.bearer:
             raise Problem(LOGGED_OUT, LOG_IN)
-        async with contextlib.aclosing(Api(settings)) as api:
+        async with contextlib.aclosing(Transport(settings)) as transport:
             try:
-                await api.call("getconfig", {"ilink_user_id": settings.owner or ""}, 10)
+                await transport.call("getconfig", {"ilink_user_id": settings.owner or ""}, 10)
             except LoggedOut:
                 raise Problem(LOGGED_OUT, LOG_IN) from None
             except WeixinError as error:

@@ -6,7 +6,7 @@ import json
 import re
 from collections.abc import Awaitable, Callable
 
-from connectors.weixin.api import Json
+from connectors.base import Json
 from connectors.weixin.formatting import readable
 from core.bounds import identifier
 from core.messaging.messages import Address, Attachment, Inbound, MediaKind

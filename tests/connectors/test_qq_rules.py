@@ -4,7 +4,7 @@ import time
 
 import pytest
 
-from connectors.qq import QQ, events, formatting
+from connectors.qq import QQ, formatting, updates
 from connectors.qq.errors import Fault, refusal
 from connectors.qq.ledger import DAY, MOST_TICKETS, Budget, Ledger
 from connectors.qq.websocket import after_close
@@ -108,5 +108,5 @@ def test_defusing_spares_numbers():
 def test_a_link_without_a_scheme_is_https():
     file = {"content_type": "image/jpeg", "url": "//files.example/1"}
     data = {"id": "1", "author": {"user_openid": "A"}, "attachments": [file]}
-    (attachment,) = events.read({"t": "C2C_MESSAGE_CREATE", "d": data}).message.attachments
+    (attachment,) = updates.read({"t": "C2C_MESSAGE_CREATE", "d": data}).message.attachments
     assert (attachment.kind, attachment.source) == ("image", {"url": "https://files.example/1"})

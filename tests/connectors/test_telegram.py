@@ -9,7 +9,7 @@ import aiohttp
 import pytest
 
 from connectors.base import Condition
-from connectors.telegram import pacing
+from connectors.telegram import sending
 from core.messaging.messages import Address
 from tests.simulators.proxy import proxy_to
 from tests.simulators.server import until
@@ -218,7 +218,7 @@ async def test_the_pace_for_a_chat_a_group_and_the_whole_bot(chats, least_second
     async def sleep(seconds):
         waits.append(seconds)
 
-    pacer = pacing.Rates()
+    pacer = sending.Rates()
     with monkeypatch.context() as patch:
         patch.setattr("time.monotonic", lambda: 1000)
         patch.setattr("asyncio.sleep", sleep)

@@ -6,8 +6,9 @@ import hashlib
 import time
 from pathlib import Path
 
+from connectors.base import Json
 from connectors.qq.errors import Fault, QQError
-from connectors.qq.transport import Json, Transport
+from connectors.qq.transport import Transport
 from core.messaging.messages import Address
 
 IMAGE, VIDEO, ANY_FILE = 1, 2, 4

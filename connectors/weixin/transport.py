@@ -5,16 +5,14 @@ import contextlib
 import json
 import random
 from collections.abc import Iterator, Mapping
-from typing import Any
 
 import aiohttp
 from pydantic_core import to_json
 from yarl import URL
 
+from connectors.base import Json
 from connectors.weixin.settings import WeixinSettings
 from core.network import open_session
-
-Json = dict[str, Any]
 
 REFUSED, INVALID, LOGGED_OUT = -2, -3, -14
 HOUR = 3600  # The pause after -2 or -14. Trying again sooner is known to lengthen a block.
@@ -46,7 +44,7 @@ class Declined(WeixinError):
         self.code = code
 
 
-class Api:
+class Transport:
     def __init__(self, settings: WeixinSettings) -> None:
         self._settings = settings
         # The system's proxy is usually an overseas one, through which Weixin cannot be reached.

@@ -6,8 +6,8 @@ import re
 from pathlib import PurePath
 from typing import NamedTuple
 
+from connectors.base import Json
 from connectors.qq.ledger import Anchor
-from connectors.qq.transport import Json
 from core.bounds import identifier
 from core.messaging.messages import Address, Attachment, Inbound, MediaKind
 
@@ -41,7 +41,7 @@ def read(frame: Json) -> Event | None:
         return Event(chat, proactive=False)
     if kind in _OPENINGS:
         opened = Inbound(identifier(frame["id"]), chat, identifier(sender))
-        return Event(chat, opened, "event_id", kind.endswith("_RECEIVE") or None)
+        return Event(chat, opened, "event_id", True if kind.endswith("_RECEIVE") else None)
     us = [mention for mention in data.get("mentions") or () if mention.get("is_you")]
     if data["author"].get("bot") or (kind == "GROUP_MESSAGE_CREATE" and not us):
         return None
@@ -54,7 +54,7 @@ def _message(data: Json, chat: Address, sender: str, us: list[Json]) -> Inbound:
         text = text.replace(f"<@{name}>", "").replace(f"<@!{name}>", "")
     notes = (data.get("message_scene") or {}).get("ext") or ()
     scene = dict(note.split("=", 1) for note in notes if "=" in note)
-    quoted = (data.get("message_type") == _QUOTE and data.get("msg_elements")) or [{}]
+    quoted = data.get("msg_elements") if data.get("message_type") == _QUOTE else None
     return Inbound(
         id=identifier(data["id"]),
         chat=chat,
@@ -62,7 +62,7 @@ def _message(data: Json, chat: Address, sender: str, us: list[Json]) -> Inbound:
         text=text,
         sender_name=data["author"].get("username") or "",
         reply_to=scene.get("ref_msg_idx"),
-        quote=_text(quoted[0]).strip(),
+        quote=_text(quoted[0]).strip() if quoted else "",
         attachments=tuple(map(_attachment, data.get("attachments") or ())),
     )
 

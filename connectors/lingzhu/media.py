@@ -3,14 +3,12 @@
 import base64
 from collections.abc import AsyncGenerator, AsyncIterator
 
+from connectors.lingzhu import notices
 from core import downloads
 from core.errors import Refusal
-from core.language import Phrase
 from core.messaging.messages import Attachment
 
 LARGEST = 10 << 20
-
-UNREADABLE = Phrase("its data is not valid base64", "它的数据不是有效的 base64")
 
 
 def attachment(url: str) -> Attachment:
@@ -28,4 +26,4 @@ async def _inline(url: str) -> AsyncGenerator[bytes, None]:
     try:
         yield base64.b64decode("".join(url.partition(",")[2].split()), validate=True)
     except ValueError:
-        raise Refusal(UNREADABLE) from None
+        raise Refusal(notices.UNREADABLE) from None

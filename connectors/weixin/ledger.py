@@ -4,8 +4,8 @@ from collections.abc import Mapping
 from dataclasses import asdict, dataclass, field
 from typing import Any
 
+from connectors.base import Json
 from connectors.weixin import updates
-from connectors.weixin.api import Json
 from core.bounds import identifier, text
 
 BUDGET = 10
@@ -26,7 +26,7 @@ class Window:
         return max(0, BUDGET - self.used) if self.token else 0
 
 
-class Windows:
+class Ledger:
     """Changed before each commit, so that delivery never sees a reopened chat with no sends."""
 
     def __init__(self, state: Mapping[str, Any]) -> None:
@@ -36,11 +36,11 @@ class Windows:
             if key.startswith(PREFIX)
         }
 
-    def of(self, user: str) -> Window:
+    def __getitem__(self, user: str) -> Window:
         return self.by_user.get(user) or Window()
 
-    def stored(self, user: str) -> Json:
-        return {PREFIX + user: asdict(self.of(user))}
+    def snapshot(self, user: str) -> Json:
+        return {PREFIX + user: asdict(self[user])}
 
     def hear(self, message: Json, earlier: Mapping[str, str]) -> str:
         """Take up a message's token, and return its id: for a repeat, that of the original.
