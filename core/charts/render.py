@@ -1,4 +1,4 @@
-"""A script that reads a chart as JSON and writes a PNG. Only it imports matplotlib."""
+"""A script that reads a chart as JSON and writes a picture. Only it imports matplotlib."""
 
 import contextlib
 import json
@@ -48,7 +48,8 @@ def chinese_font() -> str | None:
 
 class Painter:
     def __init__(self, language: str, has_chinese: bool) -> None:
-        self._language, self._has_chinese = language if has_chinese else "en", has_chinese
+        self._has_chinese = has_chinese
+        self._language = language if has_chinese else "en"
 
     def figure(self, chart: dict[str, Any]) -> Figure:
         heights = [_height(panel) for panel in chart["panels"]]
@@ -58,8 +59,12 @@ class Painter:
         for row, panel in enumerate(chart["panels"]):
             axes = figure.add_subplot(grid[row])
             axes.set_title(self._text(panel["title"], 48))
-            painters = {"lines": self._lines, "series": self._bars, "nodes": self._tree}
-            next(painters[key] for key in painters if key in panel)(axes, panel)
+            if "lines" in panel:
+                self._lines(axes, panel)
+            elif "nodes" in panel:
+                self._tree(axes, panel)
+            else:
+                self._bars(axes, panel)
         return figure
 
     def _lines(self, axes: Axes, panel: Panel) -> None:

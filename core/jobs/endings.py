@@ -22,6 +22,7 @@ if TYPE_CHECKING:
 LINES_FOR_PEOPLE = 8
 LINES_FOR_THE_AGENT = 30
 MOST_IN_A_NOTE = 10
+MOST_FINDINGS = 3
 KILLED_BY_THE_SYSTEM = 128 + 9
 
 RESTARTED = Phrase("The gateway has restarted.", "网关已重启。")
@@ -92,10 +93,10 @@ def _record(tx: Tx, ending: Ending) -> Notice | None:
     described = reports.describe(job, tx.now)
     shown = "\n".join(ending.last_lines.split("\n")[-LINES_FOR_PEOPLE:])
     findings = ending.last_read.findings if ending.last_read else []
-    noticed = [
-        join([each.headline(job), None if each.lines.rpartition("\n")[2] in shown else each.lines])
-        for each in findings[:3]
-    ]
+    noticed = []
+    for finding in findings[:MOST_FINDINGS]:
+        is_shown = finding.lines.rpartition("\n")[2] in shown
+        noticed.append(join([finding.headline(job), None if is_shown else finding.lines]))
     if job.exit_code == KILLED_BY_THE_SYSTEM:
         noticed.append(SIGKILL)
     was_asked = job.state == State.KILLED and job.kill_asked

@@ -71,9 +71,9 @@ class Job(NamedTuple):
 
 _JOBS = records(jobs, Job)
 _OF_QUEST = jobs.c.quest_id == bindparam("quest")
-_STARTING, _RUNNING = jobs.c.state == State.STARTING, jobs.c.state == State.RUNNING
+_IS_LIVE = or_(jobs.c.state == State.STARTING, jobs.c.state == State.RUNNING)
 _GET = _JOBS.where(jobs.c.id == bindparam("id"))
-_ALL_LIVE = _JOBS.where(or_(_STARTING, _RUNNING))
+_ALL_LIVE = _JOBS.where(_IS_LIVE)
 _LIVE = _ALL_LIVE.where(_OF_QUEST)
 _RECENT = _JOBS.where(_OF_QUEST).order_by(jobs.c.id.desc()).limit(bindparam("most"))
 _RECENT_DETACHED = _RECENT.where(IS_DETACHED)
@@ -81,7 +81,7 @@ _OF_STEP = _RECENT.where(jobs.c.step_id == bindparam("step"))
 # "+ 0" keeps it from going through all of the person's quests.
 _OWN = _JOBS.join(quests).where(quests.c.person_id + 0 == bindparam("person"), IS_DETACHED)
 _OWN = _OWN.order_by(jobs.c.id.desc()).limit(bindparam("most"))
-_OWN_LIVE = _OWN.where(or_(_STARTING, _RUNNING))
+_OWN_LIVE = _OWN.where(_IS_LIVE)
 _LAST_DETACHED = (
     select(jobs.c.started_at)
     .where(_OF_QUEST, IS_DETACHED, jobs.c.origin == Origin.AGENT)

@@ -1,5 +1,6 @@
 """Reading the ends of a log, however large it is, as a terminal would have shown them."""
 
+import os
 import re
 
 from core.errors import Refusal
@@ -45,7 +46,7 @@ def _ends(boundary: Boundary, log: str, head: int, tail: int) -> tuple[bytes, in
     try:
         with boundary.open(boundary.folder / log) as file:
             start = file.read(head)
-            skipped = max(0, file.seek(0, 2) - len(start) - tail)
+            skipped = max(0, file.seek(0, os.SEEK_END) - len(start) - tail)
             file.seek(len(start) + skipped)
             return start, skipped, file.read(tail)
     except (Refusal, OSError):  # Not written yet, or removed by its owner.

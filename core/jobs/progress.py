@@ -27,8 +27,9 @@ class Progress(NamedTuple):
 
     def position(self) -> Phrase:
         def out_of(phrase: Phrase, done: float | None, total: int | None) -> Phrase | None:
-            count = f"{done:.12g}" if done is not None else ""
-            return phrase(count=f"{count}/{total}" if total else count) if count else None
+            if done is None:
+                return None
+            return phrase(count=f"{done:.12g}/{total}" if total else f"{done:.12g}")
 
         epoch = self.epoch and round(self.epoch, 2)
         return join([out_of(EPOCH, epoch, self.epochs), out_of(STEP, self.step, self.total)], " · ")

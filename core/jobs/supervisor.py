@@ -14,6 +14,7 @@ from typing import Any
 
 GRACE_SECONDS = 3
 PR_SET_CHILD_SUBREAPER = 36
+APPENDING = os.O_WRONLY | os.O_CREAT | os.O_APPEND | os.O_NOFOLLOW
 SIGNALS = {signal.SIGCHLD, signal.SIGTERM, signal.SIGALRM}
 
 
@@ -44,9 +45,7 @@ def supervise(order: dict[str, Any]) -> tuple[str, int | None]:
         ctypes.CDLL(None).prctl(PR_SET_CHILD_SUBREAPER, 1, 0, 0, 0)
     os.dup2(os.open(os.devnull, os.O_RDONLY), 0)
     for stream, path in enumerate(order["logs"], 1):
-        os.dup2(
-            os.open(path, os.O_WRONLY | os.O_CREAT | os.O_APPEND | os.O_NOFOLLOW, 0o666), stream
-        )
+        os.dup2(os.open(path, APPENDING, 0o666), stream)
     try:
         os.chdir(order["cwd"])
         child = os.posix_spawn(

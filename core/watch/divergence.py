@@ -6,6 +6,7 @@ from math import isfinite, isinf
 
 from core.watch import metrics
 from core.watch.lines import Sample
+from core.watch.metrics import Rank
 
 WARM_UP_STEPS = 20  # Mixed precision overflows on purpose until it has found its scale.
 ACCUMULATED_BATCHES = 64  # Lightning 1 shows "loss=nan" until its first update.
@@ -47,7 +48,8 @@ class Divergence:
             name, value = sign
             if len(self.healthy_since) < metrics.MOST_NAMES:
                 self.healthy_since[name if name in losses else ""] = 0
-            self.bad_losses += not metrics.is_held_out(name)
+            if not metrics.is_held_out(name):
+                self.bad_losses += 1
             return f"{name} {value}"
         for name, loss in losses.items():
             if isfinite(loss) and self.bad_gradients == bad_gradients:
@@ -85,7 +87,7 @@ class Divergence:
     def _is_excused(
         self, name: str, value: float, line: str, sample: Sample, well: list[str]
     ) -> bool:
-        if metrics.rank(name) and any(metrics.rank(other) == 0 for other in well):
+        if metrics.rank(name) != Rank.LOSS and Rank.LOSS in map(metrics.rank, well):
             return True  # One term had nothing to measure in this batch, and the sum is sound.
         if name in self.once_finite:
             return False

@@ -37,6 +37,10 @@ class Follower:
     def is_behind(self) -> bool:
         return self._block > 0
 
+    @property
+    def _unmet(self) -> list[Rule]:
+        return [rule for rule in self.rules if rule.text not in self.met]
+
     def has_news(self) -> bool:
         return self.is_behind or os.lseek(self.file.fileno(), 0, os.SEEK_END) != self.size
 
@@ -64,9 +68,11 @@ class Follower:
         is_far_behind = self.size - self.reading.offset > FAR_BEHIND
         if not is_far_behind or self._has_warned or self.size == self._glanced_at:
             return []
-        self._glanced_at, scout = self.size, copy.deepcopy(self.reading)
+        self._glanced_at = self.size
+        scout = copy.deepcopy(self.reading)
         end = os.pread(self.file.fileno(), SMALLEST_BLOCK, self.size - SMALLEST_BLOCK)
-        whole = end[_around(end, 0, 0)[1] : max(end.rfind(b"\n"), end.rfind(b"\r")) + 1]
+        _, first_break = _around(end, 0, 0)
+        whole = end[first_break : _end_of_whole_lines(end)]
         found = (f for line in _lines(whole) for f in scout.feed(line, time.time()))
         signs = [finding for finding in found if finding.trouble == Trouble.DIVERGED][:1]
         self._has_warned = bool(signs)
@@ -81,7 +87,7 @@ class Follower:
             self._block = SMALLEST_BLOCK
         data = os.pread(self.file.fileno(), length, reading.offset)
         is_last = length == left or len(data) < length
-        whole = max(data.rfind(b"\n"), data.rfind(b"\r")) + 1
+        whole = _end_of_whole_lines(data)
         # A bar is drawn after its carriage return, and nothing follows until it is drawn again.
         is_bar = data[whole - 1 : whole] == b"\r"
         if (is_last and (is_bar or to_the_end)) or (not is_last and not whole):
@@ -92,8 +98,7 @@ class Follower:
         found = []
         for piece in self._skim(data[:whole]) if skims else [data[:whole]]:
             for line in _lines(piece):
-                rules = [rule for rule in self.rules if rule.text not in self.met]
-                for finding in reading.feed(line, now, rules):
+                for finding in reading.feed(line, now, self._unmet):
                     found.append(finding)
                     if finding.trouble == Trouble.WATCHED:
                         self.met.add(str(finding.detail))
@@ -102,7 +107,7 @@ class Follower:
     def _skim(self, data: bytes) -> Iterator[bytes]:
         """The last lines of a block, and the first and last that have each telling word."""
         lower, spans = data.lower(), [_around(data, len(data) - 2, 0, before=300)]
-        unmet = [rule for rule in self.rules if rule.text not in self.met]
+        unmet = self._unmet
         spans += [_around(data, place, 0) for rule in unmet for place in rule.crossings(lower)]
         asked = (word for rule in unmet for word in rule.keywords)
         for word in {*KEYWORDS, *_RARE, *asked}:
@@ -124,6 +129,10 @@ class Follower:
 
 def _lines(data: bytes) -> list[str]:
     return [line[:WIDEST_LINE].rstrip() for line in logs.plain(data).splitlines() if line.strip()]
+
+
+def _end_of_whole_lines(data: bytes) -> int:
+    return max(data.rfind(b"\n"), data.rfind(b"\r")) + 1
 
 
 def _around(data: bytes, place: int, after: int, *, before: int = 0) -> tuple[int, int]:

@@ -104,13 +104,17 @@ def row(line: str, header: list[str]) -> tuple[Sample | None, list[str]]:
         if name not in _COUNTERS and _IS_NUMBER.fullmatch(cell):
             sample.metrics[f"{name}_loss" if name in ("box", "obj", "cls") else name] = float(cell)
     _read_bar(line, sample)
-    sample.bar, sample.is_aside = sample.bar and "", False  # The row itself is no label.
+    sample.is_aside = False
+    if sample.bar:
+        sample.bar = ""  # The row itself is no label.
     return sample, header
 
 
 def _read_bar(line: str, sample: Sample) -> bool:
-    match = _TQDM.search(line) or _KERAS.match(line) or _RICH.search(line)
-    if not (match := match or _ULTRALYTICS.search(line)):
+    match = (
+        _TQDM.search(line) or _KERAS.match(line) or _RICH.search(line) or _ULTRALYTICS.search(line)
+    )
+    if not match:
         return False
     sample.step, sample.total = _count(match[1]), _count(match[2]) or None
     sample.bar = line[: match.start()].partition("%")[0][:40]

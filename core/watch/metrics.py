@@ -3,6 +3,7 @@
 import math
 import re
 from dataclasses import dataclass, field
+from enum import IntEnum, auto
 from functools import lru_cache
 
 MOST_POINTS = 300
@@ -21,6 +22,17 @@ _NOT_MEASURED = re.compile(
     r"|weights?|coef.*|tol.*|stop|patience|count|num|nan|inf|every|interval|per|runtime|time|class\d+"
     r"|最.*|初始.*"
 )
+
+
+class Rank(IntEnum):
+    """What a name stands for, from the most telling to the least."""
+
+    LOSS = auto()
+    SCORE = auto()
+    PART_OF_LOSS = auto()
+    UNKNOWN = auto()
+    HOUSEKEEPING = auto()  # The learning rate, or memory.
+    NO_METRIC = auto()
 
 
 @dataclass(slots=True)
@@ -68,30 +80,29 @@ def record(curves: dict[str, Curve], name: str, x: float, y: float, *, redrawn: 
 
 def notable(curves: dict[str, Curve]) -> list[str]:
     """The names worth showing, best first. An unknown one earns its place by changing."""
-    names = [name for name in curves if rank(name) < 3]
+    names = [name for name in curves if rank(name) < Rank.UNKNOWN]
     least = 4 if names else 2  # "Total params" and "Trainable params" make no curve.
     others = (name for name, c in curves.items() if c.count >= least and c.varies)
-    names += [name for name in others if rank(name) in (3, 4)]
+    names += [name for name in others if rank(name) in (Rank.UNKNOWN, Rank.HOUSEKEEPING)]
     return sorted(names, key=lambda name: (rank(name), len(name)))
 
 
 @lru_cache(maxsize=1024)
-def rank(name: str) -> int:
-    """0 is a main loss, 1 a score, 2 a part of a loss, 3 and 4 anything else, and 5 no metric."""
+def rank(name: str) -> Rank:
     words = _WORDS.findall(name)
     if any(map(_NOT_MEASURED.fullmatch, words)):
-        return 5
+        return Rank.NO_METRIC
     if any(map(_LOSS.fullmatch, words)):
-        return 0 if _LOSS.fullmatch(family(name)) else 2
+        return Rank.LOSS if _LOSS.fullmatch(family(name)) else Rank.PART_OF_LOSS
     if name.startswith("l_"):  # As BasicSR names the parts of its loss.
-        return 2
+        return Rank.PART_OF_LOSS
     if any(map(_SCORE.fullmatch, words)):
-        return 1
-    return 4 if name in ("lr", "learning_rate", "memory", "mem") else 3
+        return Rank.SCORE
+    return Rank.HOUSEKEEPING if name in ("lr", "learning_rate", "memory", "mem") else Rank.UNKNOWN
 
 
 def is_loss(name: str) -> bool:
-    return rank(name) in (0, 2)
+    return rank(name) in (Rank.LOSS, Rank.PART_OF_LOSS)
 
 
 @lru_cache(maxsize=1024)

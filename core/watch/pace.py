@@ -23,31 +23,32 @@ class Pace:
     anchor: tuple[float, float] | None = None  # A time, and the share that was done then.
 
     def add(self, sample: Sample, now: float) -> None:
-        aside = sample.is_aside
         if sample.epoch is not None:
-            self.moved_at = now if sample.epoch != self.epoch else self.moved_at
+            if sample.epoch != self.epoch:
+                self.moved_at = now
             self.epoch, self.epochs = sample.epoch, sample.epochs or self.epochs
             self.first_epoch = min(self.first_epoch, int(sample.epoch))
-        if sample.step is None or not self._gives_way(sample, aside, now):
+        if sample.step is None or not self._gives_way(sample, now):
             return
-        if sample.total != self.total or aside != self.is_aside:
+        if sample.total != self.total or sample.is_aside != self.is_aside:
             self.earlier, self.anchor = 0, None
         elif self.step is not None and (sample.step < self.step or self._is_summary(sample)):
             self.earlier += self.total or self.step
         if sample.step != self.step or sample.eta != self.eta:
             self.moved_at = now
         self.step, self.total, self.eta = sample.step, sample.total, sample.eta
-        self.is_bar, self.is_aside, self.step_epoch = sample.bar is not None, aside, self.epoch
+        self.is_bar, self.is_aside = sample.bar is not None, sample.is_aside
+        self.step_epoch = self.epoch
 
     def _is_summary(self, sample: Sample) -> bool:
         """Some trainers print only the last step of each epoch."""
         return sample.bar is None and sample.step == self.step and self.epoch != self.step_epoch
 
-    def _gives_way(self, sample: Sample, aside: bool, now: float) -> bool:
+    def _gives_way(self, sample: Sample, now: float) -> bool:
         """Validation's bars and stray counters do not displace the count of the main work."""
         if self.total is None or self.is_aside or now - self.moved_at > ABANDONED_AFTER:
             return True
-        if aside:
+        if sample.is_aside:
             return False
         # A bar at its end gives way; so does a count that stopped short, to one with metrics.
         return (

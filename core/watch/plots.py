@@ -39,7 +39,7 @@ def chart(
     seconds: float = CATCH_UP_SECONDS,
 ) -> Chart:
     """Blocks, to read whatever the log has gained since its checkpoint."""
-    reading = Reading.decode(checkpoint) if checkpoint else Reading()
+    reading = Reading.decode(checkpoint)
     if job.is_live and (log := boundary.folder / job.log).exists():
         with boundary.open(log) as file:
             Follower(file, reading).read(seconds, to_the_end=True)

@@ -19,6 +19,7 @@ INCIDENT_GAP = 1800  # The same trouble is a new incident after this long withou
 CRASH_GAP = 60  # One crash prints many errors: chained, and from every worker.
 TRACEBACK_SECONDS = 1  # How long its last line is waited for.
 MOST_INCIDENTS = 50
+MOST_SHOWN = 8  # Metrics, in a job's progress.
 
 # A line that shows trouble has one of these, which lets a flood be searched and not parsed.
 KEYWORDS = ("nan", "inf", "finite", "traceback", "memory", "alloc", "oom", "space left", "quota")
@@ -78,7 +79,8 @@ class Reading:
         if not (sign := state.check(line, sample)):
             return None
         if self.is_new(Trouble.DIVERGED, now) and not was_ongoing:
-            state.bad_losses = state.bad_losses and STUCK_AFTER  # This streak has had its alert.
+            if state.bad_losses:
+                state.bad_losses = STUCK_AFTER  # This streak has had its alert.
             return sign
         is_stuck = was_bad_for < STUCK_AFTER <= state.bad_losses
         return sign if is_stuck and self.is_new("stuck", now) else None
@@ -119,6 +121,7 @@ class Reading:
         return [Finding(trouble, detail, shown)]
 
     def is_new(self, name: str, now: float) -> bool:
+        """Note that a trouble was seen, and say whether that begins an incident."""
         last = self.incidents.pop(name, None)
         self.incidents[name] = now
         if len(self.incidents) > MOST_INCIDENTS:
@@ -129,7 +132,8 @@ class Reading:
         return "\n".join(map(clip, list(self.recent)[-count:]))
 
     def latest(self) -> dict[str, str]:
-        return {n: metrics.figure(self.curves[n].ys[-1]) for n in metrics.notable(self.curves)[:8]}
+        names = metrics.notable(self.curves)[:MOST_SHOWN]
+        return {name: metrics.figure(self.curves[name].ys[-1]) for name in names}
 
     def encode(self) -> str:
         def plain(value: Any) -> object:
@@ -140,12 +144,13 @@ class Reading:
         return json.dumps(self, default=plain)
 
     @classmethod
-    def decode(cls, text: str) -> "Reading":
-        state = json.loads(text)
+    def decode(cls, checkpoint: str | None) -> "Reading":
+        """Without a checkpoint, nothing has been read yet."""
+        if not checkpoint:
+            return cls()
+        state = json.loads(checkpoint)
         del state["recent"]
-        state["pace"], state["divergence"] = (
-            Pace(**state["pace"]),
-            Divergence(**state["divergence"]),
-        )
+        state["pace"] = Pace(**state["pace"])
+        state["divergence"] = Divergence(**state["divergence"])
         state["curves"] = {name: Curve(**curve) for name, curve in state["curves"].items()}
         return cls(**state)

@@ -62,9 +62,8 @@ class Rule(NamedTuple):
             return []
         name, meets = re.escape(self.metric).replace("_", "[_ ]"), _COMPARISONS[self.comparison]
         pairs = re.finditer(rf"{name}(?<![\w/]{name})[\"' :=]+({_LEVEL})".encode(), block)
-        return list(
-            islice((pair.start() for pair in pairs if meets(float(pair[1]), self.level)), 3)
-        )
+        places = (pair.start() for pair in pairs if meets(float(pair[1]), self.level))
+        return list(islice(places, 3))
 
     def matches(self, line: str, values: dict[str, float]) -> bool:
         if self.metric in values:

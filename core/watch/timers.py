@@ -72,7 +72,7 @@ def moment(text: str, now: float) -> float:
             due = now + sum(float(n) * _UNITS[unit] for n, unit in re.findall(_SPAN, text.lower()))
         elif re.fullmatch(r"\d\d?:\d\d", text):
             today = datetime.combine(local, time.fromisoformat(text.zfill(5)))
-            due = (today + timedelta(days=today <= local)).timestamp()
+            due = (today if today > local else today + timedelta(days=1)).timestamp()
         else:
             due = datetime.fromisoformat(text).timestamp()
     except (ValueError, OverflowError):

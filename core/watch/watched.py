@@ -42,9 +42,8 @@ class Update(NamedTuple):
         if self.checkpoint:
             readings.save(tx, job.id, self.checkpoint)
         if met := {each.detail for each in self.findings if each.trouble == Trouble.WATCHED}:
-            rules.replace(
-                tx, job.id, {k: v for k, v in (job.watches or {}).items() if k not in met}
-            )
+            unmet = {rule: asked for rule, asked in (job.watches or {}).items() if rule not in met}
+            rules.replace(tx, job.id, unmet)
         return job._replace(progress=progress)
 
 
@@ -99,7 +98,7 @@ class Watched:
         if found:
             may_die = all(each.trouble in (Trouble.MEMORY, Trouble.TRACEBACK) for each in found)
             if not self._held or not may_die:
-                self._due = now + GRACE_SECONDS * may_die
+                self._due = now + GRACE_SECONDS if may_die else now
             self._held += found
         if self._held and now >= self._due:
             return self._update(follower, now, save=True)
@@ -126,8 +125,9 @@ class Watched:
             file = self._boundary.open(log)
         except (Refusal, OSError):  # Its supervisor has yet to make it.
             return None
-        reading = Reading.decode(self._checkpoint) if self._checkpoint else Reading()
-        self._follower, self._checkpoint = Follower(file, reading), None
+        reading = Reading.decode(self._checkpoint)
+        self._follower = Follower(file, reading)
+        self._checkpoint = None
         self._saved = reading.offset, dict(reading.incidents)
         for folder in (log.parent, self._boundary.cwd / (self.job.workdir or ".")):
             with contextlib.suppress(OSError):
@@ -137,7 +137,8 @@ class Watched:
     def _take_rules(self, follower: Follower) -> bool:
         if (watches := self.job.watches) is self._watches:
             return False
-        self._watches, follower.rules = watches, [rules.parse(text) for text in watches or ()]
+        self._watches = watches
+        follower.rules = [rules.parse(text) for text in watches or ()]
         follower.met.intersection_update(watches or ())
         return True
 

@@ -113,10 +113,11 @@ async def _give_way() -> None:
 def _store(tx: Tx, updates: list[Update]) -> None:
     told = set()
     for update in updates:
-        job = update.store(tx)
+        if (job := update.store(tx)) is None:
+            continue
         for finding in update.findings:
             # A quest's jobs share their disk, and one alert about it is enough.
-            about = (job and job.quest_id, finding.trouble)
-            if job and (finding.lines or about not in told):
+            about = (job.quest_id, finding.trouble)
+            if finding.lines or about not in told:
                 alerts.announce(tx, job, finding)
                 told.add(about)

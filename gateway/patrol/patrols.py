@@ -71,7 +71,9 @@ class Patrols:
             return None
         interval = self._settings.interval_seconds
         next_look = tx.now + interval
-        patrol = patrols.get(tx, quest_id) or Patrol(quest_id, next_look, next_look, interval)
+        patrol = patrols.get(tx, quest_id) or Patrol(
+            quest_id, due_at=next_look, review_at=next_look, review_gap=interval
+        )
         if patrol.due_at > tx.now:
             patrols.schedule(tx, patrol)
             return None
@@ -94,10 +96,11 @@ class Patrols:
         )
         if tails is None and (review or unreported):
             return quest, running
+        tails = tails or {}
         for job in unreported:
-            _report_silence(tx, job, (tails or {}).get(job.id, ""))
+            _report_silence(tx, job, tails.get(job.id, ""))
         if review:
-            control.post(tx, quest, Cause.REVIEW, digest(its_own, before, tails or {}, tx.now))
+            control.post(tx, quest, Cause.REVIEW, digest(its_own, before, tails, tx.now))
             gap = patrol.review_gap * self._settings.backoff
             reviewed = {str(job.id): Progress.of(job)._asdict() for job in its_own}
             patrol = patrol._replace(review_at=tx.now + gap, review_gap=gap, reviewed=reviewed)
