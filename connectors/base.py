@@ -90,9 +90,6 @@ class Host(Protocol):
     async def catch_up(self, chat: Address) -> Glance | None:
         """Wait until all that is due in a direct chat has been through `send`. None: a stranger."""
 
-    async def admit_owner(self, account: str) -> None:
-        """This account has proved to be the owner's, by logging the connector in."""
-
     async def move_chat(self, chat: Address, key: str) -> None:
         """The platform has given a conversation a new id."""
 

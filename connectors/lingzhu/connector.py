@@ -16,7 +16,7 @@ from aiohttp import web
 from pydantic import ValidationError
 
 from connectors.base import Connector, Host
-from connectors.lingzhu import media, notices, playlist, speech
+from connectors.lingzhu import formatting, media, notices, playlist, speech
 from connectors.lingzhu.exchange import Exchange, Wearer
 from connectors.lingzhu.notifier import Notifier
 from connectors.lingzhu.playlist import Item
@@ -112,7 +112,7 @@ class Lingzhu(Connector[LingzhuSettings]):
 
     def format(self, label: str, text: str, markdown: bool) -> Part:
         # Plain text may quote a document, whose marks would be read aloud too.
-        said = speech.with_spoken_commands(speech.speakable(text) or text.strip())
+        said = formatting.with_spoken_commands(formatting.speakable(text) or text.strip())
         return super().format(label, said, markdown=False)
 
     def split(self, part: Part, limit: int) -> list[Part]:

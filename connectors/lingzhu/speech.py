@@ -4,8 +4,6 @@ import re
 from enum import Enum, auto
 from typing import NamedTuple
 
-from core.language import is_chinese
-from core.messaging.markdown import plain
 from core.numerals import parse_number
 
 
@@ -56,7 +54,7 @@ _WITH_TEXT = {
     "回答": "answer",
 }
 # In English a command is said by its name, unless stray talk would have that name in it.
-_ENGLISH = {
+IN_ENGLISH = {
     "new": "new quest",
     "auto": "auto quest",
     "research": "research quest",
@@ -64,8 +62,8 @@ _ENGLISH = {
     "done": "close quest",
     "kill": "kill job",
 }
-_CHINESE = {name: word for word, name in (_ALONE | _WITH_NUMBER | _WITH_TEXT).items()}
-_NAMES = {_ENGLISH.get(name, name).replace(" ", ""): name for name in _CHINESE}
+IN_CHINESE = {name: word for word, name in (_ALONE | _WITH_NUMBER | _WITH_TEXT).items()}
+_NAMES = {IN_ENGLISH.get(name, name).replace(" ", ""): name for name in IN_CHINESE}
 _NUMBERS = ("one", "two", "three", "four", "five", "six", "seven", "eight", "nine", "ten")
 _OWN = {
     "跳过": Intent.SKIP,
@@ -92,15 +90,11 @@ _OPENS_CODE = re.compile(rf"({'|'.join(_WITH_CODE)})([a-z]{{8}})")
 _NUMBERED = re.compile(r"(?:任务)?第?(.*?)[号个项的]?(?:任务)?")
 _NUMBER = rf"\d+|{'|'.join(_NUMBERS)}"
 _OPTION = re.compile(rf"(?:option|选)?第?({_NUMBER}|[一二三四五六七八九])[个项]?")
-_IN_ENGLISH = re.compile(rf"({'|'.join(_NAMES)})({_NUMBER}|latest)?(confirm|yes)?")
+_ENGLISH_COMMAND = re.compile(rf"({'|'.join(_NAMES)})({_NUMBER}|latest)?(confirm|yes)?")
 _OPENS_ENGLISH_TEXT = re.compile(
-    rf"{_PAUSE}({'|'.join(_ENGLISH.get(name, name) for name in _WITH_TEXT.values())})\b(.*)",
+    rf"{_PAUSE}({'|'.join(IN_ENGLISH.get(name, name) for name in _WITH_TEXT.values())})\b(.*)",
     re.IGNORECASE | re.DOTALL,
 )
-_TYPED = re.compile(
-    rf"(?<![^\s，。：；（(])/({'|'.join(_CHINESE)})( \d+(?: yes| 确认)?)?(?![\w/-]|\.\w)"
-)
-_SPACE_BY_A_QUOTE = re.compile(r"(?<=[\u4e00-\u9fff]) (?=“)|(?<=”) (?=[\u4e00-\u9fff])")
 
 
 def understand(words: str, *, with_photo: bool = False) -> Meaning:
@@ -119,22 +113,6 @@ def understand(words: str, *, with_photo: bool = False) -> Meaning:
     return Meaning(_OWN.get(bare, Intent.POLL))
 
 
-def speakable(text: str) -> str:
-    """Without the Markdown marks that would be read aloud."""
-    return re.sub(r"\n{2,}", "\n", plain(text, spoken=True)).strip()
-
-
-def with_spoken_commands(text: str) -> str:
-    """Where the gateway says to type a command, give the words that the glasses take for it."""
-    chinese = is_chinese(text)
-
-    def spoken(typed: re.Match[str]) -> str:
-        name, rest = typed[1], typed[2] or ""
-        return f"“{_CHINESE[name] if chinese else _ENGLISH.get(name, name)}{rest}”"
-
-    return _SPACE_BY_A_QUOTE.sub("", _TYPED.sub(spoken, text))
-
-
 def _command(words: str, bare: str) -> str | None:
     if match := _OPENS_LOOK.fullmatch(bare):
         name, which = _ALONE[match[1]], _which(match[2])
@@ -148,7 +126,7 @@ def _command(words: str, bare: str) -> str | None:
         return f"/{_WITH_NUMBER[match[1]]} {_which(match[2])} {'confirm' if match[3] else ''}"
     if match := _OPENS_CODE.fullmatch(bare):
         return f"/{_WITH_CODE[match[1]]} {match[2].upper()}"
-    if match := _IN_ENGLISH.fullmatch(bare):
+    if match := _ENGLISH_COMMAND.fullmatch(bare):
         name, which = _NAMES[match[1]], _which(match[2] or "")
         if name in _WITH_NUMBER.values() or not (match[3] or (which and name not in _OF_A_QUEST)):
             return " ".join(filter(None, (f"/{name}", which, match[3])))

@@ -13,7 +13,7 @@ from core.jobs.jobs import Job
 from core.jobs.progress import Progress
 from core.language import Phrase, size
 from core.store import Tx
-from core.watch import readings, rules
+from core.watch import checkpoints, rules
 from core.watch.alerts import Finding, Trouble
 from core.watch.follower import Follower
 from core.watch.reading import Reading
@@ -40,7 +40,7 @@ class Update(NamedTuple):
         progress = self.progress._asdict()
         jobs.change(tx, job.id, progress=progress)
         if self.checkpoint:
-            readings.save(tx, job.id, self.checkpoint)
+            checkpoints.save(tx, job.id, self.checkpoint)
         if met := {each.detail for each in self.findings if each.trouble == Trouble.WATCHED}:
             unmet = {rule: asked for rule, asked in (job.watches or {}).items() if rule not in met}
             rules.replace(tx, job.id, unmet)

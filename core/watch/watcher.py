@@ -11,7 +11,7 @@ from core.home import Home
 from core.jobs.jobs import Job
 from core.quests.quests import Quest
 from core.store import Store, Tx
-from core.watch import alerts, readings
+from core.watch import alerts, checkpoints
 from core.watch.settings import PatrolSettings
 from core.watch.watched import SLICE_SECONDS, Disks, Update, Watched
 
@@ -64,7 +64,7 @@ class Watcher:
         if watched := self._watched.get(job.id):
             watched.job = job
             return watched
-        checkpoint = await self._store.run(readings.load, job.id)
+        checkpoint = await self._store.run(checkpoints.load, job.id)
         return Watched(job, quest.boundary(self._home), checkpoint)
 
     async def _sweep_while_needed(self) -> None:

@@ -14,7 +14,7 @@ from core.numerals import parse_number
 from core.people import chats
 from core.quests import quests
 from core.quests.quests import Quest
-from core.watch import readings, rules
+from core.watch import checkpoints, rules
 from gateway.commands.arguments import OFF, take_word, take_yes
 from gateway.commands.call import About, Call, Command, Reply, Slow, notice
 
@@ -89,7 +89,7 @@ def log(call: Call) -> Slow:
 def plot(call: Call) -> Slow:
     job, quest, rest = _named_job(call, to_view=True)
     services, language = call.services, call.person.language or "en"
-    checkpoint, caption = readings.load(call.tx, job.id), reports.with_progress(job, call.tx.now)
+    checkpoint, caption = checkpoints.load(call.tx, job.id), reports.with_progress(job, call.tx.now)
 
     async def make() -> Reply:
         from core import charts

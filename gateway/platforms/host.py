@@ -9,7 +9,6 @@ from core.messaging import connector_state, deliveries, mailbox, outbox
 from core.messaging.messages import Address, Inbound, Kind
 from core.messaging.outbox import Push
 from core.people import OWNER, accounts, chats
-from core.people.accounts import Source
 from core.quests import quests
 from core.signals import Topic
 from core.store import Tx
@@ -65,13 +64,6 @@ class Host:
                 if awaited in pending:
                     await moved.wait()
         return glance
-
-    async def admit_owner(self, account: str) -> None:
-        def admit(tx: Tx) -> None:
-            accounts.admit(tx, self._name, account, OWNER, Source.CODE)
-            chats.ensure(tx, self._name, Address(account))
-
-        await self._store.run(admit)
 
     async def move_chat(self, chat: Address, key: str) -> None:
         await self._store.run(chats.move, self._name, chat, key)

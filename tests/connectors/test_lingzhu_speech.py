@@ -5,8 +5,9 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from connectors.lingzhu import playlist
+from connectors.lingzhu.formatting import speakable, with_spoken_commands
 from connectors.lingzhu.playlist import Item
-from connectors.lingzhu.speech import Intent, speakable, understand, with_spoken_commands
+from connectors.lingzhu.speech import Intent, understand
 from core.messaging.splitting import units
 
 

@@ -7,6 +7,7 @@ import pytest
 from hypothesis import example, given
 from hypothesis import strategies as st
 
+from connectors.lingzhu import formatting as lingzhu
 from connectors.lingzhu import speech
 from connectors.qq import formatting as qq
 from connectors.telegram import formatting as telegram
@@ -88,7 +89,7 @@ def test_any_markdown_fits_every_platform(text, limit):
     for part in telegram.split(telegram.formatted("#1 Label", text, markdown=True), limit):
         assert units(part.text) <= limit
         assert all(span["offset"] + span["length"] <= units(part.text) for span in part.spans)
-    for form in (text, weixin.readable(text), markdown.plain(text), speech.speakable(text)):
+    for form in (text, weixin.readable(text), markdown.plain(text), lingzhu.speakable(text)):
         assert all(units(piece) <= limit for piece in split_text(form, limit, markdown=True))
 
 

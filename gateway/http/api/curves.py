@@ -8,7 +8,7 @@ from core.charts import Chart, Lines
 from core.errors import Refusal
 from core.files import Boundary
 from core.jobs.jobs import Job
-from core.watch import plots, readings
+from core.watch import checkpoints, plots
 from core.watch.reading import Reading
 from core.watch.watched import CHECKPOINT_BYTES
 from gateway.http.api.jobs import own_job
@@ -38,7 +38,7 @@ class Curves(View):
 async def read(caller: Caller, job: int) -> Curves:
     """Read the most telling metrics in a job's log, thinned to a bounded number of points."""
     record, quest = await caller.store.run(own_job, caller, job)
-    checkpoint = await caller.store.run(readings.load, job)
+    checkpoint = await caller.store.run(checkpoints.load, job)
     boundary = caller.services.folder_of(quest)
     try:
         chart = await asyncio.to_thread(_chart, record, boundary, checkpoint)
@@ -49,7 +49,7 @@ async def read(caller: Caller, job: int) -> Curves:
 
 def _chart(job: Job, boundary: Boundary, checkpoint: str | None) -> Chart:
     """A page asks often, so a backlog is left to the watcher, whose next checkpoint has it."""
-    known = Reading.decode(checkpoint).offset if checkpoint else 0
+    known = Reading.decode(checkpoint).offset
     unread = (boundary.folder / job.log).stat().st_size - known if job.is_live else 0
     seconds = CATCH_UP_SECONDS if unread < 2 * CHECKPOINT_BYTES else 0
     return plots.chart(job, boundary, checkpoint, (), "en", seconds)
