@@ -3,9 +3,10 @@
 import socket
 
 from aiohttp import web
+from aiohttp.typedefs import Handler
 from yarl import URL
 
-from core.errors import Refusal
+from core.errors import Lost, Refusal
 
 LARGEST_PUBLIC_REQUEST = 16 << 20  # A photo may come inline.
 
@@ -31,8 +32,17 @@ def public_app() -> web.Application:
 
 
 async def serve(app: web.Application, bound: socket.socket) -> web.AppRunner:
+    app.middlewares.insert(0, _unless_lost)
     # No access log: addresses carry sign-in links.
     runner = web.AppRunner(app, access_log=None, shutdown_timeout=0.2, handler_cancellation=True)
     await runner.setup()
     await web.SockSite(runner, bound).start()
     return runner
+
+
+@web.middleware
+async def _unless_lost(request: web.Request, handler: Handler) -> web.StreamResponse:
+    try:
+        return await handler(request)
+    except Lost:
+        raise web.HTTPServiceUnavailable(text="The database is away. Try again shortly.") from None

@@ -5,6 +5,7 @@ import sys
 
 import pytest
 
+from core.errors import Lost
 from tests.simulators.model import batch, call
 from tests.simulators.server import until
 
@@ -83,6 +84,15 @@ async def test_bad_configuration_names_the_key_and_the_remedy(world, config, tol
     status, said = await world.cli("serve", QUESTGATE_SERVER__PORT="0")
     assert status == 1 and told in said
     assert "Traceback" not in said and "sk-secret-1" not in said
+
+
+async def test_a_request_that_meets_a_lost_database_is_asked_to_come_again(world, ann, caplog):
+    world.services.store.give_up(OSError("disk full"))
+    status, said = await world.http("POST", "/api/notify", json={"text": "Hello"})
+    assert (status, said) == (503, "The database is away. Try again shortly.")
+    assert "Traceback" not in caplog.text
+    with pytest.raises(Lost):
+        await world.stop()
 
 
 async def test_variables_win_over_the_file(world, owner):

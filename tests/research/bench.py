@@ -45,7 +45,9 @@ class Bench:
     @classmethod
     async def open(cls, world, person=1, workdir=None, **terms):
         def create(tx):
-            quest = quests.create(tx, person, "Beat the mean", "copilot", "here", workdir)
+            quest = quests.create(
+                tx, person, "Beat the mean", "copilot", tx.host or "here", workdir
+            )
             contract.amend(tx, quest, terms)
             for chat in chats.direct(tx, person):
                 chats.choose(tx, chat.id, quest.id, person)

@@ -6,7 +6,7 @@ from tests.simulators.model import Reply, batch, call
 
 
 @pytest.fixture
-def folder(world):
+def folder(world, ann):
     world.home.quest(1).mkdir(parents=True)
     return world.home.quest(1)
 
