@@ -6,6 +6,8 @@ from urllib.parse import quote
 
 from yarl import URL
 
+from core.text import storable
+
 MASK = "[secret]"
 _SHORTEST = 8  # Masking a placeholder key such as "none" would mangle ordinary words.
 _OUR_TOKENS = re.compile(r"qg_[a-z]+_\d+_[0-9a-f]{40}")
@@ -37,3 +39,13 @@ def redact(text: str) -> str:
     for secret in _known:
         text = text.replace(secret, MASK)
     return _OUR_TOKENS.sub(MASK, text) if "qg_" in text else text
+
+
+def scrub(text: str) -> str:
+    """Outside text, made fit to store and to show."""
+    return redact(storable(text))
+
+
+def cause_of(error: BaseException) -> str:
+    """What to tell a person. A timeout has no words of its own, and an address may hold a key."""
+    return redact(str(error)) or type(error).__name__

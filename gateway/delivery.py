@@ -28,10 +28,9 @@ from core.messaging.outbox import Push
 from core.people import chats
 from core.people.chats import Chat
 from core.people.quiet import quiet_until
-from core.secrets import redact
+from core.secrets import redact, scrub
 from core.signals import Lanes, Topic
 from core.store import Tx
-from core.text import storable
 from gateway.services import Services
 
 log = logging.getLogger(__name__)
@@ -241,7 +240,7 @@ def _name(spooled: str) -> str:
 
 
 def _said(tx: Tx, chat: Chat, row: Delivery, text: Text) -> str:
-    return redact(storable(say(text, _language(tx, chat, row))))
+    return scrub(say(text, _language(tx, chat, row)))
 
 
 def _language(tx: Tx, chat: Chat, row: Delivery) -> Language:

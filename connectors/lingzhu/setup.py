@@ -8,6 +8,7 @@ from connectors.lingzhu.settings import LingzhuSettings
 from connectors.setup import Problem, Question, Setup
 from core.language import Phrase, Text
 from core.network import open_session
+from core.secrets import cause_of
 
 ADDRESS = Phrase(
     "Public address, such as https://lab.example (Enter if you have none yet)",
@@ -55,7 +56,7 @@ class LingzhuSetup(Setup[LingzhuSettings]):
                     return
                 reason = f"HTTP {response.status}"
         except (aiohttp.ClientError, OSError) as error:
-            reason = str(error) or type(error).__name__
+            reason = cause_of(error)
         fix = FORWARD(host=settings.host, port=settings.port)
         raise Problem(ASTRAY(url=url, reason=reason), fix)
 

@@ -16,6 +16,7 @@ from connectors.qq.settings import QQSettings
 from core import secrets
 from core.messaging.messages import Address
 from core.network import open_session
+from core.secrets import cause_of
 
 log = logging.getLogger(__name__)
 
@@ -121,7 +122,7 @@ class Transport:
             ) as response:
                 raw = await response.read()
         except (aiohttp.ClientError, OSError) as error:
-            raise QQError(Fault.PASSING, str(error) or type(error).__name__) from None
+            raise QQError(Fault.PASSING, cause_of(error)) from None
         try:
             answer = dict(from_json(raw or b"{}"))
         except (ValueError, TypeError):

@@ -17,6 +17,7 @@ from connectors.qq.inbox import Inbox
 from connectors.qq.transport import Transport
 from core.bounds import identifier
 from core.language import Phrase
+from core.secrets import cause_of
 
 DISPATCH, HEARTBEAT, IDENTIFY, RESUME, RECONNECT, INVALID_SESSION, ACK = 0, 1, 2, 6, 7, 9, 11
 DROPPED, BAD_TOKEN, BAD_SESSION, TOO_FAST = 1006, 4004, 4006, 4008
@@ -72,7 +73,7 @@ class Socket:
                     self._health.unwell(error.text)
             except (aiohttp.ClientError, OSError) as error:
                 self._url = ""
-                self._health.unwell(notices.UNREACHABLE(cause=str(error) or type(error).__name__))
+                self._health.unwell(notices.UNREACHABLE(cause=cause_of(error)))
             else:
                 if step.pause is None:
                     return

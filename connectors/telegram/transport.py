@@ -16,7 +16,7 @@ from connectors.base import Json
 from connectors.telegram.settings import TelegramSettings
 from core.downloads import body_of
 from core.network import open_session
-from core.secrets import redact
+from core.secrets import cause_of
 
 _TIMEOUT = aiohttp.ClientTimeout(total=60, sock_connect=15)  # Also the deadline of each poll.
 _UPLOAD_TIMEOUT = aiohttp.ClientTimeout(total=900, sock_connect=15)
@@ -91,4 +91,4 @@ class Transport(BaseRequest):
 
 
 def _without_token(error: Exception) -> NetworkError:
-    return NetworkError(redact(str(error)) or type(error).__name__)
+    return NetworkError(cause_of(error))

@@ -13,6 +13,7 @@ from yarl import URL
 from connectors.base import Json
 from connectors.weixin.settings import WeixinSettings
 from core.network import open_session
+from core.secrets import cause_of
 
 REFUSED, INVALID, LOGGED_OUT = -2, -3, -14
 HOUR = 3600  # The pause after -2 or -14. Trying again sooner is known to lengthen a block.
@@ -96,7 +97,7 @@ def reaching() -> Iterator[None]:
     except aiohttp.SocketTimeoutError:
         raise Silence("Weixin did not answer in time") from None
     except (aiohttp.ClientError, OSError) as error:
-        raise Unreachable(str(error) or type(error).__name__) from None
+        raise Unreachable(cause_of(error)) from None
 
 
 def _checked(status: int, payload: bytes) -> Json:

@@ -8,8 +8,8 @@ from core.agents.models.errors import KEPT
 from core.language import Phrase, Text, duration
 from core.quests.journal import Obstacle
 from core.quests.quests import Reason
-from core.secrets import redact
-from core.text import headline, storable
+from core.secrets import scrub
+from core.text import headline
 
 _AUTH_REQUIRED, _QUOTA_EXCEEDED, _OVERLOADED = -32000, -32003, -32004
 _SIGNED_OUT = re.compile(
@@ -69,7 +69,7 @@ class Declined(Exception):
 
 def classify(program: Program, error: Declined) -> Exception:
     name, message = program.name, str(error)
-    cause = headline(redact(storable(message)), 400)
+    cause = headline(scrub(message), 400)
     if not error.needs_login and (error.code == _QUOTA_EXCEEDED or _SPENT.search(message)):
         return _parked(Reason.MODEL, SPENT(name=name), cause, WAIT)
     if error.needs_login or _SIGNED_OUT.search(message):
@@ -91,7 +91,7 @@ def cannot_start(program: Program, error: Exception) -> Obstacle:
 
 
 def crashed(program: Program, code: int | None, last_words: str) -> Obstacle:
-    cause = redact(storable(last_words)).strip()[-500:] or "—"
+    cause = scrub(last_words).strip()[-500:] or "—"
     return _parked(Reason.STUCK, CRASHED(name=program.name, code=code), cause, RETRY)
 
 

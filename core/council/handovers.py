@@ -18,14 +18,13 @@ from pydantic import (
 from core.council import replies
 from core.council.personas import Format, Label, folded
 from core.council.replies import Malformed
-from core.secrets import redact
-from core.text import storable
+from core.secrets import scrub
 
 Said = Annotated[
     str,
     Field(min_length=1),
     BeforeValidator(replies.as_text),
-    AfterValidator(lambda text: redact(storable(text))),
+    AfterValidator(lambda text: scrub(text)),
 ]
 Keyword = BeforeValidator(replies.as_keyword)
 

@@ -14,7 +14,7 @@ from core.messaging.messages import Attachment, Kind
 from core.messaging.outbox import Push
 from core.quests import control, questions, quests
 from core.quests.quests import Mode, Quest
-from core.secrets import redact
+from core.secrets import scrub
 from core.signals import Topic
 from core.store import Tx
 from core.text import storable
@@ -43,7 +43,7 @@ def request(tx: Tx, quest: Quest, question: str, council: str, *, by_agent: bool
         quest_id=quest.id,
         person_id=quest.person_id,
         council=storable(council),
-        question=redact(storable(question)),
+        question=scrub(question),
         by_agent=by_agent,
         state=State.STOPPED if is_paused else State.RUNNING,
         created_at=tx.now,
@@ -65,7 +65,7 @@ def enclose(
         f"[The user gave this to council {run_id} with their question.]",
         quest_id=quest.id,
         chat_id=chat_id,
-        quote=quote and redact(storable(quote)),
+        quote=quote and scrub(quote),
         attachments=[asdict(file) | {"in_album": False} for file in files] or None,
     )
     tx.signal(Topic.MAIL, mail_id)
@@ -121,4 +121,4 @@ def withdraw_question(tx: Tx, question_id: int | None) -> None:
 
 def as_stored(tx: Tx, run: Run, text: Text) -> str:
     """In the language of the run's person, and without secrets."""
-    return redact(storable(say(text, outbox.language_of(tx, run.quest_id))))
+    return scrub(say(text, outbox.language_of(tx, run.quest_id)))

@@ -5,10 +5,9 @@ from typing import Any, NamedTuple
 
 from sqlalchemy import bindparam, or_, select
 
-from core.secrets import redact
+from core.secrets import scrub
 from core.store import Tx
 from core.store.schema import mail, records
-from core.text import storable
 
 
 class Cause(StrEnum):
@@ -75,7 +74,7 @@ _OF_CHAT = (
 
 
 def add(tx: Tx, kind: Cause, state: MailState, text: str, **fields: object) -> int:
-    text = redact(storable(text))
+    text = scrub(text)
     return tx.insert(mail, kind=kind, state=state, text=text, created_at=tx.now, **fields)
 
 

@@ -9,11 +9,10 @@ from sqlalchemy import bindparam, select
 from core.language import Language, Text, say
 from core.messaging.messages import Kind
 from core.people import accounts, chats
-from core.secrets import redact
+from core.secrets import scrub
 from core.signals import Topic
 from core.store import Tx
 from core.store.schema import deliveries, parts, people, pushes, quests, records
-from core.text import storable
 
 
 @dataclass(frozen=True)
@@ -69,7 +68,7 @@ def send(
         pushes,
         quest_id=quest_id,
         kind=push.kind,
-        text=redact(storable(say(push.text, language))),
+        text=scrub(say(push.text, language)),
         markdown=push.markdown,
         files=list(push.files) or None,
         buttons=[(say(label, language), command) for label, command in push.buttons] or None,

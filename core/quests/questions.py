@@ -13,12 +13,12 @@ from core.messaging.mailbox import Cause
 from core.messaging.messages import Kind
 from core.messaging.outbox import Push
 from core.quests import control, quests
-from core.secrets import redact
+from core.secrets import scrub
 from core.signals import Topic
 from core.store import Tx
 from core.store.schema import questions, records
 from core.store.schema import quests as quest_table
-from core.text import headline, storable
+from core.text import headline
 
 REMINDER_AFTER = 2 * 3600
 
@@ -139,8 +139,8 @@ def ask(
         questions,
         quest_id=quest_id,
         kind=kind,
-        text=redact(storable(say(text, language))),
-        options=[redact(storable(say(option, language))) for option in options],
+        text=scrub(say(text, language)),
+        options=[scrub(say(option, language)) for option in options],
         default=default and default[0],
         default_at=default and tx.now + default[1],
         remind_at=tx.now + min(REMINDER_AFTER, default[1] / 2 if default else REMINDER_AFTER),
@@ -157,7 +157,7 @@ def answer(tx: Tx, question: Question, reply: int | str, state: str = "answered"
     if isinstance(reply, int) and not question.options:
         reply = str(reply)
     if isinstance(reply, str) and question.kind not in APPROVALS:
-        choice, text = None, redact(storable(reply))
+        choice, text = None, scrub(reply)
     elif isinstance(reply, int) and 1 <= reply <= len(question.options):
         choice, text = reply, question.options[reply - 1]
     else:

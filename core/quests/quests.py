@@ -8,11 +8,11 @@ from sqlalchemy import bindparam, func, select
 
 from core.files import Boundary
 from core.home import Home
-from core.secrets import redact
+from core.secrets import scrub
 from core.signals import Topic
 from core.store import Tx
 from core.store.schema import follows, quests, records
-from core.text import headline, storable
+from core.text import headline
 
 AT_DESK = "desk"  # In place of an agent's name: an MCP client fetches the quest's mail itself.
 
@@ -116,7 +116,7 @@ def create(
 
 
 def named_after(goal: str) -> dict[str, str]:
-    goal = redact(storable(goal))
+    goal = scrub(goal)
     return {"goal": goal, "title": headline(goal, 32)}
 
 

@@ -10,6 +10,7 @@ import aiohttp
 from core.errors import Refusal
 from core.network import open_session
 from core.research.settings import ResearchSettings
+from core.secrets import cause_of
 
 _LARGEST = 50 << 20
 _TIMEOUT = aiohttp.ClientTimeout(total=180, sock_connect=15, sock_read=60)
@@ -102,7 +103,7 @@ async def _get(settings: ResearchSettings, path: str, **query: str) -> bytes | N
                     raise Refusal("arXiv's answer is larger than 50 MB.")
             return bytes(content)
     except (aiohttp.ClientError, OSError) as error:
-        cause = str(error) or type(error).__name__
+        cause = cause_of(error)
         raise Refusal(f"arXiv cannot be reached ({cause}). Kept papers still open.") from None
 
 

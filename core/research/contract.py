@@ -9,10 +9,9 @@ from core.errors import Refusal
 from core.language import ENGLISH_NAMES, Language, Phrase, join
 from core.quests import quests
 from core.quests.quests import Quest
-from core.secrets import redact
+from core.secrets import scrub
 from core.settings import Section
 from core.store import Tx
-from core.text import storable
 
 Intensity = Literal["light", "balanced", "sprint"]
 DecisionPolicy = Literal["user_gated", "autonomous"]
@@ -127,7 +126,7 @@ class Contract(Section):
 
 def amend(tx: Tx, quest: Quest, terms: Mapping[str, Any]) -> Contract:
     """Change some terms. A quest that had no contract thereby becomes a research quest."""
-    clean = {k: redact(storable(v)) if isinstance(v, str) else v for k, v in terms.items()}
+    clean = {k: scrub(v) if isinstance(v, str) else v for k, v in terms.items()}
     try:
         contract = Contract.model_validate((quest.contract or {}) | clean)
     except ValidationError as error:

@@ -13,8 +13,8 @@ from core.errors import Refusal
 from core.files import Boundary
 from core.language import Phrase
 from core.research.records import Campaign, Idea, Note, Outline, Record, Result, State, is_name
-from core.secrets import redact
-from core.text import headline, storable
+from core.secrets import scrub
+from core.text import headline
 
 R = TypeVar("R", bound=Record)
 
@@ -99,7 +99,7 @@ class Ledger:
 
     def write(self, path: str, content: Record | str) -> None:
         text = content if isinstance(content, str) else content.model_dump_json(indent=2)
-        if len(data := redact(storable(text)).encode() + b"\n") > _LARGEST:
+        if len(data := scrub(text).encode() + b"\n") > _LARGEST:
             raise Refusal(f"{path} would pass 1 MB. Keep bulky material in a file of its own.")
         self.files.write(path, data)
 

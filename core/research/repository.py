@@ -15,7 +15,7 @@ from core.research.exclusions import CLUTTER, data_sets, objection_to
 from core.research.git import Git
 from core.research.ledger import STATE, Ledger
 from core.research.settings import ResearchSettings
-from core.secrets import redact
+from core.secrets import scrub
 from core.text import headline, storable
 
 WORKTREES, SOURCE, BASELINE = "worktrees", "source", "baseline"
@@ -158,7 +158,7 @@ class Repository:
 
     def _add_commit(self, content: str, parent: str | None, message: str) -> str:
         parents = ("-p", parent) if parent else ()
-        subject = headline(redact(storable(message)), 200)
+        subject = headline(scrub(message), 200)
         return self.git("commit-tree", content, *parents, feed=f"{subject}\n")
 
     def _stage(self, checkout: Checkout) -> list[str]:

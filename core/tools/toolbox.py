@@ -8,8 +8,8 @@ from pydantic import ValidationError
 
 from core.agents.conversation import Call, Message, Picture, ToolSpec
 from core.errors import Refusal, Superseded
-from core.secrets import redact
-from core.text import abridge, storable
+from core.secrets import scrub
+from core.text import abridge
 from core.tools import pictures
 from core.tools.tool import OUTCOME_UNKNOWN, Desk, Result, Tool, spec
 
@@ -91,9 +91,9 @@ async def attempt(tool: Tool, desk: Desk, *, recovering: bool = False) -> Result
         log.exception("The tool %s failed", tool.name)
         return _failed(f"{tool.name} failed unexpectedly: {error!r}")
     result = Result(result) if isinstance(result, str) else result
-    return result._replace(text=redact(storable(result.text)))
+    return result._replace(text=scrub(result.text))
 
 
 def _failed(text: str) -> Result:
-    text = f"Error: {redact(storable(text))}"
+    text = f"Error: {scrub(text)}"
     return Result(text, failure=text)

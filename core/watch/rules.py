@@ -11,10 +11,9 @@ from core.jobs import jobs
 from core.jobs.jobs import Job
 from core.jobs.progress import Progress
 from core.language import Phrase, join
-from core.secrets import redact
+from core.secrets import scrub
 from core.signals import Topic
 from core.store import Tx
-from core.text import storable
 
 MOST_RULES = 10
 LONGEST = 200
@@ -72,7 +71,7 @@ class Rule(NamedTuple):
 
 
 def parse(text: str) -> Rule:
-    text = redact(storable(text)).strip()
+    text = scrub(text).strip()
     if len(text) > LONGEST or "\n" in text:
         raise Refusal(UNUSABLE(count=LONGEST))
     bare = text.lower()

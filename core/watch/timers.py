@@ -9,11 +9,10 @@ from sqlalchemy import bindparam
 from core.errors import Refusal
 from core.messaging.mailbox import Cause
 from core.quests import control, quests
-from core.secrets import redact
+from core.secrets import scrub
 from core.signals import Topic
 from core.store import Tx
 from core.store.schema import records
-from core.text import storable
 from core.watch.tables import timers
 
 FURTHEST = 366 * 86400
@@ -43,7 +42,7 @@ def every(tx: Tx) -> list[Timer]:
 
 def start(tx: Tx, timer: Timer) -> None:
     cancel(tx, timer.quest_id)
-    tx.insert(timers, **timer._replace(note=redact(storable(timer.note)))._asdict())
+    tx.insert(timers, **timer._replace(note=scrub(timer.note))._asdict())
     tx.signal(Topic.TIMER, timer.quest_id, timer.due_at)
 
 

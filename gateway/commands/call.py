@@ -38,14 +38,14 @@ READ_ONLY = Phrase(
 LATEST = ("latest", "newest", "最新")
 
 
-class About(NamedTuple):
+class Labelled(NamedTuple):
     """A reply that is labelled with a quest, so that answering it goes to that quest."""
 
     quest_id: int
     push: Push
 
 
-Reply = Text | Push | About | None
+Reply = Text | Push | Labelled | None
 
 
 @dataclass(frozen=True)
@@ -164,14 +164,14 @@ def quest_number(text: str) -> int | None:
     return parse_number(match[1]) if match else None
 
 
-def notice(quest: Quest, text: Text, *buttons: tuple[Text, str]) -> About:
-    return About(quest.id, Push(Kind.NOTICE, text, buttons=buttons))
+def notice(quest: Quest, text: Text, *buttons: tuple[Text, str]) -> Labelled:
+    return Labelled(quest.id, Push(Kind.NOTICE, text, buttons=buttons))
 
 
 def send_reply(tx: Tx, chat_id: int, person: Person | None, reply: Reply) -> None:
     if reply is None:
         return
-    quest_id, said = reply if isinstance(reply, About) else (None, reply)
+    quest_id, said = reply if isinstance(reply, Labelled) else (None, reply)
     push = said if isinstance(said, Push) else Push(Kind.NOTICE, said)
     quest_id = quest_id if quest_id and quests.find(tx, quest_id) else None
     outbox.send(tx, [chat_id], push, (person and person.language) or "en", quest_id)

@@ -9,7 +9,7 @@ from core.messaging.messages import Kind
 from core.messaging.outbox import Push
 from core.messaging.spool import Spool
 from core.quests import workspace
-from gateway.commands.call import About, Call, Command, Reply, Slow
+from gateway.commands.call import Call, Command, Labelled, Reply, Slow
 
 MOST_LISTED = 15
 
@@ -22,7 +22,9 @@ def file(call: Call) -> Slow:
     boundary, path = quest.boundary(services.home), call.argument.strip("\"'“”‘’`")
 
     def make() -> Reply:
-        return About(quest.id, _sent(boundary, services.spool, path) if path else _listed(boundary))
+        return Labelled(
+            quest.id, _sent(boundary, services.spool, path) if path else _listed(boundary)
+        )
 
     return Slow(lambda: asyncio.to_thread(make))
 

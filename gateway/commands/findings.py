@@ -14,7 +14,7 @@ from core.messaging.outbox import Push
 from core.quests import spine
 from core.quests.quests import Quest
 from core.text import abridge
-from gateway.commands.call import About, Call, Command, Reply, Slow, notice, quest_number
+from gateway.commands.call import Call, Command, Labelled, Reply, Slow, notice, quest_number
 from gateway.commands.status import heading
 
 JOBS_SEARCHED, MOST_METRICS = 10, 12
@@ -87,8 +87,8 @@ def _spool(call: Call, quest: Quest, path: str) -> str:
         return call.services.spool.add(path, file)
 
 
-def _show(quest: Quest, text: Text, files: list[str]) -> About:
-    return About(quest.id, Push(Kind.NOTICE, text, files=files))
+def _show(quest: Quest, text: Text, files: list[str]) -> Labelled:
+    return Labelled(quest.id, Push(Kind.NOTICE, text, files=files))
 
 
 COMMANDS = [

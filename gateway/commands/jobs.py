@@ -16,7 +16,7 @@ from core.quests import quests
 from core.quests.quests import Quest
 from core.watch import checkpoints, rules
 from gateway.commands.arguments import OFF, take_word, take_yes
-from gateway.commands.call import About, Call, Command, Reply, Slow, notice
+from gateway.commands.call import Call, Command, Labelled, Reply, Slow, notice
 
 LISTED = 10
 USUAL_LINES, MOST_LINES = 20, 200
@@ -99,7 +99,7 @@ def plot(call: Call) -> Slow:
         chart = await asyncio.to_thread(plots.chart, job, boundary, checkpoint, wanted, language)
         picture = io.BytesIO(await charts.draw(chart))
         file = await asyncio.to_thread(services.spool.add, f"job-{job.id}.png", picture)
-        return About(quest.id, Push(Kind.NOTICE, caption, files=[file]))
+        return Labelled(quest.id, Push(Kind.NOTICE, caption, files=[file]))
 
     return Slow(make)
 

@@ -10,6 +10,7 @@ from connectors.base import ConnectorSettings
 from core.agents.models import ModelSettings
 from core.language import Phrase
 from core.network import proxy_for
+from core.secrets import cause_of
 from gateway.doctor.findings import Finding, Level
 from gateway.platforms.registry import connector_class
 
@@ -54,7 +55,7 @@ async def _knock(proxy: str, users: str) -> Finding:
     try:
         _, writer = await asyncio.wait_for(asyncio.open_connection(url.host, url.port), 5)
     except OSError as error:
-        reason = str(error) or type(error).__name__
+        reason = cause_of(error)
         return Finding("proxies", Level.FAILED, DOWN(proxy=url, users=users, reason=reason), FIX)
     writer.close()
     return Finding("proxies", Level.OK, LISTENS(proxy=url, users=users))

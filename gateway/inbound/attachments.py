@@ -23,11 +23,11 @@ from core.messaging.spool import SPOOLED
 from core.people import chats
 from core.quests import quests
 from core.quests.workspace import UPLOADS
-from core.secrets import redact
+from core.secrets import cause_of, scrub
 from core.signals import Topic
 from core.speech import transcribe
 from core.store import Tx
-from core.text import headline, storable
+from core.text import headline
 from gateway.services import Services
 
 log = logging.getLogger(__name__)
@@ -88,7 +88,7 @@ class Fetcher:
             if not isinstance(error, Refusal) and file["tries"] < MOST_TRIES:
                 log.warning("An attachment will be fetched again: %r", error)
                 return []
-            cause = redact(str(error)) or type(error).__name__
+            cause = cause_of(error)
             reason = error.text if isinstance(error, Refusal) else UNREACHABLE(cause=cause)
             file["error"] = say(reason, "en")
             notices.append(NOT_RECEIVED(name=headline(file["name"], 80), reason=reason))
@@ -98,7 +98,7 @@ class Fetcher:
             except Refusal as refusal:
                 notices.append(NOT_HEARD(reason=refusal.text))
         file["source"] = {}  # It may hold a key, and has served its purpose.
-        file["transcript"] = redact(storable(file["transcript"]))
+        file["transcript"] = scrub(file["transcript"])
         return [*notices, HEARD(transcript=file["transcript"])] if file["transcript"] else notices
 
     async def _download(self, mail: Mail, file: dict[str, Any], draft: IO[bytes]) -> None:

@@ -18,8 +18,8 @@ from core.agents.models.openai import ChatCompletions
 from core.agents.models.settings import ModelSettings
 from core.agents.models.wire import Json, Reader
 from core.network import open_session
-from core.secrets import redact
-from core.text import headline, storable
+from core.secrets import cause_of, scrub
+from core.text import headline
 
 log = logging.getLogger(__name__)
 
@@ -69,9 +69,9 @@ class Model:
                 if type(error) in _DROPPED and not reconnected:
                     reconnected = True
                     continue
-                raise Transient(redact(str(error)) or type(error).__name__) from error
+                raise Transient(cause_of(error)) from error
             except (ValueError, LookupError, TypeError, AttributeError, RecursionError) as error:
-                cause = headline(redact(storable(f"{type(error).__name__}: {error}")), 200)
+                cause = headline(scrub(f"{type(error).__name__}: {error}"), 200)
                 raise Transient(f"its reply could not be read ({cause})") from error
 
     async def _post(self, body: bytes, tried: set[str]) -> Response | None:

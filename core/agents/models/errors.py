@@ -9,8 +9,8 @@ from email.utils import parsedate_to_datetime
 
 from core.errors import Refusal
 from core.language import Phrase
-from core.secrets import redact
-from core.text import headline, storable
+from core.secrets import scrub
+from core.text import headline
 
 _OVERFLOW = re.compile(
     "context_length_exceeded|maximum context length|exceeds the context window|prompt is too long"
@@ -84,7 +84,7 @@ class Barred(Rejected):
 
 def classify(status: int, body: str, headers: Mapping[str, str]) -> ModelError:
     """`status` is 200 for an error that arrived inside a stream."""
-    cause = f"{status} " * (status != 200) + headline(redact(storable(_message(body))), 300)
+    cause = f"{status} " * (status != 200) + headline(scrub(_message(body)), 300)
     limited = _RATE_LIMIT.search(body)
     if status == 402 or (status < 500 and _NO_CREDIT.search(body) and not limited):
         return Barred(cause, NO_CREDIT)
