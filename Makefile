@@ -7,11 +7,11 @@ run: .venv/run.stamp
 	@$(BIN)/questgate serve
 
 test: .venv/dev.stamp
-	$(BIN)/pytest -q -n 3 $(ARGS)
+	$(BIN)/pytest -q -n 4 --dist worksteal $(ARGS)
 
 # The journeys whose SQL differs most, on PostgreSQL. `make test ARGS=--postgres` runs them all.
 test-postgres: .venv/dev.stamp
-	$(BIN)/pytest -q -n 3 --postgres tests/journeys/test_main_job.py tests/journeys/test_council.py \
+	$(BIN)/pytest -q -n 4 --dist worksteal --postgres tests/journeys/test_main_job.py tests/journeys/test_council.py \
 		tests/console/test_api.py tests/fuzz/test_api.py tests/operations/test_retention.py $(ARGS)
 
 fuzz: .venv/dev.stamp

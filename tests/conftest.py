@@ -1,3 +1,4 @@
+import gc
 import os
 
 import hypothesis
@@ -29,6 +30,11 @@ def _own_environment(monkeypatch, tmp_path):
         if name.startswith("QUESTGATE_") or name.lower().endswith("_proxy"):
             monkeypatch.delenv(name)
     monkeypatch.setenv("HOME", str(tmp_path / "user"))
+
+
+def pytest_collection_finish():
+    gc.freeze()  # As the gateway does. Walking every imported module again and again is slow.
+    gc.set_threshold(20_000)
 
 
 def pytest_addoption(parser):

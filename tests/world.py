@@ -2,11 +2,13 @@
 
 import asyncio
 import contextlib
+import functools
 import os
 import shutil
 import signal
 import sqlite3
 import sys
+import tempfile
 import time
 from pathlib import Path
 
@@ -19,6 +21,8 @@ import tomlkit
 
 from core.home import Home
 from core.people.tokens import Scope, Tokens
+from core.store import migrations
+from core.store.engines import open_engine
 from gateway import app, settings
 from tests.simulators.model import Model
 from tests.simulators.server import free_port, until
@@ -31,6 +35,15 @@ def needs(program):
     if not (path := shutil.which(program)):
         (pytest.fail if os.getenv("CI") else pytest.skip)(f"{program} is not installed")
     return path
+
+
+@functools.cache
+def _empty_database():
+    """Migrating is a third of a short test, so it is done once. `spawn` starts from nothing."""
+    with tempfile.TemporaryDirectory() as folder:
+        migrations.upgrade(engine := open_engine(f"sqlite:///{folder}/empty.db"))
+        engine.dispose()
+        return Path(folder, "empty.db").read_bytes()
 
 
 class World:
@@ -79,6 +92,8 @@ class World:
         """Run the gateway in this process, where the test can move its clock."""
         self.config |= tables
         self.save_config()
+        if "database" not in self.config and not self.home.database.exists():
+            self.home.database.write_bytes(_empty_database())
         running = app.running(self.home, settings.load(self.home))
         self.services = await self._gateway.enter_async_context(running)
 

@@ -81,7 +81,9 @@ async def test_a_round_trip_keeps_a_parked_quest_a_held_push_and_an_open_questio
     await owner.sees('answered your question "Which?"] Large')
     await owner.asks("/use 1")
     await owner.asks("Go on", "Heard: Go on")
-    assert "Remember seed 7" in world.model.requests[-1].text
+    assert any(
+        "Remember seed 7" in r.text and r.last.endswith("Go on") for r in world.model.requests
+    )
     assert (await owner.asks("/file 笔记.md", "笔记.md")).file == b"Seed 7"
 
 
