@@ -16,7 +16,7 @@ from core.views.changes import Change
 from gateway.http.routing import EVENTS
 from gateway.services import Services
 
-GATHER_SECONDS = 0.05  # A turn's burst of signals becomes one look.
+GATHER_SECONDS = 0.01  # A turn's burst of signals becomes one look.
 
 
 @dataclass(eq=False)

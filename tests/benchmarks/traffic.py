@@ -81,5 +81,6 @@ async def traffic(make_platform, chats, kind=World):
     with tempfile.TemporaryDirectory() as folder:
         world = kind(Path(folder))
         world.model = QuickModel()
+        world.config["limits"] = {"tokens_per_day": 10**12}  # A closed loop spends 5M in seconds.
         async with world:
             yield Traffic(world, await world.add(make_platform(world), chats - 1), chats)
