@@ -72,6 +72,8 @@ async def _sweep(world):
     store, spent = world.services.store, []
 
     class Timed:
+        is_shared = False
+
         async def run(self, work, *args):
             def timed(tx):
                 began = time.thread_time()
