@@ -110,6 +110,11 @@ def check(model: type[M], table: Mapping[str, Any], *where: str) -> M:
         raise _explained(error, model, where) from None
 
 
+def variable_for(table: str, key: str) -> str:
+    """The name of the variable that wins over this key of a table such as "connectors.qq"."""
+    return f"QUESTGATE_{table}.{key}".replace(".", "__").upper()
+
+
 def suggestion(name: str, known: Iterable[str]) -> str:
     known = sorted(known)
     close = difflib.get_close_matches(name, known, 1)

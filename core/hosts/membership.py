@@ -76,7 +76,9 @@ class Membership:
         try:
             async for notice in notices:
                 run, signals = json.loads(notice.payload)
-                for topic, key, at in signals if run != self._run else ():
+                if run == self._run:
+                    continue
+                for topic, key, at in signals:
                     self._store.signals.send(Topic(topic), key, at)
         except Exception as error:  # Signals have been missed, which only a fresh start mends.
             self._store.give_up(error)

@@ -1,3 +1,5 @@
+"""The hosts, which of them holds each connector, and the files that they pass to each other."""
+
 from sqlalchemy import Boolean, Column, Double, Integer, LargeBinary, Table, Text
 
 from core.store.schema import metadata, required

@@ -41,15 +41,13 @@ class Index:
         terms = list(dict.fromkeys(re.findall(r"[^\W_]+", _spaced(query, singles=False))))
         if not terms:
             return []
-        match = " OR ".join(f'"{term}"' for term in terms[:MOST_TERMS])
+        whole = " OR ".join(f'"{term}"' for term in terms[:MOST_TERMS])
+        prefixes = " OR ".join(f'"{term}"*' for term in terms[:MOST_TERMS])
         with self._lock:
             self._refresh(boxes)
-            return self._select(_SEARCH, boxes, query=match, kind=kind, limit=limit) or (
-                # No whole word matches, so "resnet" may mean "resnet50".
-                self._select(
-                    _SEARCH, boxes, query=f"{match}*".replace(" OR", "* OR"), kind=kind, limit=limit
-                )
-            )
+            found = self._select(_SEARCH, boxes, query=whole, kind=kind, limit=limit)
+            # If no whole word matches, "resnet" may mean "resnet50".
+            return found or self._select(_SEARCH, boxes, query=prefixes, kind=kind, limit=limit)
 
     def find(self, boxes: Sequence[Box], name: str) -> Entry | None:
         with self._lock:

@@ -8,7 +8,7 @@ from typing import NamedTuple
 
 from core.errors import Refusal
 from core.home import Home
-from core.language import Phrase, Text, join
+from core.language import Phrase, join
 from core.skills import skill
 from core.skills.skill import Skill
 
@@ -78,7 +78,6 @@ class Library:
     def _read_folder(self, folder: Path, warnings: list[Phrase]) -> dict[str, Skill]:
         found: dict[str, Skill] = {}
         for entry in sorted(folder.glob("[!._]*")):
-            cause: Text
             try:
                 if not entry.is_dir() and entry.name != skill.FILE:
                     continue

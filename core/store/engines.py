@@ -36,12 +36,11 @@ def _sqlite(url: str) -> Engine:
 
 def _postgres(url: str) -> Engine:
     try:
-        engine = create_engine(url, poolclass=NullPool, connect_args=_OUR_PATIENCE)
+        return create_engine(url, poolclass=NullPool, connect_args=_OUR_PATIENCE)
     except ImportError:
         raise Refusal(
             "database.url needs PostgreSQL's driver. Install questgate with its `postgres` extra."
         ) from None
-    return engine
 
 
 def size_on_server(engine: Engine) -> int:

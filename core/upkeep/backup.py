@@ -56,9 +56,8 @@ def belongs(name: PurePosixPath) -> bool:
         case ("people", _, "tmp" | "cache" | "agents", *_):  # The last holds copies of logins.
             return False
         case (top, *_):
-            return top not in (SHELF, MANIFEST, "lost+found") and not top.startswith(
-                "questgate.db-"
-            )
+            is_journal = top.startswith("questgate.db-")
+            return not is_journal and top not in (SHELF, MANIFEST, "lost+found")
     return False
 
 
@@ -142,7 +141,7 @@ class _Packer:
                 notes.append(LEFT_OUT(name=error.filename, why=error.strerror))
 
         for folder, inner, files, parent in os.fwalk(self._home.path, onerror=unreadable):
-            names, inner[:] = sorted(inner + files), []
+            names, inner[:] = sorted(inner + files), []  # It enters only those put back below.
             for path in (Path(folder, each) for each in names):
                 name = PurePosixPath(path.relative_to(self._home.path))
                 if path in passed or not belongs(name):
@@ -155,7 +154,8 @@ class _Packer:
                 if why := self._objection(name, status):
                     notes.append(LEFT_OUT(name=name, why=why))
                     continue
-                inner += [name.name] if stat.S_ISDIR(status.st_mode) else []
+                if stat.S_ISDIR(status.st_mode):
+                    inner.append(name.name)
                 yield name, status, parent
 
     def _objection(self, name: PurePosixPath, status: os.stat_result) -> Phrase | None:

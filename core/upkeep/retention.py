@@ -6,7 +6,6 @@ rule loses nothing.
 
 import asyncio
 import contextlib
-import os
 import shutil
 import time
 from collections import Counter
@@ -183,8 +182,9 @@ async def sweep(store: Store, home: Home, days: float, media_days: float) -> Cou
     ):
         gone = await asyncio.to_thread(_clear, paths, kept, now - age * DAY)
         removed[name] += len(gone)
-        for folder in gone if name == "spool" and store.is_shared else ():
-            await store.run(Tx.rows, _UNSHARE, first=f"{folder}/%")
+        if name == "spool" and store.is_shared:
+            for folder in gone:
+                await store.run(Tx.rows, _UNSHARE, first=f"{folder}/%")
     return +removed
 
 
@@ -207,6 +207,9 @@ def _clear(paths: Iterable[Path], kept: Collection[str], cutoff: float) -> list[
     for path in paths:
         with contextlib.suppress(FileNotFoundError):
             if path.name.partition(".")[0] not in kept and path.lstat().st_mtime < cutoff:
-                (shutil.rmtree if path.is_dir() and not path.is_symlink() else os.unlink)(path)
+                if path.is_dir() and not path.is_symlink():
+                    shutil.rmtree(path)
+                else:
+                    path.unlink()
                 gone.append(path.name)
     return gone

@@ -121,14 +121,15 @@ def _read(
     if not forward:
         place = Place(said[-1].id if said else 0, shown[-1].place if shown else 0)
     entries, reached = list[Mail | Shown](), place
+    step_back = 0 if forward else 1  # Going backward, the next page ends just before an entry.
     while (said or shown) and len(entries) < most:
         # Each side keeps its own order even if the clock jumped, so that a place skips nothing.
         if not shown or (said and (said[-1].created_at <= shown[-1].created_at) == forward):
-            entries.append(said.pop())
-            reached = reached._replace(mail=entries[-1][0] - (not forward))
+            entries.append(message := said.pop())
+            reached = reached._replace(mail=message.id - step_back)
         else:
-            entries.append(shown.pop())
-            reached = reached._replace(push=entries[-1][0] - (not forward))
+            entries.append(push := shown.pop())
+            reached = reached._replace(push=push.place - step_back)
     if forward:
         return Stretch(entries, place, reached, bool(said or shown))
     return Stretch(entries[::-1], reached, place, bool(said or shown))

@@ -32,10 +32,9 @@ MODULES = (
 
 def main() -> None:
     # A verb with a module of its own name loads no other, so `notify` stays quick as verbs grow.
+    modules = [word for word in sys.argv[1:2] if word in MODULES] or MODULES
     try:
-        program([word for word in sys.argv[1:2] if word in MODULES] or MODULES)(
-            prog_name="questgate"
-        )
+        program(modules)(prog_name="questgate")
     except Refusal as refusal:
         sys.exit(f"questgate: {said(refusal.text)}")
 

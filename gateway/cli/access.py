@@ -1,4 +1,4 @@
-"""`questgate pair` and `questgate token`."""
+"""`questgate pair`, `questgate unpair` and `questgate token`."""
 
 from typing import Annotated
 from urllib.parse import urlencode
@@ -10,7 +10,7 @@ from core.home import Home
 from core.people import OWNER
 from core.people.tokens import Scope, Tokens
 from gateway.cli import client
-from gateway.cli.terminal import AsJson, show, show_json
+from gateway.cli.terminal import AsJson, show_answer
 
 verbs = typer.Typer()
 
@@ -24,7 +24,7 @@ def pair(
 ) -> None:
     """Admit someone who wrote to the bot. Your first account on a platform needs no option."""
     answer = client.call("POST", "/api/pair", {"code": code, "name": name, "owner": owner})
-    show_json(answer) if as_json else show(answer["result"])
+    show_answer(answer, answer["result"], as_json)
 
 
 @verbs.command()
@@ -34,7 +34,7 @@ def unpair(
 ) -> None:
     """Shut out someone whom you admitted with `pair`."""
     answer = client.call("POST", "/api/unpair", {"name": name})
-    show_json(answer) if as_json else show(answer["result"])
+    show_answer(answer, answer["result"], as_json)
 
 
 @verbs.command()
@@ -54,4 +54,4 @@ def token(
         secret = Tokens(Home.locate()).sign_in_link(client.address())
     else:
         secret = Tokens(Home.locate()).issue(Scope.PERSON, OWNER)
-    show_json({"link" if link else "token": secret}) if as_json else print(secret)
+    show_answer({"link" if link else "token": secret}, secret, as_json)

@@ -8,9 +8,8 @@ from core.home import Home
 from core.language import Phrase, Text
 from core.secrets import redact
 from gateway.cli import client
-from gateway.cli.terminal import AsJson, progress, said, show, show_json
+from gateway.cli.terminal import CHECKING, AsJson, progress, said, show, show_json
 
-CHECKING = Phrase("Checking…", "正在检查…")
 SUMMARY = Phrase("Failures: {failed}. Warnings: {warned}.", "{failed} 项失败，{warned} 项警告。")
 ALL_WELL = Phrase("All is well.", "一切正常。")
 _MARKS = {"ok": ("✓", "green"), "warning": ("!", "yellow"), "failed": ("✗", "red")}

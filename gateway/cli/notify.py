@@ -10,7 +10,7 @@ from core.errors import Refusal
 from core.language import Phrase, size
 from core.text import storable
 from gateway.cli import client
-from gateway.cli.terminal import AsJson, show_json
+from gateway.cli.terminal import AsJson, show_json, text_of
 
 LARGEST = 50 << 20
 
@@ -33,11 +33,11 @@ def notify(
     """Push a message to your chats. From a job, it goes to the chats of the job's quest."""
     if (total := sum(path.stat().st_size for path in file or ())) > LARGEST:
         raise Refusal(TOO_LARGE(total=size(total), most=size(LARGEST)))
-    said = typer.get_text_stream("stdin").read() if text == ["-"] else " ".join(text or ())
+    message = text_of(text or [])
     files = [
         {"name": storable(path.name), "content": base64.b64encode(path.read_bytes()).decode()}
         for path in file or ()
     ]
-    queued = client.call("POST", "/api/notify", {"text": storable(said), "files": files})
+    queued = client.call("POST", "/api/notify", {"text": message, "files": files})
     if as_json:
         show_json(queued)

@@ -13,7 +13,7 @@ from core.errors import Refusal
 from core.language import Phrase, duration
 from core.text import storable
 from gateway.cli import client
-from gateway.cli.terminal import AsJson, progress, said, show, show_json
+from gateway.cli.terminal import AsJson, progress, said, show, show_answer, show_json, text_of
 
 PANEL = "Quests"
 PAGE = 200
@@ -54,7 +54,7 @@ Waits = Annotated[bool, typer.Option("--wait", "-w", help="Show its work until i
 
 
 @verbs.command("list", rich_help_panel=PANEL)
-def every(
+def list_quests(
     state: Annotated[
         str | None, typer.Option(help="working, parked, stopped, paused or done.")
     ] = None,
@@ -71,14 +71,14 @@ def every(
         found += page["items"]
         query["before"] = page["next"]
     if as_json:
-        return show_json(found)
+        show_json(found)
+        return
     for quest in found:
         age = said(AGO(time=duration(time.time() - quest["updated_at"])))
         facts = filter(None, [quest["status"], quest["host"], age])
         show("  ·  ".join([f"{quest['id']:>4}  {quest['title']}", *facts]))
     if query["before"] or not found:
         show(MORE if found else NONE)
-    return None
 
 
 @verbs.command(rich_help_panel=PANEL)
@@ -91,10 +91,10 @@ def new(
     as_json: AsJson = False,
 ) -> None:
     """Start a quest. Its pushes also go to your chats."""
-    order = {"goal": _words(goal), "mode": "autonomous" if auto else "copilot", "on": on}
+    order = {"goal": text_of(goal), "mode": "autonomous" if auto else "copilot", "on": on}
     order |= {"dir": str(folder.expanduser().absolute())} if folder else {}
     quest = client.call("POST", "/api/quests", order)
-    show_json(quest) if as_json else show(STARTED(id=quest["id"]))
+    show_answer(quest, STARTED(id=quest["id"]), as_json)
     if wait:
         _follow(quest["id"], "0_0", as_json, until_idle=True)
 
@@ -103,10 +103,12 @@ def new(
 def status(quest: Annotated[int | None, _NUMBER] = None, as_json: AsJson = False) -> None:
     """Show how a quest stands, with its jobs and open questions. With no number, list them."""
     if quest is None:
-        return every(as_json=as_json)
+        list_quests(as_json=as_json)
+        return
     found = client.call("GET", f"/api/quests/{quest}")
     if as_json:
-        return show_json(found)
+        show_json(found)
+        return
     show(STANDS(**found), bold=True)
     lines = [found["host"] and ON_HOST(**found), found["latest"]]
     lines += [JOB(**job) for job in found["jobs"]]
@@ -115,7 +117,6 @@ def status(quest: Annotated[int | None, _NUMBER] = None, as_json: AsJson = False
         lines += [f"? {question['text']}", *options]
     for line in filter(None, lines):
         show(line)
-    return None
 
 
 @verbs.command(rich_help_panel=PANEL)
@@ -126,7 +127,7 @@ def say(
     as_json: AsJson = False,
 ) -> None:
     """Write to a quest as you would in a chat, such as `say 3 /answer 2`."""
-    _steer(quest, "messages", {"text": _words(text)}, wait, as_json)
+    _steer(quest, "messages", {"text": text_of(text)}, wait, as_json)
 
 
 def _control(action: str) -> Callable[..., None]:
@@ -156,10 +157,6 @@ def tail(
         _follow(quest, latest["after"], as_json, until_idle=wait)
 
 
-def _words(words: list[str]) -> str:
-    return storable(typer.get_text_stream("stdin").read() if words == ["-"] else " ".join(words))
-
-
 def _steer(quest: int, route: str, body: dict[str, str], wait: bool, as_json: bool) -> None:
     after = wait and client.call("GET", f"/api/quests/{quest}/messages?limit=1")["after"]
     outcome = client.call("POST", f"/api/quests/{quest}/{route}", body)
@@ -184,7 +181,9 @@ def _follow(quest: int, after: str, as_json: bool, *, until_idle: bool) -> None:
             continue
         standing = STANDS(**data)
         if until_idle and (data["questions"] or (data["state"] != "working" and not data["jobs"])):
-            return None if as_json else show(standing, bold=True)
+            if not as_json:
+                show(standing, bold=True)
+            return
 
 
 def _events(quest: int, after: str) -> Iterator[tuple[str, Any]]:
@@ -210,8 +209,9 @@ def _events(quest: int, after: str) -> Iterator[tuple[str, Any]]:
 
 def _show_entry(entry: dict[str, Any], as_json: bool) -> None:
     if as_json:
-        return show_json(entry)
+        show_json(entry)
+        return
     who = said(YOU) if entry["kind"] in ("message", "command") else entry["kind"]
     show(f"{time.strftime('%m-%d %R', time.localtime(entry['at']))}  {who}", "cyan")
     files = (f"📎 {file['name']}" for file in entry["files"])
-    return show("\n".join([entry["text"], *files, ""]))
+    show("\n".join([entry["text"], *files, ""]))

@@ -8,7 +8,7 @@ import typer
 from core.language import Phrase
 from core.text import storable
 from gateway.cli import client
-from gateway.cli.terminal import AsJson, show, show_json
+from gateway.cli.terminal import AsJson, show_answer
 
 STARTED = Phrase("Quest {quest} has started: {terms}", "任务 {quest} 已开始：{terms}")
 
@@ -50,4 +50,4 @@ def research(
         "contract": {name: value for name, value in terms.items() if value is not None},
     }
     started = client.call("POST", "/api/research", order)
-    show_json(started) if as_json else show(STARTED(**started))
+    show_answer(started, STARTED(**started), as_json)

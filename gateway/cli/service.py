@@ -63,13 +63,11 @@ def install(
     only_print: Annotated[bool, typer.Option("--print", help="Only print the file.")] = False,
 ) -> None:
     """Run the gateway as your user's service, with this shell's PATH. Rerun it to update that."""
-    from gateway import settings
     from gateway.operations.service_files import Service, carried
     from gateway.platforms import registry
 
     home, path = Home.locate(), _file_of(name)
-    for connector, table in settings.load(home).connectors.items():  # Or it would fail unseen.
-        registry.checked_connector(connector, table)
+    registry.checked_settings(home)  # Or the service would fail unseen.
     wanted = Service(name, sys.executable, home, carried(os.environ, env or ()))
     text = wanted.property_list() if _is_mac() else wanted.unit()
     if only_print:

@@ -18,7 +18,7 @@ NEEDS_NETWORK = Phrase("--pair cannot go with --no-check.", "--pair 不能与 --
 verbs = typer.Typer()
 
 
-class Tongue(StrEnum):
+class LanguageChoice(StrEnum):
     EN = auto()
     ZH = auto()
 
@@ -42,7 +42,9 @@ def setup(
     pair: Annotated[list[str] | None, typer.Option(help="A code that the bot gave you.")] = None,
     yes: Annotated[bool, typer.Option("--yes", "-y", help="Ask nothing.")] = False,
     check: Annotated[bool, typer.Option(help="Try credentials, and send a test message.")] = True,
-    lang: Annotated[Tongue | None, typer.Option(help="Left out: the terminal's language.")] = None,
+    lang: Annotated[
+        LanguageChoice | None, typer.Option(help="Left out: the terminal's language.")
+    ] = None,
 ) -> None:
     """Choose a model and a chat platform, pair your phone, and get a test message."""
     from gateway.setup import wizard

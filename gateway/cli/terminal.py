@@ -10,9 +10,12 @@ from typing import Annotated
 
 import typer
 
-from core.language import Language, Text, say
+from core.language import Language, Phrase, Text, say
+from core.text import storable
 
 AsJson = Annotated[bool, typer.Option("--json", help="Print JSON, for scripts.")]
+
+CHECKING = Phrase("Checking…", "正在检查…")
 
 _CONTROLS = re.compile(r"[\x00-\x08\x0b-\x1f\x7f-\x9f]")
 
@@ -20,6 +23,11 @@ _CONTROLS = re.compile(r"[\x00-\x08\x0b-\x1f\x7f-\x9f]")
 def language() -> Language:
     names = ("QUESTGATE_LANG", "LC_ALL", "LC_MESSAGES", "LANG")
     return "zh" if next(filter(None, map(os.getenv, names)), "").startswith("zh") else "en"
+
+
+def text_of(words: list[str]) -> str:
+    """A verb's words as one text. A lone `-` stands for standard input."""
+    return storable(typer.get_text_stream("stdin").read() if words == ["-"] else " ".join(words))
 
 
 def said(text: Text) -> str:
@@ -34,6 +42,14 @@ def show(text: Text = "", colour: str | None = None, *, bold: bool = False) -> N
 
 def show_json(value: object) -> None:
     print(json.dumps(value), flush=True)
+
+
+def show_answer(answer: object, text: Text, as_json: bool) -> None:
+    """The gateway's whole answer for a script, or `text` for a person."""
+    if as_json:
+        show_json(answer)
+    else:
+        show(text)
 
 
 @contextlib.contextmanager

@@ -1,6 +1,7 @@
 """Runs every check that the settings allow, side by side."""
 
 import asyncio
+from pathlib import Path
 
 from connectors.base import ConnectorSettings
 from core.errors import Refusal
@@ -53,14 +54,14 @@ def _configuration(
         return [Finding("configuration", Level.FAILED, refusal.text, EDIT(path=path))], None, {}
     for name, table in chosen.connectors.items():
         try:
-            connectors[name] = checked_connector(name, table)[1]
+            connectors[name] = checked_connector(name, table).settings
         except Refusal as refusal:
             found.append(Finding("configuration", Level.FAILED, refusal.text, EDIT(path=path)))
-    if (
-        path.exists()
-        and path.stat().st_mode & 0o044
-        and path.resolve().parent.stat().st_mode & 0o011
-    ):
+    if path.exists() and _others_can_read(path):
         found.append(Finding("configuration", Level.WARNING, EXPOSED(path=path), HIDE(path=path)))
     well = Finding("configuration", Level.OK, (VALID if path.exists() else NO_FILE)(path=path))
     return found or [well], chosen, connectors
+
+
+def _others_can_read(path: Path) -> bool:
+    return bool(path.stat().st_mode & 0o044 and path.resolve().parent.stat().st_mode & 0o011)

@@ -57,9 +57,10 @@ class Metrics:
 
     def _render(self, reading: _Reading) -> str:
         home, store = self._services.home, self._services.store
-        files = home.path.glob(f"{home.database.name}*")
-        is_shared = store.is_shared
-        stored = size_on_server(store.engine) if is_shared else sum(f.stat().st_size for f in files)
+        if store.is_shared:
+            stored = size_on_server(store.engine)
+        else:
+            stored = sum(file.stat().st_size for file in home.path.glob(f"{home.database.name}*"))
         reading.levels += [
             Figure("database_bytes", "The database's size on disk.", [], [(stored,)]),
             Figure("build_info", "The version that is running.", ["version"], [(self._version, 1)]),

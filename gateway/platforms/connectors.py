@@ -78,12 +78,9 @@ class Connectors:
         """Listen and send. `fresh`: its stored state or its settings have changed since `load`."""
         services = self._services
         async with self._taking:
-            for name in names if fresh else ():
-                await _cancel(self._tasks.pop(name, []))
-                old = services.connectors.get(name)
-                await self._build(name)
-                if old:
-                    await old.close()
+            if fresh:
+                for name in names:
+                    await self._rebuild(name)
             if any(services.connectors[name].public_port for name in names):
                 await self._open_ports({*services.held, *names})
             await services.store.run(self._hold, names)
@@ -124,6 +121,13 @@ class Connectors:
         state = await self._services.store.run(_prepare, name, checked.owner, checked.allow)
         host = Host(name, self._router, self._services, state)
         self._services.connectors[name] = kind(checked, host)
+
+    async def _rebuild(self, name: str) -> None:
+        await _cancel(self._tasks.pop(name, []))
+        old = self._services.connectors.get(name)
+        await self._build(name)
+        if old:
+            await old.close()
 
 
 async def _cancel(tasks: Sequence[asyncio.Task[None]]) -> None:

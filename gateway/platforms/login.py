@@ -35,9 +35,8 @@ async def table_of(home: Home, name: str) -> dict[str, Any]:
 
 
 async def log_in(home: Home, name: str, guide: Guide) -> None:
-
     kind, table = login_class(name), await table_of(home, name)
-    found = await kind.log_in(checked_connector(name, table)[1], guide)
+    found = await kind.log_in(checked_connector(name, table).settings, guide)
     if not found:
         await guide(Step("tell", STILL_GOOD))
         return
@@ -47,5 +46,5 @@ async def log_in(home: Home, name: str, guide: Guide) -> None:
     in_force = await table_of(home, name)
     for key, value in found.items():
         if in_force[key] != value:
-            variable = f"QUESTGATE_CONNECTORS__{name}__{key}".upper()
+            variable = settings.variable_for(f"connectors.{name}", key)
             await guide(Step("tell", OVERRIDDEN(variable=variable)))

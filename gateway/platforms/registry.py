@@ -2,11 +2,17 @@
 
 from collections.abc import Mapping
 from importlib.metadata import entry_points
-from typing import Any
+from typing import Any, NamedTuple
 
 from connectors.base import Connector, ConnectorSettings
 from core.errors import Refusal
+from core.home import Home
 from gateway import settings
+
+
+class Checked(NamedTuple):
+    kind: type[Connector[Any]]
+    settings: ConnectorSettings
 
 
 def connector_class(name: str) -> type[Connector[Any]]:
@@ -18,8 +24,14 @@ def connector_class(name: str) -> type[Connector[Any]]:
     return found
 
 
-def checked_connector(
-    name: str, table: Mapping[str, Any]
-) -> tuple[type[Connector[Any]], ConnectorSettings]:
+def checked_connector(name: str, table: Mapping[str, Any]) -> Checked:
     kind = connector_class(name)
-    return kind, settings.check(kind.Settings, table, "connectors", name)
+    return Checked(kind, settings.check(kind.Settings, table, "connectors", name))
+
+
+def checked_settings(home: Home) -> settings.Settings:
+    """A home's settings, unless they or any connector's table would stop the gateway."""
+    chosen = settings.load(home)
+    for name, table in chosen.connectors.items():
+        checked_connector(name, table)
+    return chosen

@@ -12,7 +12,7 @@ from connectors.setup import Unreachable
 from core.errors import Refusal
 from core.language import Phrase, Text, join
 from core.text import storable
-from gateway.cli.terminal import progress, said, show
+from gateway.cli.terminal import CHECKING, progress, said, show
 
 T = TypeVar("T")
 
@@ -26,7 +26,6 @@ KEEP = Phrase("Enter keeps the last one", "回车沿用上次的值")
 CHOICE = Phrase("Your choice", "请选择")
 CHOICES = Phrase("Your choice, or several such as 1 3", "请选择，可多选，如 1 3")
 NOT_OFFERED = Phrase("Type a number from the list.", "请输入列表中的编号。")
-CHECKING = Phrase("Checking…", "正在检查…")
 AFTER_FAILURE = {
     "again": Phrase("Try again", "重试"),
     "proxy": Phrase("Try through a proxy", "通过代理重试"),
@@ -34,9 +33,7 @@ AFTER_FAILURE = {
     "skip": Phrase("Skip this for now", "暂时跳过"),
 }
 PROXY = Phrase("Proxy, such as http://127.0.0.1:7890", "代理地址，例如 http://127.0.0.1:7890")
-_AGREEMENT = dict.fromkeys(("y", "yes", "是", "好"), True) | dict.fromkeys(
-    ("n", "no", "否", "不"), False
-)
+_YES, _NO = ("y", "yes", "是", "好"), ("n", "no", "否", "不")
 
 
 @dataclass(frozen=True)
@@ -66,8 +63,8 @@ class Dialogue:
 
     def confirm(self, question: Text, default: bool) -> bool:
         while self.asks and (typed := _read(f"{said(question)} [{'Y/n' if default else 'y/N'}]: ")):
-            if (answer := _AGREEMENT.get(_plain(typed))) is not None:
-                return answer
+            if (answer := _plain(typed)) in _YES + _NO:
+                return answer in _YES
         return default
 
     def choose(self, options: Mapping[str, Text], default: str, several: bool = False) -> list[str]:

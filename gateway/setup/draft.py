@@ -13,7 +13,6 @@ from core.language import Phrase
 from gateway import settings
 from gateway.cli.terminal import show
 from gateway.config import editing
-from gateway.platforms.registry import checked_connector
 
 Table = dict[str, Any]
 
@@ -49,8 +48,7 @@ class Draft:
     def is_variable(self, table: str, key: str) -> bool:
         """If it is, say so: an answer would have no effect."""
         if found := key in _within(self._variables, table):
-            variable = f"QUESTGATE_{table}.{key}".replace(".", "__").upper()
-            show(FROM_VARIABLE(key=key, variable=variable))
+            show(FROM_VARIABLE(key=key, variable=settings.variable_for(table, key)))
         return found
 
     def save(self, name: str, changes: Mapping[str, Any]) -> None:
@@ -73,12 +71,6 @@ class Draft:
             settings.complete(tables)
         for name in others:
             self.save(name, self.flags.pop(name))
-
-    def verify(self) -> settings.Settings:
-        chosen = settings.load(self.home)
-        for name, table in chosen.connectors.items():
-            checked_connector(name, table)
-        return chosen
 
 
 def _is_connector(table: str) -> bool:

@@ -10,9 +10,9 @@ from core.agents.models import ModelSettings
 from core.errors import Refusal
 from core.language import Phrase, Text
 from gateway import settings
-from gateway.cli.terminal import language, progress, show
+from gateway.cli.terminal import CHECKING, language, progress, show
 from gateway.doctor.models import installed, try_agent, try_model
-from gateway.setup.dialogue import CHECKING, Dialogue, heading, settle
+from gateway.setup.dialogue import Dialogue, heading, settle
 from gateway.setup.draft import Draft, Table
 from gateway.setup.providers import PROVIDERS, Provider, models_of
 
@@ -31,6 +31,7 @@ ANY_KEY = Phrase("API key, if it needs one", "API 密钥（不需要则直接回
 OFFERED = Phrase("It offers: {names}", "可用的模型：{names}")
 NAME = Phrase("Model", "模型")
 UNKNOWN = Phrase("{flag} {name} is unknown. {advice}", "无法识别 {flag} {name}。{advice}")
+_USUAL = {"en": "openai", "zh": "deepseek"}
 
 
 def choose(dialogue: Dialogue, draft: Draft, provider: str | None, agent: str | None) -> None:
@@ -55,7 +56,7 @@ def choose(dialogue: Dialogue, draft: Draft, provider: str | None, agent: str | 
     options |= {name: each.title for name, each in PROVIDERS.items()}
     options |= {f"agent:{name}": AGENT(name=name) for name in _at_hand(agents)}
     options |= {} if current else {"later": LATER}
-    fresh = "later" if not dialogue.asks else "deepseek" if language() == "zh" else "openai"
+    fresh = _USUAL[language()] if dialogue.asks else "later"
     (picked,) = dialogue.choose(options, "keep" if current else fresh)
     if picked.startswith("agent:") or (picked == "keep" and is_outside):
         _set_agent(dialogue, draft, agents, picked.partition(":")[2] or agents.default)
@@ -92,9 +93,10 @@ def _set_model(dialogue: Dialogue, draft: Draft, name: str | None, given: Table)
     def checked() -> ModelSettings:
         return settings.check(ModelSettings, draft.table("model", changes), "model")
 
-    if settle(
-        dialogue, lambda: dialogue.check(lambda: try_model(checked())), ask, checked, changes
-    ):
+    def check() -> None:
+        dialogue.check(lambda: try_model(checked()))
+
+    if settle(dialogue, check, ask, checked, changes):
         draft.save("model", changes)
         if name and draft.table("agents").get("default", BUILT_IN) != BUILT_IN:
             draft.save("agents", {"default": BUILT_IN})

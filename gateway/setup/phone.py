@@ -64,7 +64,7 @@ def reach(dialogue: Dialogue, home: Home, chosen: Settings, codes: Sequence[str]
             _pair(code)
         for name, table in chosen.connectors.items():
             if setup := connector_class(name).setup():
-                check = setup.check_from_outside(checked_connector(name, table)[1])
+                check = setup.check_from_outside(checked_connector(name, table).settings)
                 try:
                     asyncio.run(within_reason(check, f"connectors.{name}"))
                 except Refusal as refusal:

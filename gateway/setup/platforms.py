@@ -58,7 +58,7 @@ def _set_up(dialogue: Dialogue, draft: Draft, name: str, *, is_picked: bool) -> 
     is_first = True
 
     def checked() -> ConnectorSettings:
-        return checked_connector(name, draft.table(table, changes))[1]
+        return checked_connector(name, draft.table(table, changes)).settings
 
     def ask() -> None:
         nonlocal is_first
@@ -76,8 +76,9 @@ def _set_up(dialogue: Dialogue, draft: Draft, name: str, *, is_picked: bool) -> 
     heading(setup.title if setup else name)
     if settle(dialogue, check, ask, checked, changes):
         draft.save(table, changes)
-        for label, value in setup.fields(checked()) if setup and (is_picked or changes) else ():
-            show(f"  {label}：{value}")
+        if setup and (is_picked or changes):
+            for label, value in setup.fields(checked()):
+                show(f"  {label}：{value}")
 
 
 def _ask(

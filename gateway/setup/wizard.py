@@ -8,6 +8,7 @@ from collections.abc import Sequence
 from core.language import Phrase
 from gateway.cli.terminal import show
 from gateway.doctor import running
+from gateway.platforms.registry import checked_settings
 from gateway.setup import model, phone, platforms
 from gateway.setup.dialogue import Dialogue, heading
 from gateway.setup.draft import Draft
@@ -47,7 +48,7 @@ def run(
     draft.save_other_flags()
     model.choose(dialogue, draft, provider, agent)
     platforms.choose(dialogue, draft, connectors)
-    chosen = draft.verify()
+    chosen = checked_settings(draft.home)
     if chosen.connectors and dialogue.checks:
         phone.reach(dialogue, draft.home, chosen, codes)
     heading(DONE)
