@@ -9,6 +9,7 @@ import typer
 
 from core.errors import Refusal
 from gateway.cli import client
+from gateway.cli.terminal import said
 
 verbs = typer.Typer()
 councils = typer.Typer(help="Ask and manage councils.", no_args_is_help=True)
@@ -26,7 +27,7 @@ def _path(kind: str, id: str, rest: str = "") -> str:
 
 def _show(answer: Any, as_json: bool, lines: list[str]) -> None:
     lines += [f"! {why}" for why in answer.get("broken", {}).values()]
-    print(json.dumps(answer, ensure_ascii=False, indent=2) if as_json else "\n".join(lines))
+    print(json.dumps(answer, ensure_ascii=False, indent=2) if as_json else said("\n".join(lines)))
 
 
 def _figures(record: dict[str, Any]) -> str:
@@ -62,7 +63,10 @@ def _add_file_verbs(group: typer.Typer, kind: str) -> None:
         import tomlkit
 
         answer = client.call("GET", _path(kind, id))
-        _show(answer, as_json, [tomlkit.dumps(_without_nulls(answer[kind])).rstrip()])
+        if as_json:
+            _show(answer, as_json, [])
+        else:  # Letter for letter, since it is to be saved again.
+            print(tomlkit.dumps(_without_nulls(answer[kind])).rstrip())
 
     @group.command(
         help=f"Check a TOML file and save it. Its id, or else its name, names the {kind}."

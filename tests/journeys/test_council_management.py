@@ -125,3 +125,9 @@ def test_an_idle_gateway_loads_almost_nothing_of_councils():
         *("core.council", "core.council.tables", "core.council.runs", "core.council.reports"),
         *("gateway.councils", "gateway.commands.council"),
     }
+
+
+async def test_the_terminal_is_sent_no_control_codes_from_a_persona(world, ann):
+    await api(world, "PUT", "personas/kim", KIM | {"description": "Likes \x1b[2JGPUs."})
+    code, output = await world.cli("persona", "list", "@kim")
+    assert code == 0 and "Likes [2JGPUs." in output
