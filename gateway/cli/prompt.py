@@ -8,7 +8,7 @@ import typer
 
 from core.errors import Refusal
 from core.home import Home
-from gateway.cli.terminal import AsJson, show_json
+from gateway.cli.terminal import AsJson, show, show_json
 
 PromptVersion = Annotated[
     str | None,
@@ -50,7 +50,7 @@ def prompt(
     for block in answer["blocks"]:
         typer.secho(f"── {block['name']} · {block['bytes']:,} bytes", bold=True)
         if not sizes:
-            typer.echo(f"{block['text']}\n")
+            show(f"{block['text']}\n")
     total = sum(block["bytes"] for block in answer["blocks"])
     typer.echo(f"{total:,} bytes in all, on prompt version {answer['snapshot']}")
 

@@ -127,7 +127,7 @@ async def test_the_command_shows_the_next_prompt_and_a_past_one(world, ann):
     await ann.asks("/new")
     save(world.home.quest(1) / "plan.md", "The old plan")
     request = await turn(world, ann)
-    save(world.home.quest(1) / "plan.md", "The new plan")
+    save(world.home.quest(1) / "plan.md", "The new plan\x1b]0;a title\x07")
     await ann.asks("/pause")
     await ann.asks("Try Adam", "Kept")
 
@@ -137,6 +137,7 @@ async def test_the_command_shows_the_next_prompt_and_a_past_one(world, ann):
     assert (code, headings) == (0, [*stable, "conversation", "driver", "documents", "message"])
     assert "The new plan" in shown and "── message · 8 bytes\nTry Adam" in shown
     assert all(line in shown for line in request.system.splitlines())
+    assert "\x1b" not in shown
 
     _, past = await world.cli("prompt", 1, "--turn", 1)
     assert "The old plan" in past and past.split()[-1] == shown.split()[-1]
