@@ -38,12 +38,12 @@ class Lines:
 
 
 @dataclass(frozen=True)
-class Bars:
-    """A panel with a labelled bar for each value. None draws no bar."""
+class Points:
+    """A panel with a row for each value. Bars would start at zero, and hide the differences."""
 
     title: Text
-    bars: Sequence[tuple[Text, float | None]]
-    errors: Sequence[float | None] = ()  # Half the length of each bar's error bar.
+    points: Sequence[tuple[Text, float | None]]  # None leaves its row empty.
+    errors: Sequence[float | None] = ()  # Half the length of each value's error bar.
 
 
 @dataclass(frozen=True)
@@ -65,7 +65,7 @@ class Tree:
 @dataclass(frozen=True)
 class Chart:
     title: Text
-    panels: Sequence[Lines | Bars | Tree]  # From top to bottom.
+    panels: Sequence[Lines | Points | Tree]  # From top to bottom.
     language: Language = "en"  # Phrases fall back to English where no font has Chinese.
 
 

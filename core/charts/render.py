@@ -72,7 +72,7 @@ class Painter:
             elif "nodes" in panel:
                 self._tree(axes, panel)
             else:
-                self._bars(axes, panel)
+                self._points(axes, panel)
         return figure
 
     def _lines(self, axes: Axes, panel: Panel) -> None:
@@ -98,16 +98,19 @@ class Painter:
         if sum(not _colour(line) for line in panel["lines"]) > 1 or panel["marks"]:
             axes.legend()
 
-    def _bars(self, axes: Axes, panel: Panel) -> None:
-        """Bars lie on their sides, which leaves room for long names."""
-        rows = range(len(panel["bars"]))
+    def _points(self, axes: Axes, panel: Panel) -> None:
+        """Values run across, which leaves room for long names."""
+        rows = range(len(panel["points"]))
         errors = [error or 0 for error in panel["errors"]] if any(panel["errors"]) else None
-        values = [_finite(value) for _, value in panel["bars"]]
-        bars = axes.barh(rows, values, xerr=errors, capsize=4)
-        axes.bar_label(bars, fmt="{:.4g}", padding=3, fontsize=10)
-        axes.set_yticks(rows, [self._text(label, 20) for label, _ in panel["bars"]])
-        axes.set_ylim(len(rows) - 0.5, -0.5)
+        values = [_finite(value) for _, value in panel["points"]]
+        axes.errorbar(values, rows, xerr=errors, fmt="o", markersize=8, capsize=4)
+        for row, value in enumerate(values):
+            above = {"xytext": (0, 7), "textcoords": "offset points", "ha": "center"}
+            axes.annotate(f"{value:.4g}", (value, row), fontsize=10, **above)
+        axes.set_yticks(rows, [self._text(label, 20) for label, _ in panel["points"]])
+        axes.set_ylim(len(rows) - 0.5, -0.7)
         axes.margins(x=0.15)
+        axes.xaxis.set_major_locator(MaxNLocator(5))
         axes.grid(axis="x")
 
     def _tree(self, axes: Axes, panel: Panel) -> None:
@@ -139,7 +142,7 @@ def _height(panel: Panel) -> float:
         return 2.6
     if "nodes" in panel:
         return 0.4 * len(panel["nodes"])
-    return 1.2 + 0.42 * len(panel["bars"])
+    return 1.2 + 0.48 * len(panel["points"])
 
 
 def _colour(line: dict[str, Any]) -> str | None:

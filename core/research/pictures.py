@@ -6,7 +6,7 @@ import json
 from collections.abc import Sequence
 from pathlib import Path
 
-from core.charts import Bars, Chart, Node, Tree, draw
+from core.charts import Chart, Node, Points, Tree, draw
 from core.errors import Refusal
 from core.messaging import outbox
 from core.quests import quests
@@ -94,7 +94,7 @@ async def project_history(services: ToolServices, quest: Quest, latest: int) -> 
     return await asyncio.to_thread(read)
 
 
-def _panels(ledger: Ledger, run_id: str) -> list[Bars]:
+def _panels(ledger: Ledger, run_id: str) -> list[Points]:
     """The control, the best run and the latest ones, on each metric of this result."""
     state, shown = ledger.state, ledger.result(run_id)
     if not shown:
@@ -104,13 +104,13 @@ def _panels(ledger: Ledger, run_id: str) -> list[Bars]:
     runs = list(filter(None, map(ledger.result, names)))
     panels = []
     for each in shown.comparisons[:MOST_PANELS]:
-        bars: dict[Text, Measured | None] = {}
+        points: dict[Text, Measured | None] = {}
         if each.control:
-            bars[BASELINE if shown.control == "baseline" else shown.control] = each.control
-        bars |= {run.id: run.measurements.get(each.metric) for run in runs}
+            points[BASELINE if shown.control == "baseline" else shown.control] = each.control
+        points |= {run.id: run.measurements.get(each.metric) for run in runs}
         others = list(shown.settings.items())[1:MOST_PANELS]
-        bars |= {label: values.get(each.metric) for label, values in others}
+        points |= {label: values.get(each.metric) for label, values in others}
         title = join([each.metric, DIRECTIONS.get(each.direction or "")], " · ")
-        means = [(label, value.mean if value else None) for label, value in bars.items()]
-        panels.append(Bars(title, means, [v.spread if v else None for v in bars.values()]))
+        means = [(label, value.mean if value else None) for label, value in points.items()]
+        panels.append(Points(title, means, [v.spread if v else None for v in points.values()]))
     return panels

@@ -4,7 +4,7 @@ import math
 from collections import defaultdict
 from collections.abc import Sequence
 
-from core.charts import Bars, Chart, Line, Lines
+from core.charts import Chart, Line, Lines, Points
 from core.files.boundary import Boundary
 from core.jobs.jobs import Job
 from core.secrets import redact
@@ -71,14 +71,14 @@ def overlay(comparison: Comparison, language: Language) -> Chart:
     return Chart(title, [panel for panel in panels if panel], language)
 
 
-def _overlaid(name: str, rows: Sequence[Row]) -> Lines | Bars | None:
+def _overlaid(name: str, rows: Sequence[Row]) -> Lines | Points | None:
     shown = [(n, run) for n, row in enumerate(rows) for run in row.runs if name in run.curves]
     labels = [_label(row) for row in rows]
     if not shown:
         return None
     if all(run.curves[name].count == 1 for _, run in shown):  # A final score has no curve.
         means = [(label, row.mean(name)) for label, row in zip(labels, rows, strict=True)]
-        return Bars(name, means, [row.spread(name) for row in rows])
+        return Points(name, means, [row.spread(name) for row in rows])
     axes = {_axis(run) if run.curves[name].has_steps else PLACE for _, run in shown}
     axis = axes.pop() if len(axes) == 1 else PLACE
     curves = [(n, run.curves[name]) for n, run in shown]

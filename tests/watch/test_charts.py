@@ -3,15 +3,15 @@ import struct
 
 import pytest
 
-from core.charts import Bars, Chart, Line, Lines, draw, render
+from core.charts import Chart, Line, Lines, Points, draw, render
 from core.errors import Refusal
 from core.text.language import Phrase
 
 
 async def test_a_chart_is_a_png_wide_enough_to_read():
     curve = Lines("损失 $^$", [Line("train", [1, 2, 3], [9, math.nan, 0.001])], marks=[("best", 1)])
-    bars = Bars("acc", [("a", 0.5), (Phrase("baseline", "基线"), None)])
-    picture = await draw(Chart(Phrase("Job", "作业"), [curve, bars], "zh"))
+    points = Points("acc", [("a", 0.5), (Phrase("baseline", "基线"), None)])
+    picture = await draw(Chart(Phrase("Job", "作业"), [curve, points], "zh"))
     assert picture.startswith(b"\x89PNG")
     assert min(struct.unpack(">II", picture[16:24])) > 800
 
