@@ -82,6 +82,7 @@ _GET = _SWEEPS.where(sweeps.c.id == bindparam("id"))
 _ACTIVE = _SWEEPS.where(
     or_(sweeps.c.state == SweepState.RUNNING, sweeps.c.state == SweepState.PAUSED)
 )
+_AWAITED = _ACTIVE.where(sweeps.c.quest_id == bindparam("quest"), sweeps.c.origin == Origin.AGENT)
 _OWN = quests.c.person_id + 0 == bindparam("person")
 _OWN_ACTIVE = _ACTIVE.join(quests).where(_OWN)
 _NAMED = _SWEEPS.join(quests).where(_OWN, sweeps.c.name == bindparam("name"))
@@ -102,6 +103,11 @@ def active(tx: Tx, person_id: int | None = None) -> list[Sweep]:
     """A person's, or everyone's."""
     found = tx.all(Sweep, _OWN_ACTIVE, person=person_id) if person_id else tx.all(Sweep, _ACTIVE)
     return sorted(found)
+
+
+def is_awaited(tx: Tx, quest_id: int) -> bool:
+    """Whether the agent has yet to get a sweep's table, which comes a little after its last run."""
+    return tx.one(Sweep, _AWAITED, quest=quest_id) is not None
 
 
 def number_in(word: str) -> int | None:

@@ -204,8 +204,8 @@ class BashExec(Tool):
     async def _after_start(self, context: ToolContext, job_id: int) -> str:
         job = await context.run(_own_job, context.quest.id, job_id)
         if job.sweep_id:
-            opening = await context.run(sweeping.opening, job.sweep_id)
-            return f"{opening.en}\n{context.how_to_await('the table')}"
+            queued = await context.run(sweeping.queued, job.sweep_id)
+            return f"{queued.en} {context.how_to_await('its ranked table')}"
         if self.mode == "attach":
             return f"Attached as job {job_id}. {context.wake_promise} if it ends or is in trouble."
         if self.mode == "detach":

@@ -8,7 +8,7 @@ from sqlalchemy import bindparam
 from core.agents.conversation import Message
 from core.agents.models import Transient
 from core.errors import Superseded
-from core.jobs import jobs
+from core.jobs import jobs, sweeps
 from core.messaging import mailbox, outbox
 from core.messaging.mailbox import FROM_PEOPLE, Cause, Mail, MailState
 from core.messaging.messages import Kind
@@ -177,6 +177,7 @@ def finish(
     mailbox.move(tx, quest.id, MailState.TAKEN, MailState.DONE)
     running = any(job.origin == jobs.Origin.AGENT for job in jobs.live(tx, quest.id))
     is_autonomous = quest.mode == quests.Mode.AUTONOMOUS
+    running = running or (is_autonomous and sweeps.is_awaited(tx, quest.id))
     stalls = auto_turns = 0
     if not running and (is_autonomous or turn.cause not in FROM_PEOPLE):
         ran_a_job = turn.cause == Cause.JOB or jobs.detached_since(tx, quest.id, turn.started_at)

@@ -25,11 +25,13 @@ from core.text.language import Phrase, join
 FIRST_RUNS, AT_ONCE_SECONDS = 3, 60
 SLURM_WIDTH = 50  # Sites limit how many jobs one user may have submitted.
 
+QUEUED = Phrase(
+    "{title}: {count} runs are queued, as jobs {first} to {last}.",
+    "{title}：已排队 {count} 次运行，即作业 {first} 至 {last}。",
+)
 OPENING = Phrase(
-    "{title}: {count} runs are queued, as jobs {first} to {last}. {pace}\n{divergence}\n"
-    "A ranked table comes at the end. /kill {key} ends it sooner.",
-    "{title}：已排队 {count} 次运行，即作业 {first} 至 {last}。{pace}\n{divergence}\n"
-    "结束时会发送排名表。/kill {key} 可提前终止。",
+    "{queued} {pace}\n{divergence}\nA ranked table comes at the end. /kill {key} ends it sooner.",
+    "{queued}{pace}\n{divergence}\n结束时会发送排名表。/kill {key} 可提前终止。",
 )
 BY_CARDS = Phrase("They start as GPUs come free.", "有空闲显卡时依次启动。")
 BY_WIDTH = Phrase(
@@ -102,16 +104,20 @@ def start(
     return runs
 
 
-def opening(tx: Tx, sweep_id: int | None) -> Phrase:
+def queued(tx: Tx, sweep_id: int | None) -> Phrase:
     sweep = sweeps.get(tx, sweep_id)
     assert sweep
     runs = jobs.of_sweep(tx, sweep.id)
+    return QUEUED(title=sweep.title, count=len(runs), first=runs[0].id, last=runs[-1].id)
+
+
+def opening(tx: Tx, sweep_id: int | None) -> Phrase:
+    """For a person, who can use the options and commands that it names."""
+    sweep = sweeps.get(tx, sweep_id)
+    assert sweep
     return OPENING(
-        title=sweep.title,
+        queued=queued(tx, sweep_id),
         key=sweep.key,
-        count=len(runs),
-        first=runs[0].id,
-        last=runs[-1].id,
         pace=BY_WIDTH(count=sweep.width) if sweep.width else BY_CARDS,
         divergence=KEEPS_GOING if sweep.keep_going else STOPS,
     )

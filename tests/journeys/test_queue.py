@@ -189,6 +189,24 @@ async def test_a_sweep_that_dies_at_once_asks_and_a_large_one_is_one_line(world,
     await ann.asks("/sweep resume", "Say which")
 
 
+async def test_an_autonomous_agent_waits_while_the_table_is_drawn(world, owner, project, shell):
+    def once_the_runs_have_ended():
+        return world.sql("SELECT count(*) FROM jobs WHERE state = 'exited'") == [(2,)]
+
+    await world.start()
+    await owner.asks(f"/new --dir {project}")
+    world.model.will(call("bash_exec", mode="sweep", command="sh train.sh --lr {2,1} --seed 1"))
+    ending, woken = world.model.holds("Begun."), world.model.holds("Use 1.")
+    await owner.asks("/mode autonomous")
+    owner.says("Find the rate")
+    await until(once_the_runs_have_ended, 45)
+    ending.open()
+    await until(lambda: woken.is_reached, 45)
+    request = world.model.requests[-1].text
+    assert "1. lr=1 · job 2" in request and "Nobody has written" not in request
+    assert "--parallel" not in request and "/kill" not in request
+
+
 async def test_an_agent_is_woken_once_with_the_table(world, owner, project, shell):
     await world.start(jobs={"gpus": [0, 1]})
     await owner.asks(f"/new --dir {project}")
