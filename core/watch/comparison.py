@@ -2,6 +2,7 @@
 
 import itertools
 import math
+import re
 import statistics
 from collections import Counter, defaultdict
 from collections.abc import Iterable, Sequence
@@ -123,7 +124,7 @@ def compare(runs: Sequence[Run], wanted: Sequence[str] = ()) -> Comparison:
     else:
         judged = (run for run in runs if run.analysis.primary)  # A research quest's own metric.
         primary = next((name for run in judged for name in notable([run])), "")
-        names = _telling_first(runs, notable(runs), primary)[:USUAL_METRICS]
+        names = for_choosing(runs, _telling_first(runs, notable(runs), primary))[:USUAL_METRICS]
     is_lower = ways[-1] == "min" if ways else bool(names) and _is_lower_better(runs, names[0])
 
     def standing(row: Row) -> tuple[int, float]:
@@ -132,6 +133,25 @@ def compare(runs: Sequence[Run], wanted: Sequence[str] = ()) -> Comparison:
         return list(OUTCOMES).index(row.outcome), score
 
     return Comparison(sorted(_rows(runs), key=standing), names, is_lower)
+
+
+def for_choosing(runs: Sequence[Run], names: Sequence[str]) -> list[str]:
+    """If the first metric is of the test set, put the same metric on validation data before it.
+
+    A setting that is chosen by its test score has a score that is too good.
+    """
+    if not (names and metrics.is_of_test_set(names[0])):
+        return list(names)
+    scored = [run.curves for run in runs if names[0] in run.curves]
+    on_validation = [
+        name
+        for name in (scored[0] if scored else ())
+        if metrics.is_held_out(name)
+        and not metrics.is_of_test_set(name)
+        and metrics.family(name) == metrics.family(names[0])
+        and all(name in curves for curves in scored)
+    ]
+    return list(dict.fromkeys([*on_validation[:1], *names]))
 
 
 def spans(numbers: Iterable[int]) -> str:
@@ -180,7 +200,8 @@ def _rows(runs: Sequence[Run]) -> list[Row]:
         if run.job.name and len(members) == 1 and names[run.job.name] == 1:
             label = f"{run.job.name} {label}".rstrip()
         if not label and not has_settings:
-            label = headline(redact(run.job.command.partition(" -")[0]), 40)
+            program = re.sub(r"^[/~.]\S*/", "", run.job.command.partition(" -")[0])
+            label = headline(redact(program), 40)
         rows.append(Row([run for run, _ in members], label, _row_outcome(run)))
     return rows
 
@@ -200,7 +221,7 @@ def _telling_first(runs: Sequence[Run], names: list[str], asked: str = "") -> li
             is_seen,
             rank != Rank.SCORE,
             rank,
-            "test" in name,
+            metrics.is_of_test_set(name),
         )
 
     return sorted(names, key=weight)

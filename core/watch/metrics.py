@@ -157,6 +157,10 @@ def is_held_out(name: str) -> bool:
     return not _HELD_OUT.isdisjoint(_WORDS.findall(name))
 
 
+def is_of_test_set(name: str) -> bool:
+    return "test" in _WORDS.findall(name.lower())
+
+
 def family(name: str) -> str:
     """What `train_loss` and `val/loss` have in common."""
     plain = _HELD_OUT | {"train", "training", "total", "avg", "lm", "step", "epoch"}

@@ -38,6 +38,24 @@ def test_what_differs(first: str, second: str, settings: list[str]) -> None:
     assert [" ".join(each.settings) for each in variants([first, second])] == settings
 
 
+def test_a_quests_test_metric_does_not_choose_the_setting() -> None:
+    runs = [
+        run(1, "t --lr 1", **{"test/acc": [0.9], "val/acc": [0.1, 0.7], "val/loss": [2, 1]}),
+        run(2, "t --lr 2", **{"test/acc": [0.8], "val/acc": [0.1, 0.8], "val/loss": [2, 1]}),
+    ]
+    for each in runs:
+        each.analysis.primary = "test/acc"
+    compared = compare(runs)
+    assert (compared.names, compared.rows[0].label) == (["val/acc", "test/acc"], "lr=2")
+    assert compare(runs, ["test/acc"]).rows[0].label == "lr=1"
+
+
+def test_seeds_of_one_command_are_named_without_its_folder() -> None:
+    command = "/home/ann/projects/digits/.venv/bin/python train.py --seed "
+    runs = [run(seed, f"{command}{seed}", acc=[0.5]) for seed in (1, 2)]
+    assert compare(runs).rows[0].label == "python train.py"
+
+
 def test_seeds_are_averaged_and_only_finished_runs_are_ranked() -> None:
     compared = compare(
         [
