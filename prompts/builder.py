@@ -108,7 +108,7 @@ def _runtime(context: PromptContext) -> str:
     project = quest.project or Project()
     if project.credentials:
         lines.append(f"Credentials in commands' variables: {', '.join(project.credentials)}")
-    lines.append(f"Python: {context.python}")
+    lines.append(f"Python on PATH: {context.python}")
     if project.command:
         lines.append(f"Each command already begins with: {headline(project.command, 300)}")
     if quest.stage:

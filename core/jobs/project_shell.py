@@ -176,4 +176,4 @@ def _system_python(path: str) -> str:
     """Jobs do not get the gateway's own virtual environment."""
     ours = None if sys.prefix == sys.base_prefix else Path(sys.prefix).resolve() / "bin"
     entries = [entry for entry in path.split(os.pathsep) if Path(entry).resolve() != ours]
-    return find_python(os.pathsep.join(entries)) or "none on PATH"
+    return find_python(os.pathsep.join(entries)) or "none"

@@ -6,6 +6,7 @@ import os
 import threading
 from collections.abc import Callable, Iterable
 from functools import cached_property
+from itertools import islice
 from pathlib import Path
 from typing import TypeVar
 from weakref import WeakValueDictionary
@@ -24,6 +25,7 @@ from core.tools.tool import ToolServices
 
 T = TypeVar("T")
 
+MOST_IN_FOLDER = 100
 NOT_FOR_RUNS = ("analysis/", "paper/")
 GATE_CLOSED = (
     "The baseline gate is closed. Open it with artifact_confirm_baseline in the baseline stage, or "
@@ -135,10 +137,13 @@ class ResearchFolder(Ledger):
         bases = (self.boundary.cwd, self.folder)  # Job logs are named from the quest's folder.
         for path in paths:
             places = (self.boundary.resolve(base / path) for base in bases)
-            if not (place := next(filter(Path.is_file, places), None)):
+            if not (place := next(filter(Path.exists, places), None)):
                 raise Refusal(f"There is no file {path}. Name only files that exist.")
-            inside = place.is_relative_to(self.folder)
-            found.append(str(place.relative_to(self.folder) if inside else place))
+            inside = islice(place.iterdir(), MOST_IN_FOLDER + 1) if place.is_dir() else [place]
+            entries = sorted(map(self.boundary.resolve, inside))
+            if not (files := list(filter(Path.is_file, entries))) or entries[MOST_IN_FOLDER:]:
+                raise Refusal(f"{path} does not hold 1 to {MOST_IN_FOLDER} files. Name the files.")
+            found += [str(file).removeprefix(f"{self.folder}/") for file in files]
         return found
 
 

@@ -64,7 +64,7 @@ async def test_a_run_fails_at_its_checkpoint_is_allowed_with_one_tap_and_finishe
     ann.says(f"/new --dir {project} Train")
     failed = await ann.sees(f"not allowed to write to {scratch}")
     await ann.sees("It needs the folder.")
-    assert f"Python: {venv}/bin/python" in world.model.requests[0].text
+    assert f"Python on PATH: {venv}/bin/python" in world.model.requests[0].text
     assert "offered a button" in world.model.requests[-1].last
 
     attach = call("artifact_interact", message="Curves", attachments=[f"{scratch}/curves.txt"])
@@ -169,7 +169,7 @@ async def test_a_terminals_environment_serves_the_reply_to_its_push(world, ann, 
     ann.says("Check it", reply_to=ended)
     await ann.sees("Checked.")
     assert "0 ." in world.model.requests[-1].results[-1]
-    assert f"Python: {venv}/bin/python" in world.model.requests[-1].text
+    assert f"Python on PATH: {venv}/bin/python" in world.model.requests[-1].text
 
     await world.cli("new", "--dir", project, "Look")  # Nothing is activated in this terminal.
     assert str(venv) in (await world.cli("env", 3))[1]

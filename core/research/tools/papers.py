@@ -97,13 +97,13 @@ class ListPaperOutlines(ResearchQuery):
 class SubmitPaperBundle(ResearchAction):
     """Send the user the paper as one document with its figures, and the bundle as an archive.
     Refused while a claim lacks evidence. Numbers in the draft that no record supports are
-    flagged, and stop a submission."""
+    flagged, and stop all but a draft_checkpoint."""
 
     name = "artifact_submit_paper_bundle"
 
     package_type: Literal["draft_checkpoint", "review_package", "submission_package"]
     draft_path: str
-    references_path: str = ""
+    references_path: str = Field("", description="Needed to submit LaTeX")
     pdf_path: str = Field("", description="Needed unless the draft is Markdown")
     other_paths: list[str] = Field([], description="Figures, writing plan, supplements")
     derivations: dict[str, str] = Field(
@@ -118,15 +118,18 @@ class SubmitPaperBundle(ResearchAction):
                 f"These claims have no recorded evidence:\n{bullets(gaps)}\n"
                 "Record the evidence, or take the claim out of both the outline and the draft."
             )
-        if self.package_type == "submission_package" and not self.references_path:
-            raise Refusal("A submission needs references_path.")
-        extras = [self.pdf_path, self.references_path, *self.other_paths]
-        paths = research.evidence([self.draft_path, *filter(None, extras)])
+        is_latex = self.draft_path.endswith(".tex")
+        if self.package_type == "submission_package" and is_latex and not self.references_path:
+            raise Refusal("A submission in LaTeX needs references_path.")
+        paths = research.evidence(filter(None, [self.draft_path, self.pdf_path]))
+        if len(paths) != 1 + bool(self.pdf_path):
+            raise Refusal("draft_path and pdf_path each name one file.")
+        paths += research.evidence(filter(None, [self.references_path, *self.other_paths]))
         draft = bundle.text_of(research, paths[0])
         flagged = evidence.unsupported_numbers(research, research.boundary, outline, draft)
         unexplained = [each for each in flagged if not self._derivation(each)]
         warning = _warning(unexplained)
-        if warning and self.package_type == "submission_package":
+        if warning and self.package_type in GO_ON:  # The agent mends them before anyone waits.
             raise Refusal(f"Nothing was sent.{warning}")
         notes = {
             each.text: self._derivation(each) or f"unsupported, in “{each.context}”"
