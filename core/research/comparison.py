@@ -43,6 +43,10 @@ BEST_OF = Phrase(
     "The best of {count} settings, which flatters it: {label}",
     "这是 {count} 组设置中最好的一组，因此偏乐观：{label}",
 )
+CHOSEN = Phrase(
+    "Chosen from {count} settings by {metric}: {label}",
+    "按 {metric} 从 {count} 组设置中选出：{label}",
+)
 
 # Student's t at 97.5%, for 1 to 10 degrees of freedom.
 _T = (12.706, 4.303, 3.182, 2.776, 2.571, 2.447, 2.365, 2.306, 2.262, 2.228)
@@ -131,8 +135,9 @@ def lines(comparisons: Sequence[Comparison]) -> Phrase:
 
 
 def of_result(result: Result, most: int | None = None) -> Phrase:
-    count = len(result.settings)
-    chosen = BEST_OF(count=count, label=next(iter(result.settings))) if count > 1 else None
+    count, label = len(result.settings), next(iter(result.settings), "")
+    how = CHOSEN if result.chosen_by else BEST_OF
+    chosen = how(count=count, metric=result.chosen_by, label=label) if count > 1 else None
     return join([lines(result.comparisons[:most]), chosen])
 
 

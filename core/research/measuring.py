@@ -15,7 +15,6 @@ from core.research.numbers import Found
 from core.research.records import Direction, Given, Measured, bullets
 from core.store import Tx
 from core.watch import comparison, loading, runs
-from core.watch.runs import Run
 
 _MOST_JOBS = 1000
 _END_BYTES = 2 << 20  # Of a larger file, this much of each end is read.
@@ -41,15 +40,18 @@ def find_jobs(tx: Tx, home: Home, quest_id: int, words: Iterable[str]) -> list[l
 
 
 def from_jobs(
-    read: Sequence[Run],
+    unread: Sequence[loading.Unread],
     names: Sequence[str],
     directions: Mapping[str, Direction],
     control: Mapping[str, Measured],
 ) -> tuple[dict[str, Measured], comparison.Comparison]:
-    """The last values, by seed, of the setting that did best on the first of `names`.
+    """The last values, by seed, of the setting that did best on the first of `names`, which is
+    read on validation data where the jobs have it.
 
     A sweep often includes its control, which must not be recorded as beating or matching itself.
     """
+    # A retracted result may be recorded again, rightly this time, from the same jobs.
+    read = [run._replace(is_retracted=False) for run in loading.read_all(unread)]
     names = names or runs.notable(read)
     reported = list(dict.fromkeys(name for run in read for name in run.curves))
     if not (names := [name for name in names if name in reported]):
@@ -58,7 +60,7 @@ def from_jobs(
             "Print lines such as name=0.5, or give metrics and the files that hold them."
         )
     way = {"lower": ["min"], "higher": ["max"]}.get(directions.get(names[0], ""), [])
-    table = comparison.compare(read, [*names, *way])
+    table = comparison.compare(read, [*comparison.for_choosing(read, names), *way])
     if not table.ranked:
         raise Refusal(f"None of these jobs finished with a value.\n{table.table().en}")
     shared = [name for name in names if name in control]

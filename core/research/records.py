@@ -133,6 +133,7 @@ class Result(Record):
     control: str = ""  # "baseline", a run or a slice.
     setup: str = ""
     settings: dict[str, dict[str, Measured]] = Field(default_factory=dict)  # A sweep's, best first.
+    chosen_by: str = ""  # The validation metric that ranked them, if it was not the result's own.
     jobs: list[int] = Field(default_factory=list)  # Those that it was read from.
     retracted: str = ""  # The reason.
 

@@ -144,6 +144,39 @@ async def test_a_retracted_runs_jobs_are_not_ranked(world, owner, shell):
     await owner.asks("/compare 1-4 ece min", "2. smoothing=0.5")
 
 
+async def test_validation_chooses_the_setting_and_jobs_can_be_a_slices_control(world, owner, shell):
+    needs("git")
+    await world.start()
+    train = 'echo "step=1 val_acc=0.$((70 + $2 + $4)) test_acc=0.$((80 - $2 + $4 + $6))"'
+    sweep = "sh train.sh --mix {} --seed {{1,2}} --extra {}"
+    acc = {"name": "test_acc", "direction": "higher", "description": "Right", "derivation": "sh"}
+    plan = {"slice_id": "longer", "question": "Undertrained?", "plan": "More epochs"}
+    found = {"slice_id": "longer", "results": "No.", "jobs": ["s3"], "control_jobs": ["7-8"]}
+    world.model.will(
+        call("write", path="train.sh", content=train),
+        call("bash_exec", mode="sweep", command=sweep.format(0, 0)),
+        "Running.",
+        call(
+            "artifact_confirm_baseline", baseline_id="b", protocol="p", metrics=[acc], jobs=["s1"]
+        ),
+        call("artifact_submit_idea", **IDEA),
+        call("bash_exec", mode="sweep", command=sweep.format("{1,5}", 0)),
+        "Running.",
+        call("artifact_record_main_experiment", run_id="mix", jobs=["s2"], **RUN),
+        call("artifact_create_analysis_campaign", title="Why", goal="Explain", slices=[plan]),
+        call("bash_exec", mode="sweep", command=sweep.format("{0,5}", 10)),
+        "Running.",
+        call("artifact_record_analysis_slice", **found),
+    )
+    world.model.holds("Never heard")
+    owner.says("/research Does mixing help?")
+    told = (await owner.sees("Result of mix", 90)).text
+    assert "test_acc 0.765 ± 0.0071 vs 0.815" in told
+    assert "Chosen from 2 settings by val_acc: mix=5" in told
+    told = (await owner.sees("Analysis finished", 90)).text
+    assert "Against its own control: test_acc 0.865 ± 0.0071 vs 0.915" in told
+
+
 async def test_a_study_whose_answer_is_no_ends_in_a_paper(world, owner, shell):
     needs("git")
     Image.new("RGB", (400, 200), "teal").save(picture := io.BytesIO(), "PNG")

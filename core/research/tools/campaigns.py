@@ -2,7 +2,7 @@
 
 from typing import Literal
 
-from pydantic import Field
+from pydantic import Field, PrivateAttr
 
 from core.errors import Refusal
 from core.research import comparison, evidence, measuring, results
@@ -21,10 +21,11 @@ from core.research.records import (
     page,
 )
 from core.research.tools.base import ResearchAction, ResearchQuery
-from core.research.tools.measured import MeasuredAction
+from core.research.tools.measured import Jobs, MeasuredAction, find_jobs
 from core.text import headline
 from core.text.language import Phrase, join
-from core.tools.tool import Arguments
+from core.tools.tool import Arguments, ToolContext
+from core.watch import loading
 
 OWN_CONTROL = "its own control"
 
@@ -117,9 +118,16 @@ class RecordAnalysisSlice(MeasuredAction):
         "",
         description="Compare with: 'baseline', a run, a slice or 'none'. Default: the parent run",
     )
-    control_metrics: dict[str, Given] = Field({}, description="Or a control measured in this slice")
+    control_jobs: Jobs = Field([], description="Or the jobs of this slice's own control")
+    control_metrics: dict[str, Given] = Field({}, description="Or its values, in evidence_paths")
     dataset_scope: Scope = "full"
     subset_approval_ref: str = Field("", description="For a subset: an approval record's id")
+
+    _controls: list[loading.Unread] = PrivateAttr([])
+
+    async def run(self, context: ToolContext) -> str:
+        self._controls = await find_jobs(context, self.control_jobs)
+        return await super().run(context)
 
     def act(self, research: ResearchFolder) -> Outcome:
         campaign = _find(research, "")
@@ -130,21 +138,25 @@ class RecordAnalysisSlice(MeasuredAction):
         result_id, control = f"{campaign.id}/{piece.id}", self._control(research, campaign)
         names = [*research.measurements("baseline"), *directions]
         reference = research.measurements(control)
-        if self.control_metrics:
+        if self._controls:
+            reference, _ = measuring.from_jobs(self._controls, names, directions, {})
+        elif self.control_metrics:
             found = measuring.read(research.boundary, paths)
             reference = measuring.check(self.control_metrics, found, {})
         values = self.measure(research, self.metrics, names, directions, paths, reference)
         checkout = research.repository.workspace(research.repository.worktree(piece.branch))
         work = research.repository.commit(checkout, f"Slice {piece.id}: {self.status}")
         compared = comparison.compare(values, reference, directions)
+        controls = [f"Control #{job.id}: {job.command}" for job, *_ in self._controls]
         result = Result(
             id=result_id,
             conclusion=self.results,
             comparisons=compared,
             evidence=results.keep_files(research, f"{CAMPAIGNS}/{result_id}", paths),
             control=control,
-            setup="\n".join([piece.plan, *self.commands]),
+            setup="\n".join([piece.plan, *self.commands, *controls]),
             settings=self._settings,
+            chosen_by=self._chosen_by,
             jobs=self.job_ids,
             branch=piece.branch,
             commit=work.head,
@@ -166,7 +178,7 @@ class RecordAnalysisSlice(MeasuredAction):
         return outcome
 
     def _control(self, research: ResearchFolder, campaign: Campaign) -> str:
-        if self.control_metrics:
+        if self.control_jobs or self.control_metrics:
             return OWN_CONTROL
         if self.control == "none":
             return ""
@@ -176,7 +188,10 @@ class RecordAnalysisSlice(MeasuredAction):
             is_other = name != f"{campaign.id}/{self.slice_id}"
             if is_other and research.measurements(name) and evidence.record_of(research, name):
                 return name
-        raise Refusal(f"The control {self.control} has no standing result. Record it first.")
+        raise Refusal(
+            f"The control {self.control} has no standing result. Record it first, or give "
+            "control_jobs."
+        )
 
     def _check(self, research: ResearchFolder) -> None:
         if self.status == "completed" and not (self.evidence_paths or self.jobs):

@@ -27,8 +27,8 @@ RECORDED = Phrase("Result of {run}", "{run} 的结果")
 
 class RecordMainExperiment(MeasuredAction):
     """Record a finished run with every baseline metric, from `jobs`, or from `metrics` and their
-    files. Of a sweep, the best setting counts and the rest are kept. This pins its code as
-    run/<run_id>, compares it with the baseline, and sends the user the result with a chart."""
+    files. Of a sweep, the best setting counts (on validation data, if printed). This pins its code
+    as run/<run_id>, compares it with the baseline, and sends the user the result with a chart."""
 
     name = "artifact_record_main_experiment"
     gated = True
@@ -67,6 +67,7 @@ class RecordMainExperiment(MeasuredAction):
             evidence=results.keep_files(research, f"{RUNS}/{self.run_id}", evidence),
             setup="\n".join([self.setup, *self.commands]),
             settings=self._settings,
+            chosen_by=self._chosen_by,
             jobs=self.job_ids,
             branch=branch,
             commit=work.head,

@@ -1,6 +1,7 @@
 """What the tools that record numbers share."""
 
 from collections.abc import Mapping, Sequence
+from typing import Annotated
 
 from pydantic import Field, PrivateAttr
 
@@ -15,23 +16,20 @@ from core.tools.tool import ToolContext
 from core.watch import loading
 from core.watch.comparison import DEFAULTS, OUTCOMES
 
+Jobs = Annotated[list[int | str], Field(max_length=100)]
+
 
 class MeasuredAction(ResearchAction):
-    jobs: list[int | str] = Field(
-        [],
-        max_length=100,
-        description="Ended jobs to read by seed: 7, 7-9 or s1. Not the control's",
-    )
+    jobs: Jobs = Field([], description="Ended jobs to read by seed: 7, 7-9 or s1")
     evidence_paths: list[str] = Field([], description="Files that hold the numbers you give")
     derivations: dict[str, str] = Field({}, description="By metric, for one that is in no file")
 
     _unread: list[loading.Unread] = PrivateAttr([])
     _settings: dict[str, dict[str, Measured]] = PrivateAttr({})  # Where the jobs had several.
+    _chosen_by: str = PrivateAttr("")
 
     async def run(self, context: ToolContext) -> str:
-        if self.jobs:
-            home, words = context.services.home, [str(each) for each in self.jobs]
-            self._unread = await context.run(measuring.find_jobs, home, context.quest.id, words)
+        self._unread = await find_jobs(context, self.jobs)
         return await super().run(context)
 
     @property
@@ -55,9 +53,8 @@ class MeasuredAction(ResearchAction):
         read: dict[str, Measured] = {}
         if self._unread:
             wanted = list(dict.fromkeys([*names, *given]))
-            # A retracted result may be recorded again, rightly this time, from the same jobs.
-            ended = [run._replace(is_retracted=False) for run in loading.read_all(self._unread)]
-            read, table = measuring.from_jobs(ended, wanted, directions, control)
+            read, table = measuring.from_jobs(self._unread, wanted, directions, control)
+            self._chosen_by = table.names[0] if table.names[0] != next(iter(read), "") else ""
             self._settings = {
                 join([row.label or DEFAULTS, f"#{row.ids}", OUTCOMES[row.outcome]], " ").en: {
                     name: Measured(seeds=row.values(name))
@@ -73,3 +70,8 @@ class MeasuredAction(ResearchAction):
         rest = {name: given[name] for name in given if name not in read}
         found = measuring.read(research.boundary, paths) if rest else []
         return read | measuring.check(rest, found, self.derivations)
+
+
+async def find_jobs(context: ToolContext, given: Jobs) -> list[loading.Unread]:
+    home, words = context.services.home, [str(each) for each in given]
+    return await context.run(measuring.find_jobs, home, context.quest.id, words) if words else []
