@@ -125,6 +125,7 @@ def _on_record(ledger: Ledger) -> Iterator[float]:
         yield from (value for each in baseline.variants.values() for value in each.values())
     for result in (each for each in ledger.results() if record_of(ledger, each.id)):
         measured += result.measurements.values()
+        measured += [each.control for each in result.comparisons if each.control]
         measured += [value for each in result.settings.values() for value in each.values()]
         texts += [result.setup, *result.settings]
         for each in result.comparisons:
