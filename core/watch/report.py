@@ -5,7 +5,7 @@ from collections.abc import Collection, Iterable, Sequence
 from typing import NamedTuple
 
 from core.files.home import Home
-from core.jobs import jobs, logs, reports
+from core.jobs import jobs, logs, reports, sweeps
 from core.jobs.jobs import Job, JobState
 from core.quests import questions, quests
 from core.quests.questions import Question
@@ -56,6 +56,7 @@ class Facts(NamedTuple):
     questions: list[Question]
     live: list[Job]
     ended: list[tuple[Job, str | None]]  # Each with its checkpoint.
+    sweeps: dict[int, Phrase]  # A line for each sweep that any of those belong to.
 
 
 def gather(tx: Tx, person_id: int, hours: int, only: Collection[int] | None = None) -> Facts:
@@ -68,13 +69,16 @@ def gather(tx: Tx, person_id: int, hours: int, only: Collection[int] | None = No
     others = {*asking, *(job.quest_id for job in live + ended)} - set(known)
     known |= {number: quests.get(tx, number) for number in others}
     known = {number: quest for number, quest in known.items() if only is None or number in only}
+    ended = [job for job in ended if job.quest_id in known]
+    swept = filter(None, (sweeps.get(tx, number) for number in {job.sweep_id for job in ended}))
     return Facts(
         tx.now,
         hours,
         known,
         [each for number in asking if number in known for each in questions.open_in(tx, number)],
         [job for job in live if job.quest_id in known],
-        [(job, checkpoints.load(tx, job.id)) for job in ended if job.quest_id in known],
+        [(job, checkpoints.load(tx, job.id)) for job in ended],
+        {each.id: join([f"#{each.quest_id}", sweeps.line(tx, each)], " ") for each in swept},
     )
 
 
@@ -98,12 +102,14 @@ def write(facts: Facts, home: Home) -> Phrase:
     ]
     closed = (q for q in every if q.state == QuestState.DONE and q.updated_at >= since)
     working = of_quests(IS_WORKING, (q for q in every if q.state == QuestState.WORKING))
+    # A sweep is one line, or its runs would crowd out the other jobs.
+    endings = dict.fromkeys(facts.sweeps.get(job.sweep_id or 0) or _line(job, now) for job in rest)
     queued = len(facts.live) - len(running)
     sections = [
         _section(WAITING, waiting, most=3 * MOST_SHOWN),
         _section(FAILED, causes, len(failed)),
         _section(BEST, [best for quest in every if (best := _best(quest, ended, home))]),
-        _section(ENDED, of_quests(WAS_CLOSED, closed) + [_line(job, now) for job in rest]),
+        _section(ENDED, [*of_quests(WAS_CLOSED, closed), *endings]),
         _section(RUNNING, [_line(job, now) for job in running] + working),
         QUEUED(count=queued) if queued else None,
     ]

@@ -217,3 +217,5 @@ async def test_an_agent_is_woken_once_with_the_table(world, owner, project, shel
     await world.settle()
     assert len(world.model.requests) == 3
     assert "1. lr=1 · job 3" in str(vars(world.model.requests[-1]))
+    ended = (await owner.asks("/report", "▸ Ended")).text.partition("▸ Ended")[2]
+    assert "#1 Sweep s1, " in ended and "Job " not in ended
