@@ -105,8 +105,7 @@ class Painter:
         values = [_finite(value) for _, value in panel["points"]]
         axes.errorbar(values, rows, xerr=errors, fmt="o", markersize=8, capsize=4)
         for row, value in enumerate(values):
-            above = {"xytext": (0, 7), "textcoords": "offset points", "ha": "center"}
-            axes.annotate(f"{value:.4g}", (value, row), fontsize=10, **above)
+            axes.text(value, row - 0.2, f"{value:.4g}", fontsize=10, ha="center")
         axes.set_yticks(rows, [self._text(label, 20) for label, _ in panel["points"]])
         axes.set_ylim(len(rows) - 0.5, -0.7)
         axes.margins(x=0.15)
