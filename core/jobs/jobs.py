@@ -7,7 +7,7 @@ from sqlalchemy import bindparam, or_, select
 
 from core.jobs.progress import Progress
 from core.store import Tx, updater
-from core.store.schema import IS_DETACHED, jobs, quests, records
+from core.store.schema import IN_OWN_QUEST, IS_DETACHED, jobs, quests, records
 from core.store.signals import Topic
 from core.text import storable
 from core.text.language import Phrase
@@ -159,8 +159,7 @@ _HAS_STARTED = (jobs.c.state != JobState.QUEUED) & (jobs.c.state != JobState.CAN
 _IS_LISTED = or_(_HAS_STARTED, (jobs.c.sweep_id + 0).is_(None))
 _RECENT_DETACHED = _RECENT.where(IS_DETACHED, _IS_LISTED)
 _OF_STEP = _RECENT.where(jobs.c.step_id == bindparam("step"))
-# "+ 0" keeps it from going through all of the person's quests.
-_OWN = _JOBS.join(quests).where(quests.c.person_id + 0 == bindparam("person"), IS_DETACHED)
+_OWN = _JOBS.join(quests).where(IN_OWN_QUEST, IS_DETACHED)
 _OWN = _OWN.where(_IS_LISTED).order_by(jobs.c.id.desc()).limit(bindparam("most"))
 _IS_QUEUED = jobs.c.state == JobState.QUEUED
 _IS_UNDER_WAY = or_(*(jobs.c.state == state for state in UNDER_WAY))
@@ -169,7 +168,7 @@ _ALL_UNDER_WAY = _JOBS.where(_IS_UNDER_WAY)
 _UNDER_WAY = _ALL_UNDER_WAY.where(_OF_QUEST)
 _ANY_QUEUED = select(jobs.c.id).where(_IS_QUEUED).limit(1)
 _OF_SWEEP = _JOBS.where(jobs.c.sweep_id == bindparam("sweep"))
-_NAMED = _JOBS.join(quests).where(quests.c.person_id + 0 == bindparam("person"))
+_NAMED = _JOBS.join(quests).where(IN_OWN_QUEST)
 _NAMED = _NAMED.where(jobs.c.name == bindparam("name")).order_by(jobs.c.id.desc()).limit(1)
 _LAST_DETACHED = (
     select(jobs.c.started_at)

@@ -13,7 +13,7 @@ from core.jobs import jobs, reports
 from core.jobs.jobs import Job, JobState, Origin
 from core.secrets import redact
 from core.store import Tx, updater
-from core.store.schema import quests, records, sweeps
+from core.store.schema import IN_OWN_QUEST, quests, records, sweeps
 from core.store.signals import Topic
 from core.text import headline, storable
 from core.text.language import Phrase, join
@@ -83,9 +83,8 @@ _ACTIVE = _SWEEPS.where(
     or_(sweeps.c.state == SweepState.RUNNING, sweeps.c.state == SweepState.PAUSED)
 )
 _AWAITED = _ACTIVE.where(sweeps.c.quest_id == bindparam("quest"), sweeps.c.origin == Origin.AGENT)
-_OWN = quests.c.person_id + 0 == bindparam("person")
-_OWN_ACTIVE = _ACTIVE.join(quests).where(_OWN)
-_NAMED = _SWEEPS.join(quests).where(_OWN, sweeps.c.name == bindparam("name"))
+_OWN_ACTIVE = _ACTIVE.join(quests).where(IN_OWN_QUEST)
+_NAMED = _SWEEPS.join(quests).where(IN_OWN_QUEST, sweeps.c.name == bindparam("name"))
 
 change = updater(sweeps, Sweep._replace)
 

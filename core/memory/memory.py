@@ -112,12 +112,13 @@ class Memory:
                     found.append(Card(box, REQUIREMENTS, {}, f"{REQUIREMENTS}: {error}"))
         return found
 
-    def forget(self) -> None:
-        """Call it once the quest's folder is deleted."""
-        self._index.forget(self._own.folder)
-
     def _boxes(self, scope: Scope | None) -> list[CardFolder]:
         return [box for box in (self._own, self._global) if scope in (None, box.scope)]
+
+
+def forget(home: Home, person_id: int, quest_id: int) -> None:
+    """Take a quest's cards out of the index, once its folder is deleted. It blocks."""
+    _index_of(home, person_id).forget(home.quest(quest_id))
 
 
 @lru_cache(maxsize=8)

@@ -12,7 +12,7 @@ from core.files.home import Home
 from core.people.accounts import DaySpend
 from core.secrets import scrub
 from core.store import Tx, updater
-from core.store.schema import follows, people, projects, quests, records
+from core.store.schema import NOT_DELETED, follows, people, projects, quests, records
 from core.store.signals import Topic
 from core.text import headline
 
@@ -125,14 +125,16 @@ _PROJECT_KEY = func.coalesce(quests.c.workdir, cast(quests.c.id, Text))
 _IS_ITS = (projects.c.person_id == quests.c.person_id) & (projects.c.key == _PROJECT_KEY)
 _PROJECT = select(projects.c.settings).where(_IS_ITS).label("project")
 _ZONE = select(people.c.zone).where(people.c.id == quests.c.person_id).label("person_zone")
-SELECTION = records(
-    quests, Quest, person_spend=_SPEND, person_zone=_ZONE, project=_PROJECT
-).select_from(quests)
-_GET = SELECTION.where(quests.c.id == bindparam("id"))
+_ANY = records(quests, Quest, person_spend=_SPEND, person_zone=_ZONE, project=_PROJECT).select_from(
+    quests
+)
+SELECTION = _ANY.where(NOT_DELETED)
+_GET = _ANY.where(quests.c.id == bindparam("id"))
+_FIND = _GET.where(NOT_DELETED)
 _OWN = quests.c.person_id == bindparam("person")
 _NEWEST_FIRST = SELECTION.order_by(quests.c.updated_at.desc()).limit(bindparam("most"))
 _OF_PERSON = _NEWEST_FIRST.where(_OWN)
-_COUNT = select(func.count()).where(_OWN)
+_COUNT = select(func.count()).where(_OWN, NOT_DELETED)
 _IN_CHAT = follows.c.chat_id == bindparam("chat")
 _CURRENT = (
     SELECTION.join(follows)
@@ -171,10 +173,11 @@ def set_goal(tx: Tx, quest_id: int, goal: str) -> None:
 
 
 def find(tx: Tx, quest_id: int) -> Quest | None:
-    return tx.one(Quest, _GET, id=quest_id)
+    return tx.one(Quest, _FIND, id=quest_id)
 
 
 def get(tx: Tx, quest_id: int) -> Quest:
+    """Unlike `find`, it also gives a deleted quest that is still being erased."""
     (quest,) = tx.all(Quest, _GET, id=quest_id)
     return quest
 

@@ -19,6 +19,7 @@ from sqlalchemy import (
     Table,
     Text,
     UniqueConstraint,
+    bindparam,
     select,
     text,
 )
@@ -165,9 +166,13 @@ quests = numbered(
     Column("worktree", Text),
     Column("contract", Json),
     required("updated_at", Double),
+    Column("deleted_at", Double),  # Its row stays until the rest of its history is erased.
     Index(None, "state", "reason"),
     Index(None, "person_id", "updated_at"),
 )
+NOT_DELETED = quests.c.deleted_at.is_(None)
+# For a table joined to the quests. "+ 0" keeps a query from going through all of the person's.
+IN_OWN_QUEST = (quests.c.person_id + 0 == bindparam("person")) & NOT_DELETED
 
 projects = numbered(
     "projects",

@@ -31,6 +31,12 @@ _BATCHES = [
 _DELETE = quests.delete().where(quests.c.id == bindparam("quest"))
 
 
+def hide(tx: Tx, quest_id: int) -> None:
+    """From now on no search finds the quest, so nothing can wake it or add to it."""
+    tx.update(quests, quest_id, deleted_at=tx.now)
+    tx.signal(Topic.QUEST_CHANGED, quest_id)
+
+
 def erase(tx: Tx, quest_id: int) -> bool:
     """Remove a batch. Returns whether that was the last, and the quest itself is gone."""
     left = BATCH

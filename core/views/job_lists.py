@@ -6,14 +6,12 @@ from sqlalchemy import bindparam, or_
 
 from core.jobs.jobs import UNDER_WAY, Job, JobState
 from core.store import Tx
-from core.store.schema import IS_DETACHED, jobs, quests, records
+from core.store.schema import IN_OWN_QUEST, IS_DETACHED, jobs, quests, records
 from core.views import NEWEST
 
 Phase = Literal["under_way", "queued", "ended"]
 
-# "+ 0" keeps it from going through all of the person's quests.
-_OWN = records(jobs, Job).join(quests).where(quests.c.person_id + 0 == bindparam("person"))
-_OWN = _OWN.limit(bindparam("most"))
+_OWN = records(jobs, Job).join(quests).where(IN_OWN_QUEST).limit(bindparam("most"))
 _NEWEST = _OWN.where(jobs.c.id < bindparam("past"), IS_DETACHED).order_by(jobs.c.id.desc())
 _UNDER_WAY = _NEWEST.where(or_(*(jobs.c.state == state for state in UNDER_WAY)))
 # The runs that a killed sweep never started would crowd all else out.

@@ -10,7 +10,7 @@ from core.jobs.jobs import Job
 from core.messaging.mailbox import Cause
 from core.quests.quests import QuestState
 from core.store import Tx
-from core.store.schema import IS_DETACHED, jobs, quests, records, turns, usage
+from core.store.schema import IS_DETACHED, NOT_DELETED, jobs, quests, records, turns, usage
 
 
 class Heading(NamedTuple):
@@ -54,7 +54,7 @@ def _page(table: Table, record: Any) -> Select[Any]:
 _ACCENTS = re.compile(r"[\u0300-\u036f]")
 _QUESTS = (
     records(quests, Heading)
-    .where(quests.c.person_id == bindparam("person"))
+    .where(quests.c.person_id == bindparam("person"), NOT_DELETED)
     .where(tuple_(quests.c.updated_at, quests.c.id) < tuple_(bindparam("at"), bindparam("id")))
     .where(or_(quests.c.state == bindparam("state"), bindparam("any_state")))
     .order_by(quests.c.updated_at.desc(), quests.c.id.desc())

@@ -26,7 +26,10 @@ FILES_NAMED = 8
 
 CLOSED = Phrase("Closed. A message reopens it.", "任务已结束。再发消息可重新开启。")
 FILES = Phrase("Files (/file sends one): {names}", "文件（/file 可获取）：{names}")
-DELETING = Phrase("Deleting quest {id} and its long history…", "正在删除任务 {id} 及其历史记录……")
+DELETING = Phrase(
+    "Deleting quest {id}. It has left your lists, and its long history goes in the background.",
+    "正在删除任务 {id}。它已从列表中移除，历史记录将在后台清除。",
+)
 DELETED = Phrase("Quest {id} is deleted.", "任务 {id} 已删除。")
 LEFTOVERS = Phrase("Some files could not be removed from {path}.", "{path} 中有文件未能删除。")
 STILL_BUSY = Phrase(
@@ -37,27 +40,37 @@ STILL_BUSY = Phrase(
 
 def close(actor: Actor, quest: Quest) -> None:
     """Its report follows, from the host that has its files."""
-    turns.halt(actor.tx, quest, QuestState.DONE, actor.services.councils)
-    timers.cancel(actor.tx, quest.id)
-    for question in questions.open_in(actor.tx, quest.id):
-        questions.withdraw(actor.tx, question)
+    _end(actor, quest)
     actor.defer(f"done {quest.id}", quest.host)
 
 
 def delete(actor: Actor, quest: Quest) -> Reply:
-    """Its folder and the rest of a long history go afterwards."""
+    """It is out of reach at once. Its folder and the rest of a long history go afterwards."""
+    must_be_idle(actor.tx, quest)
     own = [s for s in schedules.of_person(actor.tx, quest.person_id) if s.quest_id == quest.id]
     ended = [scheduling.end(actor, schedule.id) for schedule in own]
-    is_gone = _erase(actor.tx, actor.services, quest.id)
+    _end(actor, quest)
+    erasure.hide(actor.tx, quest.id)
+    is_gone = erasure.erase(actor.tx, quest.id)
     actor.defer(f"delete {quest.id}", quest.host)
     said = ended if is_gone else [*ended, DELETING(id=quest.id)]
     return join(said) if said else None
 
 
+def _end(actor: Actor, quest: Quest) -> None:
+    turns.halt(actor.tx, quest, QuestState.DONE, actor.services.councils)
+    timers.cancel(actor.tx, quest.id)
+    for question in questions.open_in(actor.tx, quest.id):
+        questions.withdraw(actor.tx, question)
+
+
 async def follow_up(services: Services, mail: Mail) -> Reply:
     """The slow end of `close` or `delete`, which may be run again after a crash."""
     step, quest_id = mail.text.split()
-    return await (_report if step.endswith("done") else _remove)(services, int(quest_id))
+    if step.endswith("done"):
+        return await _report(services, int(quest_id))
+    assert mail.person_id
+    return await _remove(services, int(quest_id), mail.person_id)
 
 
 async def _report(services: Services, quest_id: int) -> Reply:
@@ -99,27 +112,15 @@ def must_be_idle(tx: Tx, quest: Quest) -> None:
         raise Refusal(STILL_BUSY(ids=listing.numbers(running)))
 
 
-def _erase(tx: Tx, services: Services, quest_id: int) -> bool:
-    """Returns whether it is gone. A long history takes many calls, and it may be woken between."""
-    if (quest := quests.find(tx, quest_id)) is None:
-        return True
-    must_be_idle(tx, quest)
-    turns.halt(tx, quest, QuestState.DONE, services.councils)
-    return erasure.erase(tx, quest_id)
+async def _remove(services: Services, quest_id: int, person_id: int) -> Reply:
+    from core.memory import memory  # Most gateways start without needing it.
 
-
-async def _remove(services: Services, quest_id: int) -> Reply:
-    from core.memory.memory import Memory  # Most gateways start without needing it.
-
-    quest = await services.store.run(quests.find, quest_id)
-    memory = Memory(services.home, quest) if quest else None
-    while not await services.store.run(_erase, services, quest_id):
+    while not await services.store.run(erasure.erase, quest_id):
         pass
     await spool_cleanup.sweep(services.store, services.spool)
     folder = services.home.quest(quest_id)
     await asyncio.to_thread(shutil.rmtree, folder, ignore_errors=True)
-    if memory:
-        await asyncio.to_thread(memory.forget)
+    await asyncio.to_thread(memory.forget, services.home, person_id, quest_id)
     if folder.exists():
         return join([DELETED(id=quest_id), LEFTOVERS(path=folder)])
     services.home.quest_link(quest_id).unlink(missing_ok=True)

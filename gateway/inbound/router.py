@@ -137,10 +137,13 @@ def _act_or_refuse(call: Call, act: Callable[[Call], None], error: Exception | N
 def _route(call: Call) -> None:
     tx, message = call.tx, call.message
     answered = message.reply_to and outbox.of_message(tx, call.chat.id, message.reply_to)
+    its_quest = quests.find(tx, answered.quest_id) if answered and answered.quest_id else None
+    if answered and answered.quest_id and not its_quest:  # It is being erased with its quest.
+        answered = None
     if answered and (answered.quest_id or answered.question_id):
         call.answered = answered
-    if answered and answered.quest_id:
-        call.addressee = quests.find(tx, answered.quest_id)
+    if its_quest:
+        call.addressee = its_quest
     elif message.quest:
         call.addressee = call.quest(str(message.quest))
     else:
