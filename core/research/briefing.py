@@ -40,6 +40,12 @@ def snapshot(quest: Quest, boundary: Boundary) -> Snapshot:
                 "Link the inputs among them with `ln -s` and a whole path, and later branches get "
                 "the links too. Never link what a run writes to."
             )
+        if ledger.state.outward_links:
+            lines.append(
+                f"Links that lead out of the project: {ledger.state.outward_links}\n"
+                "One that you need and that seems to be missing is hidden by the sandbox, so ask "
+                "for it with `request_access`."
+            )
         if recent := ledger.state.recent[-5:]:
             events = (headline(event, 110) for event in recent)  # The agent can edit the state.
             lines.append(f"Latest records:\n{bullets(events)}")

@@ -14,7 +14,7 @@ from weakref import WeakValueDictionary
 from core.errors import Refusal
 from core.quests import quests
 from core.quests.quests import Quest
-from core.research import git
+from core.research import git, links
 from core.research.contract import Contract
 from core.research.ledger import STATE, Ledger
 from core.research.registry import Registry
@@ -88,6 +88,8 @@ class ResearchFolder(Ledger):
             copied = repository.commit(project, "Copy the project")
             lacking = sorted(repository.uncommitted(project), key=lambda name: name.count("/"))
             self.state.uncopied = headline(", ".join(lacking[:100]), 400)
+            outward = links.leading_out(project.tree, repository.links(project))
+            self.state.outward_links = headline(", ".join(outward[:100]), 400)
             self.write(STATE, self.state)
             repository.fork(BASELINE, copied.head, "Establish the baseline")
         return repository.worktree(BASELINE)

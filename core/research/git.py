@@ -18,6 +18,7 @@ from pathlib import Path
 import psutil
 
 from core.errors import Refusal
+from core.files.boundary import Boundary
 from core.files.home import Home
 from core.jobs import sandbox
 from core.people import OWNER
@@ -96,9 +97,8 @@ def session(
         git = Git([*jail, program], private, folder)
         if not os.path.lexists(folder / ".git"):
             git.plain("init", "--quiet", "--initial-branch=main", "--template=", cwd=folder)
-            for key, value in (("user.name", NAME), ("user.email", EMAIL)):  # For the agent's use.
-                git("config", "--file", ".git/config", key, value)
-        _recover(folder, quest, _inspect(folder / ".git"))
+        _recover(folder, _inspect(folder / ".git"))
+        _give_identity(git)
         yield git
 
 
@@ -172,25 +172,36 @@ def _make_private_git_dir(private: Path, real: Path, omitted: Sequence[str]) -> 
     (private / "info/sparse-checkout").write_text("\n!/".join(["/*", *omitted]) + "\n")
 
 
-def _recover(folder: Path, quest: Quest, locks: Sequence[Path]) -> None:
+def _recover(folder: Path, locks: Sequence[Path]) -> None:
     """Mend what a git that was killed leaves: a repository half made, and its locks."""
     for name in ("objects", "refs/heads"):
         (folder / ".git" / name).mkdir(parents=True, exist_ok=True)
     with contextlib.suppress(FileExistsError), (folder / ".git/HEAD").open("x") as head:
         head.write("ref: refs/heads/main\n")
-    if locks and not _is_git_running([folder, *([Path(quest.workdir)] if quest.workdir else [])]):
+    if locks and not _is_git_running(folder):
         for lock in locks:
             lock.unlink(missing_ok=True)
 
 
-def _is_git_running(folders: Sequence[Path]) -> bool:
+def _is_git_running(folder: Path) -> bool:
+    """Ours copies a `--dir` from inside it, where the person's own git is no concern."""
     for process in psutil.process_iter(["name"]):
         with contextlib.suppress(psutil.Error):
-            if process.info["name"] == "git" and any(
-                map(Path(process.cwd()).is_relative_to, folders)
-            ):
-                return True
+            if process.info["name"] == "git":
+                places = process.cwd(), process.environ().get("GIT_INDEX_FILE", "")
+                if any(Path(place).is_relative_to(folder) for place in places):
+                    return True
     return False
+
+
+def _give_identity(git: Git) -> None:
+    """The agent's own git needs one to commit."""
+    with contextlib.suppress(Refusal), Boundary(git.folder).open(".git/config") as config:
+        if b"email =" in config.read(100_000):
+            return
+    with contextlib.suppress(Refusal):  # Ours works without, whatever state the file is in.
+        for key, value in (("user.name", NAME), ("user.email", EMAIL)):
+            git("config", "--file", ".git/config", key, value)
 
 
 def _inspect(real: Path) -> list[Path]:

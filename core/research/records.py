@@ -226,6 +226,7 @@ class ResearchState(Record):
     bundle: str = ""
     delivered: list[str] = Field(default_factory=list)  # The bundle's document, archive and draft.
     uncopied: str = ""  # What the copy of a `--dir` lacks.
+    outward_links: str = ""  # Its links that lead out of it.
     counts: dict[str, int] = Field(default_factory=dict)
     decisions: list[str] = Field(default_factory=list)
     recent: list[str] = Field(default_factory=list)

@@ -4,7 +4,6 @@ A `--dir` is only ever read. Its files are copied to the branch `source`, from w
 `baseline` starts, and its own repository is not opened at all.
 """
 
-import os
 from collections.abc import Sequence
 from pathlib import Path
 from typing import NamedTuple
@@ -12,6 +11,7 @@ from typing import NamedTuple
 from core.errors import Refusal
 from core.files.boundary import Boundary
 from core.quests.workspace import LOGS, UPLOADS
+from core.research import links
 from core.research.exclusions import CLUTTER, data_sets, reason_to_exclude
 from core.research.git import Git
 from core.research.ledger import STATE, Ledger
@@ -135,7 +135,8 @@ class Repository:
             unfilled.with_name("index.lock").unlink(missing_ok=True)
             self.git("read-tree", "--empty", tree=tree, index=index)
             self.git("read-tree", "--reset", *fill, f"refs/heads/{branch}", tree=tree, index=index)
-            self._mend_links(tree, index)
+            for link in self.links(Checkout(tree, index, branch)):
+                links.mend(tree, self._workdir or self._folder, link)
             self._ledger.write(f"{admin}/HEAD", f"ref: refs/heads/{branch}")
             unfilled.unlink(missing_ok=True)
         if (found := self._checkout(tree, admin).branch) != branch:
@@ -149,20 +150,12 @@ class Repository:
         listed = self.git(*words, tree=checkout.tree, index=checkout.index_file)
         return list(filter(None, listed.split("\0")))
 
-    def _mend_links(self, tree: Path, index: Path) -> None:
-        """A relative link to what the branch lacks is pointed where it led in the original."""
-        listed = self.git("ls-files", "-z", "--stage", tree=tree, index=index).split("\0")
-        for name in (line.partition("\t")[2] for line in listed if line.startswith("120000")):
-            link, original = tree / name, (self._workdir or self._folder) / name
-            if link.parent.resolve() != link.parent or not link.is_symlink():
-                continue
-            target = link.readlink()
-            is_inside = Path(os.path.normpath(link.parent / target)).is_relative_to(tree)
-            is_sound = target.is_absolute() or (is_inside and os.path.exists(link))  # noqa: PTH110
-            meant = os.path.join(os.path.realpath(original.parent), target)  # noqa: PTH118
-            if not is_sound and os.path.exists(meant):  # noqa: PTH110
-                link.unlink()
-                link.symlink_to(os.path.normpath(meant))
+    def links(self, checkout: Checkout) -> list[str]:
+        """The symbolic links that a checkout tracks."""
+        listed = self.git(
+            "ls-files", "-z", "--stage", tree=checkout.tree, index=checkout.index_file
+        )
+        return [line.partition("\t")[2] for line in listed.split("\0") if line.startswith("120000")]
 
     def _real(self, path: str) -> Path:
         if self._ledger.files.resolve(path) != self._folder / path:

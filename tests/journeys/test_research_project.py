@@ -1,5 +1,7 @@
 """Research on a person's own project, and through a crash or a long silence."""
 
+import subprocess
+
 import pytest
 
 from core.files.boundary import Boundary
@@ -74,19 +76,47 @@ async def test_without_git_the_quest_waits_and_says_why(world, ann, monkeypatch)
     await ann.asks("/resume", "May I close")
 
 
-async def test_a_copy_keeps_relative_links_and_outlives_the_locks_of_a_killed_git(world, ann):
+async def test_a_copy_keeps_relative_links(world, ann):
     needs("git")
-    project, folder = world.folder / "project", world.home.quest(1)
-    fill(world.folder, {"data/a": "outside", "project/.gitignore": "/big", "project/big/a": "left"})
-    fill(project, {"src/a": "copied"})
-    for name, target in {"data": "../data", "src/big": "../big", "code": "src"}.items():
+    project, tree = world.folder / "project", world.home.quest(1) / "worktrees/baseline"
+    fill(world.folder, {"data/a": "", "far/deep/a": "", "far/other/a": ""})
+    fill(project, {"src/a": "", ".gitignore": "/big", "big/a": ""})
+    links = {
+        "data": ("../data", world.folder / "data"),
+        "src/数据 集": ("../../data/", world.folder / "data"),
+        "chain": ("data", world.folder / "data"),
+        "deep": ("../far/deep", world.folder / "far/deep"),
+        "beside": ("deep/../other", world.folder / "far/other"),
+        "unmade": ("../scratch/out", world.folder / "scratch/out"),
+        "up": ("..", world.folder),
+        "src/ignored": ("../big", project / "big"),
+        "code": ("src", tree / "src"),
+        "roundabout": ("../project/src", tree / "src"),
+        "latest": ("runs/1", tree / "runs/1"),
+    }
+    for name, (target, _) in links.items():
         (project / name).symlink_to(target)
-    fill(folder, {".git/source-index.lock": "", ".git/refs/heads/source.lock": ""})
+    (project / "loop").symlink_to("loop")
     await ann.asks(f"/research Fit it --dir {project}", "Research started")
     await ann.sees("Heard: Fit it", 60)
-    tree = folder / "worktrees/baseline"
-    read = [(tree / name / "a").read_text() for name in ("data", "src/big", "code")]
-    assert read == ["outside", "left", "copied"] and str((tree / "code").readlink()) == "src"
+    assert {name: (tree / name).resolve() for name in links} == {
+        name: place for name, (_, place) in links.items()
+    }
+    assert [str((tree / name).readlink()) for name in ("code", "chain")] == ["src", "data"]
+    assert "lead out of the project: beside, chain, data," in world.model.requests[0].text
+
+
+async def test_a_copy_outlives_a_killed_git_while_the_person_runs_their_own(world, ann):
+    project, folder = world.folder / "project", world.home.quest(1)
+    fill(project, {"a": "copied"})
+    locks = ("config", "source-index", "refs/heads/source", "refs/heads/baseline")
+    fill(folder, {f".git/{name}.lock": "" for name in locks})
+    waits_for_input = [needs("git"), "hash-object", "--stdin"]
+    with subprocess.Popen(waits_for_input, cwd=project, stdin=subprocess.PIPE):
+        await ann.asks(f"/research Fit it --dir {project}", "Research started")
+        await ann.sees("Heard: Fit it", 60)
+    assert (folder / "worktrees/baseline/a").read_text() == "copied"
+    assert git(folder, "config", "--local", "user.email") == "questgate@localhost"
 
 
 async def test_a_kill_in_the_middle_of_a_checkout_loses_no_file(world, owner):
