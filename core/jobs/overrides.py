@@ -3,6 +3,8 @@
 import re
 from typing import NamedTuple
 
+from core.jobs import typography
+
 _WORD = re.compile(
     r"""(?P<operator>\d?[<>]+&?\d?|[|&;\n()]+|#.*)"""
     r"""|(?:'[^']*'|"(?:[^"\\]|\\.)*"|\\.|\$\([^()]*\)|[^\s|&;<>()])+"""
@@ -18,8 +20,7 @@ class _Argument(NamedTuple):
 
 def apply(command: str, changes: str) -> str:
     """`--lr 3`, `--lr=3` and `lr=3` replace their like. Anything else is added."""
-    changes = re.sub(r"(?<!\S)[—–](?=[A-Za-z])", "--", changes)  # As phones write two hyphens.
-    added = []
+    changes, added = typography.restore(changes), []
     for name, start, end in _arguments(changes):
         same = [each for each in _arguments(command) if name and each.name == name]
         for old in reversed(same):

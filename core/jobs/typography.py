@@ -1,4 +1,4 @@
-"""Undoes what a phone's keyboard does to a shell command, where a shell could not mean it."""
+"""Undoes what a keyboard or a chat does to a shell command, where a shell could not mean it."""
 
 import re
 
@@ -25,16 +25,42 @@ _PIECE = re.compile(
     re.DOTALL | re.MULTILINE,
 )
 _PRINTS = re.compile(r"\b(echo|printf)\s[^;&|\n]*$")
+_CODE_BLOCK = re.compile(r"```(?:(?:sh|bash|zsh|shell)\n)?((?:(?!```).)++)```", re.DOTALL)
+_CODE_LINES = re.compile(r"(?:`[^`\n]++`(?:\n++|\Z))++")
+
+_ONE_HYPHEN = {"find", "ffmpeg", "ffprobe", "gcc", "g++", "java", "convert"}
+_BUNDLING = {
+    *("ls", "rm", "cp", "mv", "ln", "mkdir", "chmod", "chown", "du", "df", "tar", "zip", "unzip"),
+    *("grep", "rg", "sed", "sort", "uniq", "wc", "head", "tail", "diff", "cut", "tr", "echo"),
+    *("ps", "top", "free", "pgrep", "pkill", "kill", "set", "bash", "sh", "git", "nvidia-smi"),
+    *("ssh", "scp", "rsync", "curl", "wget", "ss", "netstat", "lsof", "uname", "watch"),
+}
+_PROGRAM = re.compile(
+    r"\s*+(?:(?:sudo|time|nohup|xargs|env|\w++=\S*+)\s++)*+(?!(?:ba)?sh\s++\S)(?:\S*/)?(\S+)"
+)
+_BUNDLE = re.compile(
+    r"(?!(?:help|all|sort|time|hard|soft|stat|tags|list|data|head)$)"
+    r"(?:[A-Za-z]{2,4}\d*|[A-Za-z][^\W_aeiou]{1,7})"
+)
 
 
 def restore(command: str) -> str:
     """Straight quotes, comments and here-documents keep whatever is inside them."""
+    command = _without_code_marks(command)
     return command if command.isascii() else _PIECE.sub(_restored, command)
 
 
 def note(typed: str, command: str) -> Phrase | None:
     """Shows `command` if `restore` has changed what was typed."""
-    return READ_AS(command=abridge(redact(command), 1000)) if restore(typed) != typed else None
+    is_same = restore(typed) == _without_code_marks(typed)
+    return None if is_same else READ_AS(command=abridge(redact(command), 1000))
+
+
+def _without_code_marks(command: str) -> str:
+    """Given a whole command in backticks, a shell would also run whatever that prints."""
+    if block := _CODE_BLOCK.fullmatch(command):
+        return block[1].strip()
+    return command.replace("`", "") if _CODE_LINES.fullmatch(command) else command
 
 
 def _restored(piece: re.Match[str]) -> str:
@@ -51,6 +77,13 @@ def _restored(piece: re.Match[str]) -> str:
 
 
 def _hyphens(dash: re.Match[str]) -> str:
-    """An editor also makes an en dash of the one hyphen in `ls -l`."""
-    is_short = dash[0] == "–" and not dash.string[dash.end() + 1 : dash.end() + 2].isalpha()
-    return "-" if is_short or dash[0] == "－" else "--"
+    """An en dash may be either: editors make it of the hyphen in `ls -la`, and of two as well."""
+    if dash[0] != "–":
+        return "-" if dash[0] == "－" else "--"
+    name = re.split(r"[^\w=-]", dash.string[dash.end() : dash.end() + 40])[0]
+    before = dash.string[max(0, dash.start() - 200) : dash.start()]
+    found = _PROGRAM.match(re.split(r"[;&|(`\n]", before)[-1])
+    program = found[1] if found else ""
+    is_letter = re.match(r"[A-Za-z](?![A-Za-z_-])", name)
+    is_bundle = program in _BUNDLING and _BUNDLE.fullmatch(name)
+    return "-" if is_letter or is_bundle or program in _ONE_HYPHEN else "--"

@@ -57,7 +57,7 @@ def rerun(call: Call) -> Reply:
     if changes == call.argument and changes[:1].isalpha() and "=" not in changes:
         raise Refusal(NO_SUCH_JOB(id=take_word(changes)[0]))  # A mistyped name.
     call.must_run_on(quest.host)
-    return notice(quest, actions.rerun(call, job, typography.restore(changes)))
+    return notice(quest, actions.rerun(call, job, changes))
 
 
 @command(
