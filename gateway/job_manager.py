@@ -9,24 +9,20 @@ from typing import TYPE_CHECKING
 
 from core.cluster import placement
 from core.errors import Refusal
-from core.files.home import Home
 from core.jobs import credentials, inputs, jobs, logs, project_shell
 from core.jobs.attach.backend import AttachedBackend
 from core.jobs.backend import Backend, CannotStart, Outcome
 from core.jobs.jobs import Job, JobKind, JobState, Origin
 from core.jobs.local import LocalBackend
-from core.jobs.remote import Remotes
-from core.jobs.shell import Shell
 from core.jobs.slurm import sbatch
 from core.jobs.ssh import SshBackend
-from core.people.tokens import Tokens
 from core.quests import projects, quests
 from core.quests.quests import Quest
-from core.store import Store, Tx
+from core.store import Tx
 from core.store.signals import Lanes, Topic
 from core.watch import endings
 from core.watch.endings import Ending
-from core.watch.settings import PatrolSettings
+from gateway.services import Services
 
 if TYPE_CHECKING:
     from core.jobs.slurm.backend import SlurmBackend
@@ -36,20 +32,16 @@ _UNSTARTED = (JobState.QUEUED, JobState.STARTING)
 
 
 class JobManager:
-    def __init__(
-        self,
-        store: Store,
-        home: Home,
-        shell: Shell,
-        remotes: Remotes,
-        tokens: Tokens,
-        url: str,
-        settings: PatrolSettings,
-        log_limit: int,
-    ) -> None:
-        self._store, self._home, self._settings = store, home, settings
-        self._remotes = remotes
-        self._shell = shell
+    def __init__(self, services: Services) -> None:
+        store, home, remotes, shell = (
+            services.store,
+            services.home,
+            services.remotes,
+            services.shell,
+        )
+        self._store, self._home, self._remotes, self._shell = store, home, remotes, shell
+        self._settings = services.settings.patrol
+        tokens, url, log_limit = services.tokens, services.url, services.settings.disk.log_bytes
         self._makers: dict[JobKind, Callable[[], Backend]] = {
             JobKind.LOCAL: lambda: LocalBackend(store, home, shell, tokens, url, log_limit),
             JobKind.ATTACHED: lambda: AttachedBackend(store, home, remotes),

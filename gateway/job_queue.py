@@ -13,11 +13,12 @@ from core.jobs.sweeps import Sweep, SweepState
 from core.people import OWNER, accounts
 from core.quests import quests, quotas
 from core.store import Tx
-from core.store.signals import Lanes, Topic
+from core.store.signals import Topic
 from core.text.language import Phrase
 from core.watch import endings
 from core.watch.endings import Ending
 from gateway.services import Services
+from gateway.worker import Worker
 
 PLAN, LOOK_AT_CARDS = 0, 1  # The keys of `Topic.QUEUE`.
 FIRST_LOOK_SECONDS, LOOK_SECONDS = 0.5, 3  # A process can linger on its card as it exits.
@@ -33,24 +34,18 @@ NOT_AFTER_SWEEP = Phrase(
 )
 
 
-class JobQueue:
+class JobQueue(Worker):
     def __init__(self, services: Services) -> None:
-        self._services, self._store = services, services.store
+        super().__init__(services)
         self._last_turns: dict[int, float] = {}  # When each person was last given a card.
         self._idle: set[str] = set()  # The cards with no process on them, at the last plan.
-        self._lanes = [
-            Lanes(self._store.signals, Topic.QUEUE, self._attend),
-            Lanes(self._store.signals, Topic.SWEEP, self._attend_sweep),
-        ]
+        self._on(Topic.QUEUE, self._attend)
+        self._on(Topic.SWEEP, self._attend_sweep)
 
     async def start(self) -> None:
         self._store.signals.send(Topic.QUEUE, PLAN)
         for sweep in await self._store.run(sweeps.active):
             self._store.signals.send(Topic.SWEEP, sweep.id)
-
-    async def close(self) -> None:
-        for lanes in self._lanes:
-            await lanes.close()
 
     async def _attend(self, key: int) -> None:
         """The driver announces nothing, so it is asked while a card is in a stranger's use."""

@@ -9,12 +9,12 @@ from core.quests import control, quests, schedules
 from core.quests.quests import QuestState
 from core.quests.schedules import Schedule
 from core.store import Tx
-from core.store.signals import Lanes, Topic
+from core.store.signals import Topic
 from core.text.language import Phrase
 from gateway import commands
 from gateway.commands.call import Call
 from gateway.inbound import router
-from gateway.services import Services
+from gateway.worker import Worker
 
 AT_REST = Phrase(
     "Quest {id} is closed or paused. /resume {id} lets messages through again.",
@@ -23,17 +23,11 @@ AT_REST = Phrase(
 UNREAD = Phrase("Quest {id} has yet to read the last one.", "任务 {id} 还没有读取上一条。")
 
 
-class Scheduler:
-    def __init__(self, services: Services) -> None:
-        self._services, store = services, services.store
-        self._lanes = Lanes(store.signals, Topic.SCHEDULE, lambda n: store.run(self._attend, n))
-
+class Scheduler(Worker):
     async def start(self) -> None:
-        for each in await self._services.store.run(schedules.every):
-            self._services.store.signals.send(Topic.SCHEDULE, each.id, each.due_at)
-
-    async def close(self) -> None:
-        await self._lanes.close()
+        self._on(Topic.SCHEDULE, lambda n: self._store.run(self._attend, n))
+        for each in await self._store.run(schedules.every):
+            self._store.signals.send(Topic.SCHEDULE, each.id, each.due_at)
 
     def _attend(self, tx: Tx, number: int) -> None:
         """It acts and sets its next time in one transaction, so each time comes exactly once."""

@@ -32,7 +32,6 @@ from core.store.settings import DatabaseSettings
 from core.watch.settings import PatrolSettings
 from gateway.config import syntax
 from gateway.operations.logs import LogSettings
-from gateway.operations.retention import RetentionSettings
 from prompts.settings import PromptSettings
 
 M = TypeVar("M", bound=BaseModel)
@@ -49,6 +48,12 @@ class ServerSettings(Section):
 class MediaSettings(Section):
     largest_megabytes: PositiveFloat = 200
     speech: SpeechSettings | None = None
+
+
+class RetentionSettings(Section):
+    enabled: bool = True
+    days: float = Field(90, ge=7)  # No platform repeats a message after a week.
+    media_days: float = Field(14, ge=1)
 
 
 class Settings(BaseSettings):

@@ -19,7 +19,7 @@ from core.messaging.messages import Kind
 from core.messaging.outbox import Push
 from core.quests import quests
 from core.store import Store, Tx
-from core.store.signals import Signal, Topic
+from core.store.signals import Signal, Topic, cancel_all
 from core.text.language import Phrase
 
 RENEW_EVERY = 1.5
@@ -69,9 +69,7 @@ class Membership:
             try:
                 yield
             finally:
-                for task in tasks:
-                    task.cancel()
-                await asyncio.gather(*tasks, return_exceptions=True)
+                await cancel_all(tasks)
                 with contextlib.suppress(DatabaseLost):  # So that another host takes over at once.
                     await store.run(leases.leave, self._run)
 

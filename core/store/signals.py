@@ -156,9 +156,7 @@ class Lanes:
         self._closed = True
         if grace and self._tasks:
             await asyncio.wait(self._tasks.values(), timeout=grace)
-        for task in self._tasks.values():
-            task.cancel()
-        await asyncio.gather(*self._tasks.values(), return_exceptions=True)
+        await cancel_all(self._tasks.values())
 
     def _wake(self, key: int) -> None:
         self._due.add(key)

@@ -10,7 +10,7 @@ from aiohttp import web
 from pydantic import BaseModel
 
 from core.errors import DatabaseLost
-from core.store.signals import Topic
+from core.store.signals import Topic, cancel_all
 from core.views import changes
 from core.views.changes import Change
 from gateway.http.routing import EVENTS
@@ -61,9 +61,7 @@ class Feed:
             self._viewers.discard(subscriber)
 
     async def close(self) -> None:
-        if self._task:
-            self._task.cancel()
-            await asyncio.wait([self._task])
+        await cancel_all([self._task])
 
     def _note_preview(self, quest_id: int) -> None:
         for subscriber in self._viewers:

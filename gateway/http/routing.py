@@ -2,13 +2,14 @@
 
 After the `Caller`, a handler's parameters are `body` and `query` (pydantic models) and those named
 in its path. One of type `Quest` is given only a quest of the caller's own. The handler's docstring
-is the route's summary, and its return type is the response.
+is the route's summary, and its return type is the response. A handler that is not `async` runs as
+a unit of work if it takes a `tx` first, and otherwise in a thread.
 """
 
 import asyncio
 import importlib
 import inspect
-from collections.abc import Awaitable, Callable
+from collections.abc import Callable
 from dataclasses import dataclass
 from enum import Enum
 from functools import cache, cached_property
@@ -26,6 +27,7 @@ from core.quests import quests
 from core.quests.quests import Quest
 from core.store import Store, Tx
 from core.text.language import Language, Phrase, Text, say
+from gateway.actions.actor import Actor
 from gateway.http import api
 from gateway.http.access import NOT_ALLOWED, TICKET, bearer_of, language_of
 from gateway.platforms.connectors import Connectors
@@ -59,7 +61,7 @@ class Shared(Protocol):
 
 
 S = TypeVar("S", bound=Shared)
-H = TypeVar("H", bound=Callable[..., Awaitable[Any]])
+H = TypeVar("H", bound=Callable[..., Any])
 
 
 @dataclass(frozen=True)
@@ -85,6 +87,9 @@ class Caller:
     def say(self, text: Text) -> str:
         return say(text, self.language)
 
+    def actor(self, tx: Tx) -> Actor:
+        return Actor.of(tx, self.services, self.id)
+
     def own_quest(self, tx: Tx, quest_id: int) -> Quest:
         quest = quests.find(tx, quest_id)
         if quest is None or quest.person_id != self.id:
@@ -107,7 +112,7 @@ class Route:
     status: int
     media: str
     events: dict[str, type[BaseModel]]
-    handler: Callable[..., Awaitable[Any]]
+    handler: Callable[..., Any]
 
     @cached_property
     def hints(self) -> dict[str, Any]:
@@ -143,7 +148,12 @@ class Route:
             is_long = len(data) > LONG_BODY_BYTES
             given["body"] = await asyncio.to_thread(parse, data) if is_long else parse(data)
         async with spool_cleanup.afterwards(caller.store, caller.services.spool):
-            result = await self.handler(caller, **given)
+            if inspect.iscoroutinefunction(self.handler):
+                result = await self.handler(caller, **given)
+            elif "tx" in self.hints:
+                result = await caller.store.run(self.handler, caller, **given)
+            else:
+                result = await asyncio.to_thread(self.handler, caller, **given)
         if isinstance(result, web.StreamResponse):
             return result
         return web.Response(text=result.model_dump_json(), status=self.status, content_type=JSON)
@@ -188,7 +198,7 @@ class Dispatcher:
         self._shared: dict[type[Any], Any] = {}
         self._router, self._routes = web.UrlDispatcher(), dict[object, Route]()
         for each in every_route():
-            self._routes[self._router.add_route(each.method, each.pattern, each.handler)] = each
+            self._routes[self._router.add_route(each.method, each.pattern, self.handle)] = each
 
     async def handle(self, request: web.Request) -> web.StreamResponse:
         found = await self._router.resolve(request)

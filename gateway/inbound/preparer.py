@@ -6,27 +6,24 @@ from core.messaging import chats, mailbox, spool_cleanup
 from core.messaging.mailbox import Cause, Mail, MailState
 from core.people import accounts
 from core.store import Tx
-from core.store.signals import Lanes, Topic
+from core.store.signals import Topic
 from gateway.actions import ending
 from gateway.actions.actor import Reply, Slow, send_reply
 from gateway.inbound.attachments import AttachmentFetcher
 from gateway.inbound.router import Router, explain
 from gateway.services import Services
+from gateway.worker import Worker
 
 
-class MailPreparer:
+class MailPreparer(Worker):
     def __init__(self, services: Services, router: Router) -> None:
-        self._store, self._router = services.store, router
-        self._services = services
-        self._fetcher = AttachmentFetcher(services)
-        self._lanes = Lanes(self._store.signals, Topic.MAIL, self._run)
+        super().__init__(services)
+        self._router, self._fetcher = router, AttachmentFetcher(services)
+        self._on(Topic.MAIL, self._run)
 
     async def start(self) -> None:
         for mail in await self._store.run(mailbox.in_state, MailState.PREPARING):
             self._store.signals.send(Topic.MAIL, mail.id)
-
-    async def close(self) -> None:
-        await self._lanes.close()
 
     async def _run(self, mail_id: int) -> None:
         mail = await self._store.run(mailbox.get, mail_id)

@@ -20,10 +20,11 @@ from core.people import OWNER
 from core.quests import quests
 from core.quests.quests import Quest
 from core.store import Tx, connector_state, free_pages
-from core.store.signals import Lanes, Topic
+from core.store.signals import Topic
 from core.text.language import Phrase, Text, join, size
 from core.watch import disk_usage
 from gateway.services import Services
+from gateway.worker import Worker
 
 BUSY_SECONDS, IDLE_SECONDS = 2, 60
 JOBS_IN_A_SECOND = 25  # A crowd is looked at less often, and at once when one of it fails.
@@ -54,18 +55,15 @@ class Suspect(NamedTuple):
     written: list[Path]
 
 
-class DiskGuard:
+class DiskGuard(Worker):
     def __init__(self, services: Services) -> None:
-        self._store, self._home, self._host = services.store, services.home, services.host
-        self._settings = services.settings.disk
+        super().__init__(services)
+        self._host, self._settings = services.host, services.settings.disk
         self._full: dict[str, list[int]] = {}  # Each full disk, and the people who were told.
         self._ended: list[tuple[Job, Quest]] = []
-        signals = self._store.signals
-        self._lanes = [
-            Lanes(signals, Topic.DISK, self._look),
-            Lanes(signals, Topic.JOB_ENDED, self._close_log),
-        ]
-        signals.on(Topic.JOB, lambda _: self._look_soon())
+        self._on(Topic.DISK, self._look)
+        self._on(Topic.JOB_ENDED, self._close_log)
+        self._store.signals.on(Topic.JOB, lambda _: self._look_soon())
         self._due = 0.0
 
     async def start(self) -> None:
@@ -73,10 +71,6 @@ class DiskGuard:
         await self._refill()
         self._due = time.time() + IDLE_SECONDS
         self._look_soon()
-
-    async def close(self) -> None:
-        for lanes in self._lanes:
-            await lanes.close()
 
     def _look_soon(self, seconds: float = BUSY_SECONDS) -> None:
         if (at := time.time() + seconds) < self._due:

@@ -3,39 +3,34 @@
 import asyncio
 from typing import Any
 
-from core.files.home import Home
 from core.jobs import jobs, logs
 from core.jobs.jobs import Job, JobState, Origin
 from core.jobs.progress import Progress
 from core.messaging.mailbox import Cause
 from core.quests import control, quests
 from core.quests.quests import Quest
-from core.store import Store, Tx
-from core.store.signals import Lanes, Topic
+from core.store import Tx
+from core.store.signals import Topic
 from core.text.language import duration
 from core.watch import alerts, patrols, policy, timers
 from core.watch.alerts import Finding, Trouble
 from core.watch.patrols import Patrol
-from core.watch.settings import PatrolSettings
 from gateway.patrol.digest import digest
+from gateway.services import Services
+from gateway.worker import Worker
 
 LAST_LINES = 3
 
 
-class Patrols:
-    def __init__(self, store: Store, home: Home, settings: PatrolSettings) -> None:
-        self._store, self._home, self._settings = store, home, settings
-        self._lanes = [
-            Lanes(store.signals, Topic.PATROL, self._patrol),
-            Lanes(store.signals, Topic.TIMER, lambda n: store.run(timers.attend, n)),
-        ]
+class Patrols(Worker):
+    def __init__(self, services: Services) -> None:
+        super().__init__(services)
+        self._settings = services.settings.patrol
+        self._on(Topic.PATROL, self._patrol)
+        self._on(Topic.TIMER, lambda n: self._store.run(timers.attend, n))
 
     async def start(self) -> None:
         await self._store.run(self._rearm)
-
-    async def close(self) -> None:
-        for lanes in self._lanes:
-            await lanes.close()
 
     def _rearm(self, tx: Tx) -> None:
         interval = self._settings.interval_seconds

@@ -108,9 +108,8 @@ async def adopt(caller: Caller, body: Adoption) -> Adopted:
         quest = named_or_new(tx, caller, body.quest, body.command, workdir)
         follow_everywhere(tx, quest)  # Whoever runs it in a shell wants to hear on their phone.
         environment.remember(tx, quest, body.env or {})
-        actor = Actor.of(tx, services, caller.id)
         fields = jobs.Options(workdir=body.folder, watches=watches, environment=saved)
-        job = actions.start(actor, quest, body.request, **fields)
+        job = actions.start(caller.actor(tx), quest, body.request, **fields)
         if _is_direct(job):
             running = JobState.RUNNING
             jobs.change(tx, job.id, state=running, pid=body.pid, pid_started=body.pid_started)

@@ -76,57 +76,45 @@ class Text(View):
 
 
 @route("GET", "/quests/{quest}/files")
-async def folder(caller: Caller, quest: Quest, query: Listing) -> Page[Item]:
+def folder(caller: Caller, quest: Quest, query: Listing) -> Page[Item]:
     """List a folder of a quest: folders first, by name, and without hidden files."""
     boundary = caller.services.folder_of(quest)
-
-    def look() -> Page[Item]:
-        path = boundary.resolve(query.within(boundary))
-        if not query.path and not path.exists():  # A quest's folder is made when first needed.
-            return Page[Item](items=[], next=None)
-        with _explained(query.path), os.scandir(path) as entries:
-            visible = (entry for entry in entries if not entry.name.startswith("."))
-            later = (entry for entry in visible if _order(entry) > query.before)
-            listed = page(heapq.nsmallest(query.limit + 1, later, _order), query.limit, _order)
-            items = (_item(boundary, entry) for entry in listed.items)
-            return Page[Item](items=list(filter(None, items)), next=listed.next)
-
-    return await asyncio.to_thread(look)
+    path = boundary.resolve(query.within(boundary))
+    if not query.path and not path.exists():  # A quest's folder is made when first needed.
+        return Page[Item](items=[], next=None)
+    with _explained(query.path), os.scandir(path) as entries:
+        visible = (entry for entry in entries if not entry.name.startswith("."))
+        later = (entry for entry in visible if _order(entry) > query.before)
+        listed = page(heapq.nsmallest(query.limit + 1, later, _order), query.limit, _order)
+        items = (_item(boundary, entry) for entry in listed.items)
+        return Page[Item](items=list(filter(None, items)), next=listed.next)
 
 
 @route("GET", "/quests/{quest}/file")
-async def file_status(caller: Caller, quest: Quest, query: Where) -> Item:
+def file_status(caller: Caller, quest: Quest, query: Where) -> Item:
     """Read the size and time of a quest's file or folder."""
     boundary = caller.services.folder_of(quest)
-
-    def look() -> Item:
-        with _explained(query.path):
-            path = boundary.resolve(query.within(boundary))
-            return _described(Path(query.path).name, path.is_dir(), path.stat())
-
-    return await asyncio.to_thread(look)
+    with _explained(query.path):
+        path = boundary.resolve(query.within(boundary))
+        return _described(Path(query.path).name, path.is_dir(), path.stat())
 
 
 @route("GET", "/quests/{quest}/text")
-async def text(caller: Caller, quest: Quest, query: TextQuery) -> Text:
+def text(caller: Caller, quest: Quest, query: TextQuery) -> Text:
     """Read one part of a quest's file as text."""
-
-    def read() -> Text:
-        with _open(caller, quest, query) as file:
-            size = file.seek(0, 2)
-            file.seek(min(query.start, size))
-            data = file.read(ONE_READ)
-        if (more := query.start + len(data) < size) and b"\n" in data:
-            data = data[: data.rfind(b"\n") + 1]
-        if b"\0" in data:
-            return Text(text=None, html=None, size=size, next=None)
-        decoder = codecs.getincrementaldecoder("utf-8-sig")("replace")
-        words = redact(decoder.decode(data, final=not more))
-        end = query.start + len(data) - len(decoder.getstate()[0])
-        html = as_html(words) if query.path.lower().endswith((".md", ".markdown")) else None
-        return Text(text=words, html=html, size=size, next=end if more else None)
-
-    return await asyncio.to_thread(read)
+    with _open(caller, quest, query) as file:
+        size = file.seek(0, 2)
+        file.seek(min(query.start, size))
+        data = file.read(ONE_READ)
+    if (more := query.start + len(data) < size) and b"\n" in data:
+        data = data[: data.rfind(b"\n") + 1]
+    if b"\0" in data:
+        return Text(text=None, html=None, size=size, next=None)
+    decoder = codecs.getincrementaldecoder("utf-8-sig")("replace")
+    words = redact(decoder.decode(data, final=not more))
+    end = query.start + len(data) - len(decoder.getstate()[0])
+    html = as_html(words) if query.path.lower().endswith((".md", ".markdown")) else None
+    return Text(text=words, html=html, size=size, next=end if more else None)
 
 
 @route("GET", "/quests/{quest}/download", media=BYTES)

@@ -13,6 +13,7 @@ from pydantic import Field
 from connectors.login import Step
 from core.errors import Missing, Refusal
 from core.files.home import Home
+from core.store.signals import cancel_all
 from core.text.language import Phrase
 from core.tools.tool import Arguments
 from gateway.http.routing import Caller, Who, route
@@ -98,9 +99,7 @@ class Attempts(dict[str, Attempt]):
         super().__init__()
 
     async def close(self) -> None:
-        for attempt in self.values():
-            attempt.task.cancel()
-        await asyncio.gather(*(each.task for each in self.values()), return_exceptions=True)
+        await cancel_all(attempt.task for attempt in self.values())
 
 
 @route("POST", "/login/{name}", Who.OWNER)

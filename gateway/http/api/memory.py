@@ -1,7 +1,5 @@
 """Memory cards: a quest's own, and its person's global ones."""
 
-import asyncio
-
 from pydantic import Field
 
 from core.errors import Missing, Refusal
@@ -45,39 +43,30 @@ class CardView(View):
 
 
 @route("GET", "/quests/{quest}/memory")
-async def cards(caller: Caller, quest: Quest, query: Recall) -> Page[CardGist]:
+def cards(caller: Caller, quest: Quest, query: Recall) -> Page[CardGist]:
     """List or search the cards that a quest can remember."""
-
-    def look() -> Page[CardGist]:
-        memory, end = Memory(caller.services.home, quest), query.before + query.limit
-        wanted = query.scope, query.kind, end + 1
-        found = memory.search(query.search, *wanted) if query.search else memory.recent(*wanted)
-        items = [
-            CardGist(**each._asdict() | {"scope": each.box.scope})
-            for each in found[query.before : end]
-        ]
-        return Page[CardGist](items=items, next=str(end) if len(found) > end else None)
-
-    return await asyncio.to_thread(look)
+    memory, end = Memory(caller.services.home, quest), query.before + query.limit
+    wanted = query.scope, query.kind, end + 1
+    found = memory.search(query.search, *wanted) if query.search else memory.recent(*wanted)
+    items = [
+        CardGist(**each._asdict() | {"scope": each.box.scope}) for each in found[query.before : end]
+    ]
+    return Page[CardGist](items=items, next=str(end) if len(found) > end else None)
 
 
 @route("GET", "/quests/{quest}/memory/card")
-async def card(caller: Caller, quest: Quest, query: Which) -> CardView:
+def card(caller: Caller, quest: Quest, query: Which) -> CardView:
     """Read a memory card."""
-
-    def read() -> CardView:
-        try:
-            found = Memory(caller.services.home, quest).read(query.name, query.scope)
-        except Refusal as refusal:
-            raise Missing(refusal.text) from None
-        return CardView(
-            id=found.id,
-            scope=found.box.scope,
-            kind=found.kind,
-            title=found.title,
-            tags=list(found.tags),
-            text=found.body,
-            html=as_html(found.body),
-        )
-
-    return await asyncio.to_thread(read)
+    try:
+        found = Memory(caller.services.home, quest).read(query.name, query.scope)
+    except Refusal as refusal:
+        raise Missing(refusal.text) from None
+    return CardView(
+        id=found.id,
+        scope=found.box.scope,
+        kind=found.kind,
+        title=found.title,
+        tags=list(found.tags),
+        text=found.body,
+        html=as_html(found.body),
+    )

@@ -68,46 +68,36 @@ class Troubles(View):
 
 
 @route("GET", "/outbox")
-async def every(caller: Caller, query: Filter) -> Page[DeliveryView]:
+def every(tx: Tx, caller: Caller, query: Filter) -> Page[DeliveryView]:
     """List the pushes to your chats on the platforms, newest first, each with its fate."""
     named = {"unsent": UNSENT, "all": tuple(DeliveryState)}
     states = named.get(query.state) or (DeliveryState(query.state),)
-
-    def read(tx: Tx) -> list[DeliveryView]:
-        within = [each for each in views.chats_of(tx, caller.id) if each.connector != WebChat.name]
-        found = views.page(tx, caller.id, within, states, *query.window)
-        return [_view(tx, caller, *each) for each in found]
-
-    return page(await caller.store.run(read), query.limit)
+    within = [each for each in views.chats_of(tx, caller.id) if each.connector != WebChat.name]
+    found = views.page(tx, caller.id, within, states, *query.window)
+    return page([_view(tx, caller, *each) for each in found], query.limit)
 
 
 @route("GET", "/outbox/troubles")
-async def troubles(caller: Caller) -> Troubles:
+def troubles(tx: Tx, caller: Caller) -> Troubles:
     """Count, by reason, what is stuck for your chats and what went wrong in the last day."""
-
-    def count(tx: Tx) -> list[deliveries.Trouble]:
-        return [t for chat in chats.direct(tx, caller.id) for t in deliveries.troubles(tx, chat.id)]
-
-    return Troubles(items=[TroubleView.model_validate(t) for t in await caller.store.run(count)])
+    found = [t for chat in chats.direct(tx, caller.id) for t in deliveries.troubles(tx, chat.id)]
+    return Troubles(items=[TroubleView.model_validate(each) for each in found])
 
 
 @route("POST", "/outbox/{delivery}/retry", status=202)
-async def retry(caller: Caller, delivery: int) -> DeliveryView:
+def retry(tx: Tx, caller: Caller, delivery: int) -> DeliveryView:
     """Try a delivery again now. One that is unconfirmed may then arrive twice."""
 
-    def find(tx: Tx) -> tuple[OutboxEntry, Chat]:
+    def find() -> tuple[OutboxEntry, Chat]:
         if (found := views.find(tx, caller.id, delivery)) is None:
             raise Missing(NO_DELIVERY(id=delivery))
         return found
 
-    def again(tx: Tx) -> DeliveryView:
-        line, chat = find(tx)
-        if line.state not in UNSENT or not (row := deliveries.get(tx, chat.id, line.id)):
-            raise Refusal(NO_NEED)
-        deliveries.retry(tx, chat, row)
-        return _view(tx, caller, *find(tx))
-
-    return await caller.store.run(again)
+    line, chat = find()
+    if line.state not in UNSENT or not (row := deliveries.get(tx, chat.id, line.id)):
+        raise Refusal(NO_NEED)
+    deliveries.retry(tx, chat, row)
+    return _view(tx, caller, *find())
 
 
 def _view(tx: Tx, caller: Caller, line: OutboxEntry, chat: Chat) -> DeliveryView:

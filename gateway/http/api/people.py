@@ -16,7 +16,6 @@ from core.upkeep import pairing, removal
 from core.views import people as views
 from gateway import commands
 from gateway.actions import signing_in
-from gateway.actions.actor import Actor
 from gateway.http import openapi
 from gateway.http.access import session_of
 from gateway.http.routing import Caller, Who, route
@@ -109,52 +108,44 @@ class Description(RootModel[dict[str, Any]], defer_build=True):
 
 
 @route("GET", "/me")
-async def me(caller: Caller) -> Me:
+def me(tx: Tx, caller: Caller) -> Me:
     """Read who you are here, and the commands that you can give."""
     known = [
         CommandView(name=each.name, usage=each.usage, summary=caller.say(each.summary))
         for each in commands.COMMANDS
     ]
-
-    def read(tx: Tx) -> Me:
-        person = accounts.person(tx, caller.id)
-        quest = quests.current(tx, chat_of(tx, caller.id).id, caller.id)
-        assert person
-        return Me(
-            **person._asdict(),
-            is_owner=person.is_owner,
-            host=caller.services.host,
-            current_quest=quest.id if quest else None,
-            commands=known,
-        )
-
-    return await caller.store.run(read)
+    person = accounts.person(tx, caller.id)
+    quest = quests.current(tx, chat_of(tx, caller.id).id, caller.id)
+    assert person
+    return Me(
+        **person._asdict(),
+        is_owner=person.is_owner,
+        host=caller.services.host,
+        current_quest=quest.id if quest else None,
+        commands=known,
+    )
 
 
 @route("GET", "/people", Who.OWNER)
-async def every(caller: Caller) -> People:
+def every(tx: Tx, caller: Caller) -> People:
     """List the people who are admitted."""
 
-    def view(tx: Tx, person: accounts.Person) -> PersonView:
+    def view(person: accounts.Person) -> PersonView:
         held = [account.handle for account in accounts.ways_in(tx, person.id)]
         return PersonView(id=person.id, name=person.name, is_owner=person.is_owner, accounts=held)
 
-    def read(tx: Tx) -> People:
-        admitted = accounts.admitted(tx)
-        gone = (each for each in accounts.everyone(tx) if each not in admitted)
-        return People(
-            items=[view(tx, each) for each in admitted],
-            removed=[view(tx, each) for each in gone if quests.count(tx, each.id)],
-        )
-
-    return await caller.store.run(read)
+    admitted = accounts.admitted(tx)
+    gone = (each for each in accounts.everyone(tx) if each not in admitted)
+    return People(
+        items=[view(each) for each in admitted],
+        removed=[view(each) for each in gone if quests.count(tx, each.id)],
+    )
 
 
 @route("GET", "/pairings", Who.OWNER)
-async def pairings(caller: Caller) -> Strangers:
+def pairings(tx: Tx, caller: Caller) -> Strangers:
     """List the strangers who have been given a pairing code, newest first."""
-    waiting = await caller.store.run(views.strangers)
-    return Strangers(items=[StrangerView.model_validate(each) for each in waiting])
+    return Strangers(items=[StrangerView.model_validate(each) for each in views.strangers(tx)])
 
 
 @route("POST", "/pair", Who.OWNER)
@@ -182,26 +173,18 @@ async def unpair(caller: Caller, body: Unpairing) -> Result:
 
 
 @route("GET", "/token", Who.OWNER)
-async def token(caller: Caller, query: Whose) -> Token:
+def token(tx: Tx, caller: Caller, query: Whose) -> Token:
     """Fetch another person's token, to hand it to them."""
     tokens = caller.services.tokens
-
-    def issue(tx: Tx) -> str:
-        if (person := lookup.person(tx, query.person)).is_owner:
-            return tokens.for_owner()
-        return tokens.issue(Scope.PERSON, person.id, rights.token_serial(tx, person.id))
-
-    return Token(token=await caller.store.run(issue))
+    if (person := lookup.person(tx, query.person)).is_owner:
+        return Token(token=tokens.for_owner())
+    return Token(token=tokens.issue(Scope.PERSON, person.id, rights.token_serial(tx, person.id)))
 
 
 @route("POST", "/signin-link")
-async def sign_in_link(caller: Caller) -> SignInLink:
+def sign_in_link(tx: Tx, caller: Caller) -> SignInLink:
     """Make a link that signs you in to the console once, as /console would."""
-
-    def make(tx: Tx) -> str:
-        return signing_in.link(Actor.of(tx, caller.services, caller.id))
-
-    return SignInLink(url=await caller.store.run(make))
+    return SignInLink(url=signing_in.link(caller.actor(tx)))
 
 
 @route("POST", "/token/revoke", Who.OWNER)

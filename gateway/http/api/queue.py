@@ -105,19 +105,15 @@ async def sweep(caller: Caller, body: NewSweep) -> Outcome:
 
 
 @route("GET", "/sweeps")
-async def active(caller: Caller) -> Sweeps:
+def active(tx: Tx, caller: Caller) -> Sweeps:
     """List your sweeps that have not ended."""
-
-    def view(tx: Tx) -> Sweeps:
-        return Sweeps(items=[_view(tx, caller, each) for each in sweeps.active(tx, caller.id)])
-
-    return await caller.store.run(view)
+    return Sweeps(items=[_view(tx, caller, each) for each in sweeps.active(tx, caller.id)])
 
 
 @route("GET", "/sweeps/{sweep}")
-async def read(caller: Caller, sweep: str) -> SweepView:
+def read(tx: Tx, caller: Caller, sweep: str) -> SweepView:
     """Read a sweep, by its number or name."""
-    return await caller.store.run(lambda tx: _view(tx, caller, _own_sweep(tx, caller, sweep)[0]))
+    return _view(tx, caller, _own_sweep(tx, caller, sweep)[0])
 
 
 @route("POST", "/sweeps/{sweep}/resume")

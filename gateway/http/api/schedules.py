@@ -45,62 +45,41 @@ class Zone(View):
 
 
 @route("GET", "/schedules")
-async def listing(caller: Caller) -> Schedules:
+def listing(tx: Tx, caller: Caller) -> Schedules:
     """List your schedules."""
-    return await caller.store.run(_listing, caller)
+    actor, own = caller.actor(tx), schedules.of_person(tx, caller.id)
+    return Schedules(schedules=[_view(caller, actor, each) for each in own])
 
 
 @route("POST", "/schedules")
-async def add(caller: Caller, body: NewSchedule) -> ScheduleView:
+def add(tx: Tx, caller: Caller, body: NewSchedule) -> ScheduleView:
     """Schedule a command or a message. It is answered in the direct chat that you used last."""
-
-    def work(tx: Tx) -> ScheduleView:
-        actor = Actor.of(tx, caller.services, caller.id)
-        quest = caller.own_quest(tx, body.quest) if body.quest else None
-        phones = [chat for chat in chats.direct(tx, caller.id) if chat.connector != WebChat.name]
-        chat = max(phones, key=lambda chat: chat.heard_at) if phones else chat_of(tx, caller.id)
-        return _view(
-            caller, actor, scheduling.add(actor, chat, quest, *recurrence.parse(body.line))
-        )
-
-    return await caller.store.run(work)
+    actor = caller.actor(tx)
+    quest = caller.own_quest(tx, body.quest) if body.quest else None
+    phones = [chat for chat in chats.direct(tx, caller.id) if chat.connector != WebChat.name]
+    chat = max(phones, key=lambda chat: chat.heard_at) if phones else chat_of(tx, caller.id)
+    return _view(caller, actor, scheduling.add(actor, chat, quest, *recurrence.parse(body.line)))
 
 
 @route("DELETE", "/schedules/{schedule}")
-async def end(caller: Caller, schedule: int) -> Schedules:
+def end(tx: Tx, caller: Caller, schedule: int) -> Schedules:
     """End a schedule, and list those that are left."""
-
-    def work(tx: Tx) -> Schedules:
-        scheduling.end(Actor.of(tx, caller.services, caller.id), schedule)
-        return _listing(tx, caller)
-
-    return await caller.store.run(work)
+    scheduling.end(caller.actor(tx), schedule)
+    return listing(tx, caller)
 
 
 @route("GET", "/zone")
-async def read_zone(caller: Caller) -> Zone:
+def read_zone(tx: Tx, caller: Caller) -> Zone:
     """Read your time zone."""
-    return await caller.store.run(_zone, caller, None)
-
-
-@route("PUT", "/zone")
-async def set_zone(caller: Caller, body: ZoneChoice) -> Zone:
-    """Set your time zone."""
-    return await caller.store.run(_zone, caller, body)
-
-
-def _zone(tx: Tx, caller: Caller, choice: ZoneChoice | None) -> Zone:
-    actor = Actor.of(tx, caller.services, caller.id)
-    if choice:
-        scheduling.set_zone(actor, zones.parse(choice.zone) if choice.zone else None)
+    actor = caller.actor(tx)
     return Zone(zone=actor.person.zone, summary=caller.say(scheduling.describe_zone(actor)))
 
 
-def _listing(tx: Tx, caller: Caller) -> Schedules:
-    actor = Actor.of(tx, caller.services, caller.id)
-    return Schedules(
-        schedules=[_view(caller, actor, s) for s in schedules.of_person(tx, caller.id)]
-    )
+@route("PUT", "/zone")
+def set_zone(tx: Tx, caller: Caller, body: ZoneChoice) -> Zone:
+    """Set your time zone."""
+    scheduling.set_zone(caller.actor(tx), zones.parse(body.zone) if body.zone else None)
+    return read_zone(tx, caller)
 
 
 def _view(caller: Caller, actor: Actor, schedule: Schedule) -> ScheduleView:
