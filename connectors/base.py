@@ -254,6 +254,10 @@ class Connector(ABC, Generic[S]):
     def end_preview(self, chat: Address, is_answered: bool) -> None:
         """No more previews of this turn follow. If it is answered, the reply comes to `send`."""
 
+    def awaits_answer(self, chat: Address) -> bool:
+        """Whether a preview there is to become the reply, which is then never held or folded."""
+        return False
+
     def download(self, attachment: Attachment) -> AsyncIterator[bytes]:
         """An attachment's bytes. Raises `Refusal` if trying again would not help."""
         raise NotImplementedError

@@ -87,6 +87,9 @@ class Feishu(LoginConnector[FeishuSettings]):
     def end_preview(self, chat: Address, is_answered: bool) -> None:
         self._previews.end(chat, is_answered)
 
+    def awaits_answer(self, chat: Address) -> bool:
+        return self._previews.awaits_answer(chat)
+
     async def download(self, attachment: Attachment) -> AsyncIterator[bytes]:
         try:
             async for chunk in self._transport.download(**attachment.source):

@@ -64,6 +64,10 @@ class Previews:
         else:
             self._drop(chat)
 
+    def awaits_answer(self, chat: Address) -> bool:
+        card = self._cards.get(chat)
+        return bool(card and card.expiry and card.is_last)
+
     async def finish(self, message: Outbound) -> Sent | None:
         """None if the message replaces no card, and must go in the usual way."""
         slot = f"answer:{message.chat.key}"

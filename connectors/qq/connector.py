@@ -91,6 +91,9 @@ class QQ(Connector[QQSettings]):
     def end_preview(self, chat: Address, is_answered: bool) -> None:
         self._streams.end(chat, is_answered)
 
+    def awaits_answer(self, chat: Address) -> bool:
+        return self._streams.awaits_answer(chat)
+
     def download(self, attachment: Attachment) -> AsyncIterator[bytes]:
         url, settings = attachment.source["url"], self.settings
         proxy = proxy_for(settings.base_url, settings.proxy)

@@ -73,6 +73,10 @@ class Streams:
         else:
             self._abandon(chat)
 
+    def awaits_answer(self, chat: Address) -> bool:
+        stream = self.open.get(chat)
+        return bool(stream and stream.expiry and not stream.is_broken)
+
     async def finish(self, message: Outbound) -> Sent | None:
         """None if the message does not end a stream, and must go in the usual way."""
         chat, text = message.chat, message.part.text

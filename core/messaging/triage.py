@@ -32,6 +32,7 @@ class SendConditions(NamedTuple):
     heard_at: float = 0  # When the chat last wrote.
     expects_more: bool = False  # An answer is owed, or a job is running and may fail.
     rings: bool = True
+    awaits_answer: bool = False  # As `Connector.awaits_answer`.
     time: float = 0
     pause: Callable[[Priority], float | None] = lambda _: None  # As `Connector.pause`.
 
@@ -60,6 +61,18 @@ class Triage(NamedTuple):
 
 
 def triage(queue: list[Delivery], now: SendConditions) -> Triage:
+    plan = _plan(queue, now)
+    if not now.awaits_answer:
+        return plan
+    # The preview has had its send, and only the reply in its own words can complete it.
+    reply = next((delivery for delivery in reversed(queue) if delivery.kind == Kind.REPLY), None)
+    is_held = any(hold.delivery is reply for hold in plan.hold)
+    if reply and reply.is_untouched and (is_held or reply in plan.send):
+        return Triage(plan.fold, [], [reply])
+    return plan
+
+
+def _plan(queue: list[Delivery], now: SendConditions) -> Triage:
     fold, hold, free = [], [], []
     newest = {(d.quest_id, d.supersedes): d.id for d in queue}
     answered = {d.quest_id: d.id for d in queue if d.kind == Kind.REPLY}

@@ -133,6 +133,7 @@ def _circumstances(
         chat.heard_at,
         expects_more=not triage.can_spare(left) and _expects_more(tx, chat),
         rings=limits.rings,
+        awaits_answer=connector.awaits_answer(chat.address),
         time=tx.now,
         pause=partial(connector.pause, chat.address),
     )

@@ -5,7 +5,7 @@ import contextlib
 import logging
 import secrets
 import time
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from typing import Any
 
 from pydantic_core import from_json
@@ -21,7 +21,7 @@ from core.secrets import scrub
 from core.store import Tx
 from core.store.signals import Topic
 from core.text import headline
-from core.text.language import Language, Phrase, say
+from core.text.language import Language, Phrase, Text, say
 from core.turns.journal import Journal
 from gateway.services import Services
 from gateway.turns.briefing import TurnInputs
@@ -38,16 +38,19 @@ STEP = Phrase("⏳ Step {number}: {what}", "⏳ 第 {number} 步：{what}")
 
 
 @contextlib.contextmanager
-def previewing(services: Services, journal: Journal, inputs: TurnInputs) -> Iterator[None]:
+def previewing(
+    services: Services, journal: Journal, inputs: TurnInputs
+) -> Iterator[Callable[[Text], None]]:
+    """Yields a function to call with the turn's reply. Without one, no preview waits for it."""
+    replies: list[Text] = []
     if inputs.cause == Cause.REVIEW:  # Its usual answer is not for people.
-        yield
+        yield replies.append
         return
-    previewer, is_answered = Previewer(services, journal, inputs.waiting_chat), False
+    previewer = Previewer(services, journal, inputs.waiting_chat)
     try:
-        yield
-        is_answered = True
+        yield replies.append
     finally:
-        previewer.end(is_answered)
+        previewer.end(is_answered=any(replies))
 
 
 class Previewer:

@@ -106,12 +106,12 @@ class TurnRunner:
         before = journal.turn.fingerprint
         if before is None and (before := await self._fingerprint(journal)) is not None:
             await journal.commit(turns.change, journal.turn.id, fingerprint=before)
-        with previewing(self._services, journal, inputs):
+        with previewing(self._services, journal, inputs) as note_reply:
             response = await self._agents.take_turn(journal, inputs)
+            note_reply(reply := loop.reply_of(response))
         changed = before is not None and await asyncio.to_thread(
             workspace.has_changed, journal.quest.boundary(self._services.home), before
         )
-        reply = loop.reply_of(response)
         await journal.finish(
             response.message, response.usage, reply, changed, self._services.councils
         )

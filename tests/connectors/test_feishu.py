@@ -167,6 +167,14 @@ async def test_a_preview_becomes_the_answer_or_is_recalled(world, feishu, lin):
     assert lin.screen.count("is good.") == 2 and feishu.refused == []
 
 
+async def test_a_turn_without_an_answer_leaves_no_card(world, feishu, lin):
+    world.model.will(looking := Writing("Let me look.", calls=[("read", {"path": "a"})]), "", "")
+    lin.says("Well?")
+    await previewed(lin, "Let me look")
+    looking.ends()
+    await until(lambda: not feishu.unfinished)
+
+
 async def test_a_crash_leaves_no_half_answer(world, feishu):
     await world.spawn()
     world.model.will(Writing("Half of ", "it."))

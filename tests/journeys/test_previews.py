@@ -175,3 +175,21 @@ async def test_on_qq_a_refused_stream_does_not_lose_the_answer(world, qq, lin, f
     await lin.sees("It is going well.")
     await until(lambda: not lin.chat.streams)
     assert lin.screen.count("well.") == 1
+
+
+async def test_on_qq_the_answer_completes_its_stream_with_no_replies_left(world, qq):
+    qq.proactive_allowed = False
+    await (lin := qq.phone(qq.account(0))).asks("Hello", "Heard")
+    await world.advance(3600)
+    await world.notify("Too late")  # Its refusal shows that only replies get through.
+    await world.settle()
+    world.model.will(reply := Writing("It is going ", "well."))
+    lin.says("How is it?")
+    await previewed(lin, "It is going")
+    for number in range(1, 6):  # Alerts take even the last reply.
+        await world.http("POST", "/api/quests/1/jobs", json={"command": "exit 3"})
+        await until(lambda n=number: len(world.sql("SELECT 1 FROM jobs WHERE exit_code = 3")) == n)
+        await world.settle()
+    reply.ends()
+    assert (await lin.sees("well.")).text == "It is going well."
+    assert lin.chat.streams == {} and lin.screen.count("It is going") == 1

@@ -26,6 +26,10 @@ def paced(news=0, alert=0):
     return SendConditions(time=50, pause=pauses.get)
 
 
+def awaited(now):
+    return now._replace(awaits_answer=True)
+
+
 def put_off(row):
     return retried(row)._replace(due_at=99)
 
@@ -122,6 +126,9 @@ CASES = [
     ),
     case("the last send carries all that is new", [NOTICE, REPLY, ALERT], left(1), [1, 2, 3]),
     case("and is not kept back from that digest", [DIGEST], left(1), send=[1]),
+    case("a preview's answer joins no digest", [NOTICE, REPLY, ALERT], awaited(left(1)), [2]),
+    case("and is not held", [held(MILESTONE), REPLY], awaited(CLOSED), send=[2]),
+    case("but otherwise keeps its place", [MILESTONE, REPLY], awaited(OPEN), send=[1]),
     case("a spent budget is for the platform to judge", [MILESTONE], left(0), send=[1]),
     case("a budget of one keeps nothing back", [PROGRESS], left(1, budget=1), send=[1]),
     case(
