@@ -8,9 +8,10 @@ from connectors.feishu import formatting, login, notices
 from connectors.feishu.errors import FeishuError
 from connectors.feishu.inbox import Inbox
 from connectors.feishu.previews import Previews
-from connectors.feishu.sending import LARGEST_FILE, Sender, outcome_of
+from connectors.feishu.sending import Sender, outcome_of
 from connectors.feishu.settings import FeishuSettings
 from connectors.feishu.transport import Transport
+from connectors.feishu.uploads import LARGEST_FILE
 from connectors.login import Guide, LoginConnector
 from core.errors import Refusal
 from core.messaging.messages import (

@@ -21,23 +21,25 @@ class ErrorKind(Enum):
     STOPPED = auto()
     TOO_LONG = auto()
     BAD_CARD = auto()
-    RECALLED = auto()
+    GONE = auto()  # The message or its thread, or it takes no replies.
     PERMANENT = auto()
 
 
 _PASSING = (ErrorKind.TRANSIENT, ErrorKind.TIMED_OUT, ErrorKind.TOO_FAST, ErrorKind.STALE_TOKEN)
+_GONE = (230011, 230019, 230050, 230071, 230072, 230110, 230111, 231003)
 _CODES: list[tuple[ErrorKind, tuple[int, ...], Phrase]] = [
     (ErrorKind.TRANSIENT, (1, 230049, 1000040343), notices.DECLINED),
+    (ErrorKind.TRANSIENT, (1000040350,), notices.CROWDED),
     (ErrorKind.TOO_FAST, (230020, 99991400), notices.SLOW_DOWN),
     (ErrorKind.STALE_TOKEN, (99991661, 99991663, 99991664, 99991665), notices.DECLINED),
     (ErrorKind.NOT_PERMITTED, (230006, 230027, 99991672), notices.NOT_PERMITTED),
     (ErrorKind.NO_QUOTA, (99991403,), notices.NO_QUOTA),
-    (ErrorKind.SILENCED, (230002, 230018, 230035), notices.MUTED),
+    (ErrorKind.SILENCED, (230002, 230018, 230035, 232009), notices.MUTED),
     (ErrorKind.SILENCED, (230013,), notices.OUT_OF_AUDIENCE),
     (ErrorKind.STOPPED, (230053,), notices.STOPPED),
     (ErrorKind.TOO_LONG, (230025,), notices.DECLINED),
     (ErrorKind.BAD_CARD, (230099,), notices.DECLINED),
-    (ErrorKind.RECALLED, (230011,), notices.DECLINED),
+    (ErrorKind.GONE, _GONE, notices.DECLINED),
     (ErrorKind.PERMANENT, (230022, 230028), notices.MODERATED),
 ]
 _MEANINGS = {code: (kind, text) for kind, codes, text in _CODES for code in codes}

@@ -40,7 +40,8 @@ def as_card(message: Outbound) -> Json:
 def unfinished(text: str, activity: str) -> Json:
     """A preview, whose last line shows that more is to come."""
     words = [_markdown(readable(text))] if text.strip() else []
-    return _card([*words, _literal(activity or "…") | {"element_id": "unfinished"}], "…")
+    summary = f"{plain(text[:300]).strip() or activity} …"
+    return _card([*words, _literal(activity or "…") | {"element_id": "unfinished"}], summary)
 
 
 def _card(elements: Sequence[Json], summary: str) -> Json:

@@ -12,7 +12,7 @@ from yarl import URL
 
 from connectors.base import Json
 from connectors.feishu.errors import ErrorKind, FeishuError
-from connectors.feishu.settings import FeishuSettings
+from connectors.feishu.settings import FEISHU, LARK, FeishuSettings
 from connectors.feishu.transport import Transport
 from connectors.login import Guide, Step
 from core.errors import Refusal
@@ -91,13 +91,15 @@ async def _register(
         with contextlib.suppress(*_FAILURES):
             answer = await ask("poll", device_code=begun["device_code"])
         user = answer.get("user_info") or {}
-        if user.get("tenant_brand") == "lark":
-            base = base.replace("://open.feishu.cn", "://open.larksuite.com")
+        if is_moving := user.get("tenant_brand") == "lark" and base == FEISHU:
+            base = LARK
         if answer.get("client_id") and answer.get("client_secret"):
             found = {"app_id": answer["client_id"], "secret": answer["client_secret"]}
             if user.get("open_id") and user["open_id"] not in settings.allow:
                 found["owner"] = user["open_id"]
             return found | {"base_url": base}
+        if is_moving:  # Whatever Feishu's host says of it, Lark's has the app.
+            continue
         if answer.get("error") == "slow_down":
             interval += 5
         elif answer.get("error") not in (None, "authorization_pending"):

@@ -38,6 +38,10 @@ EMPTY_FILE = Phrase("Feishu takes no empty file", "飞书不接受空文件")
 NO_ID = Phrase("Feishu gave the message no id", "飞书收下了却没有确认")
 DECLINED = Phrase("Feishu answered {cause}", "飞书返回 {cause}")
 UNREACHABLE = Phrase("Feishu cannot be reached: {cause}", "连不上飞书：{cause}")
+CROWDED = Phrase(
+    "the Feishu app has too many connections; give each program its own app",
+    "飞书应用的连接数已达上限，请为每个程序单独创建应用",
+)
 CLOSED = Phrase("the connection to Feishu closed", "与飞书的连接已断开")
 GAP = Phrase(
     "The gateway cannot read what was written in a Feishu chat while it was away: {reason}. "

@@ -1,11 +1,9 @@
 """One attempt at one message, and what each of Feishu's answers means for it."""
 
-import asyncio
 import hashlib
-from pathlib import Path
 
 from connectors.base import Json
-from connectors.feishu import formatting, notices
+from connectors.feishu import formatting, notices, uploads
 from connectors.feishu.errors import ErrorKind, FeishuError
 from connectors.feishu.transport import MESSAGES, Transport, message_path
 from connectors.rate_limit import RateLimiter
@@ -22,8 +20,6 @@ from core.messaging.messages import (
     Unconfirmed,
 )
 
-LARGEST_FILE, LARGEST_IMAGE = 30 << 20, 10 << 20
-IMAGES = (".png", ".jpg", ".jpeg", ".gif", ".webp", ".bmp")
 RATE_PAUSE, CREDENTIALS_PAUSE, HELD_PAUSE = 2, 60, 600
 
 
@@ -43,7 +39,7 @@ class Sender:
         # A part that is split again keeps its key, and other content needs another.
         chat, key = message.chat, f"{message.key} {message.part.text}"
         if message.file:
-            sent = await self.post(chat, key, await self._upload(message.file))
+            sent = await self.post(chat, key, await uploads.upload(self._transport, message.file))
         else:
             try:
                 sent = await self.post(chat, key, formatting.richest(message))
@@ -68,7 +64,7 @@ class Sender:
             path = message_path(chat.topic, "reply")
             sent = await self.call("POST", path, body | {"reply_in_thread": True})
         except FeishuError as error:
-            if error.kind != ErrorKind.RECALLED:
+            if error.kind != ErrorKind.GONE:
                 raise
             return await self.post(chat._replace(topic=""), f"group {key}", body)
         return str(sent.get("message_id") or "")
@@ -77,19 +73,6 @@ class Sender:
         if self._is_paced:
             await self._overall.wait()
         return await self._transport.call(method, path, body, **query)
-
-    async def _upload(self, file: Path) -> Json:
-        if not (data := await asyncio.to_thread(file.read_bytes)):
-            raise FeishuError(ErrorKind.PERMANENT, notices.EMPTY_FILE)
-        if file.suffix.lower() in IMAGES and len(data) <= LARGEST_IMAGE:
-            try:
-                stored = await self._transport.upload("image", data, image_type="message")
-                return formatting.body("image", {"image_key": stored["image_key"]})
-            except FeishuError as error:
-                if error.may_pass:  # What Feishu cannot show, it may still carry.
-                    raise
-        stored = await self._transport.upload("file", data, file_type="stream", file_name=file.name)
-        return formatting.body("file", {"file_key": stored["file_key"]})
 
 
 def outcome_of(error: FeishuError, message: Outbound) -> Outcome:

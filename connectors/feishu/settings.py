@@ -7,13 +7,15 @@ from pydantic import field_validator
 from connectors.base import ConnectorSettings, matching
 from core.settings import ProxyAddress, Secret, WebAddress
 
+FEISHU, LARK = "https://open.feishu.cn", "https://open.larksuite.com"
+
 AppId = Annotated[str, matching(r"cli_\w+", "copy the App ID, which begins with cli_")]
 
 
 class FeishuSettings(ConnectorSettings):
     app_id: AppId | None = None  # The login gives both.
     secret: Secret | None = None
-    base_url: WebAddress = "https://open.feishu.cn"
+    base_url: WebAddress = FEISHU
     proxy: ProxyAddress | None = None
     previews: bool = True
     rate_limit: bool = True

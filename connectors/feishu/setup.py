@@ -8,7 +8,12 @@ from connectors.feishu.transport import Transport
 from connectors.setup import Problem, Question, Setup, Unreachable
 from core.text.language import Phrase, Text
 
-ACTIVE = 2
+ACTIVE, GRANTED = 2, 1
+# Without one of each set, nobody can talk to the bot. The first of each is the one to ask for.
+VITAL = (
+    ("im:message.p2p_msg:readonly", "im:message.p2p_msg"),
+    ("im:message:send_as_bot", "im:message", "im:message:send"),
+)
 SEE_CONSOLE = Phrase(
     "Run `questgate login feishu`, or see the app at {base}/app",
     "请运行 `questgate login feishu`，或到 {base}/app 查看应用",
@@ -19,6 +24,10 @@ INACTIVE = Phrase(
 PUBLISH = Phrase(
     "Publish a version at {base}/app, and have an administrator approve it.",
     "请到 {base}/app 发布版本，并请管理员审核通过。",
+)
+LACKS = Phrase("The Feishu app lacks the permissions {scopes}.", "飞书应用缺少权限 {scopes}。")
+GRANT = Phrase(
+    "Grant them at {base}/app, and publish a version.", "请到 {base}/app 开通权限并发布新版本。"
 )
 FOUND = Phrase("Feishu accepts the bot {name}.", "飞书已接受机器人 {name}。")
 
@@ -38,13 +47,17 @@ class FeishuSetup(Setup[FeishuSettings]):
     async def check(self, settings: FeishuSettings) -> Text:
         async with contextlib.aclosing(Transport(settings)) as transport:
             try:
-                bot = await transport.bot()
+                if (bot := await transport.bot()).get("activate_status") != ACTIVE:
+                    raise Problem(INACTIVE, PUBLISH(base=settings.base_url))
+                listed = await transport.call("GET", "application/v6/scopes")
             except FeishuError as error:
                 if error.may_pass:
                     raise Unreachable(error.text, "connectors.feishu") from None
                 raise Problem(error.text, SEE_CONSOLE(base=settings.base_url)) from None
-        if bot.get("activate_status") != ACTIVE:
-            raise Problem(INACTIVE, PUBLISH(base=settings.base_url))
+        scopes = listed.get("scopes") or ()
+        granted = {each["scope_name"] for each in scopes if each["grant_status"] == GRANTED}
+        if missing := [names[0] for names in VITAL if granted.isdisjoint(names)]:
+            raise Problem(LACKS(scopes=", ".join(missing)), GRANT(base=settings.base_url))
         return FOUND(name=bot.get("app_name"))
 
 

@@ -15,6 +15,7 @@ from tests.simulators.server import until
 PROGRAM = """
 import io, json, sys
 import lark_oapi as lark
+from lark_oapi.api.application.v6 import ListScopeRequest
 from lark_oapi.api.im import v1 as im
 
 url, needs = sys.argv[1], json.loads(sys.argv[2])
@@ -35,7 +36,8 @@ def call(method, name, body=None, **fields):
 app = lark.register_app(lambda code: tell(code["url"]), domain=url, lark_domain=url, addons=needs)
 keys, person = (app["client_id"], app["client_secret"]), app["user_info"]["open_id"]
 tell(*keys)
-api = lark.Client.builder().app_id(keys[0]).app_secret(keys[1]).domain(url).build().im.v1
+client = lark.Client.builder().app_id(keys[0]).app_secret(keys[1]).domain(url).build()
+api = client.im.v1
 card = lambda text: json.dumps({"schema": "2.0", "config": {"update_multi": True},
                                 "body": {"elements": [{"tag": "markdown", "content": text}]}})
 body = dict(receive_id=person, msg_type="interactive", content=card("One"), uuid="u")
@@ -51,9 +53,17 @@ got = call(api.message_resource.get, "GetMessageResource",
            message_id=reply.message_id, file_key=key, type="file")
 page = call(api.message.list, "ListMessage", container_id_type="thread",
             container_id=reply.thread_id, sort_type="ByCreateTimeDesc").data
-first = call(api.message.get, "GetMessage", message_id=sent.message_id).data.items[0]
+first = call(api.message.get, "GetMessage", message_id=sent.message_id,
+             card_msg_content_type="user_card_content").data.items[0]
 call(api.message.delete, "DeleteMessage", message_id=reply.message_id)
 tell(got.file.read().decode(), [item.msg_type for item in page.items], first.sender.sender_type)
+
+body = dict(file_type="opus", file_name="a.opus", duration=2000, file=io.BytesIO(b"OggS"))
+key = call(api.file.create, "CreateFile", body).data.file_key
+body = dict(receive_id=person, msg_type="audio", content=json.dumps({"file_key": key}))
+call(api.message.create, "CreateMessage", body, receive_id_type="open_id")
+scopes = client.application.v6.scope.list(ListScopeRequest.builder().build()).data.scopes
+tell(scopes[0].scope_name, scopes[0].grant_status, json.loads(first.body.content)["schema"])
 
 def heard(data):
     message = data.event.message
@@ -86,7 +96,9 @@ async def test_the_sdk_registers_sends_reads_and_listens(world):
         )
         assert await told() == [APP_ID, SECRET]
         assert await told() == ["1,2", ["file", "interactive"], "app"]
-        assert [shown.text or shown.name for shown in phone.messages] == ["One", "Two", "a.csv"]
+        assert await told() == ["im:message", 1, "2.0"]
+        shown = [each.text or each.name for each in phone.messages]
+        assert shown == ["One", "Two", "a.csv", "a.opus"]
 
         (member := feishu.phone(account, "oc_lab")).says(long := "长" * 2000)  # In pieces.
         assert await told() == [account, "group", "ou_bot", f"@_user_1 {long}"]

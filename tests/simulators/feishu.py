@@ -16,6 +16,16 @@ from tests.simulators.server import Phone, Platform, Shown
 
 APP_ID, SECRET, BOT = "cli_a000000000000001", "loopback-only-feishu-secret", "ou_bot"
 SERVICE, PIECE = 7, 4096
+UPLOADED_AS = {"image": "message", "file": "stream", "audio": "opus", "media": "mp4"}
+FIELDS = {  # Of the card elements that the connector has a use for.
+    "markdown": {"content"},
+    "div": {"text"},
+    "button": {"text", "behaviors"},
+}
+# What events and histories give for a version 2 card.
+STAND_IN = json.dumps(
+    {"elements": [[{"tag": "text", "text": "请升级至最新版本客户端，以查看内容"}]]}
+)
 
 
 class ApiError(Exception):
@@ -68,7 +78,7 @@ class FeishuPhone(Phone):
         item["mentions"] = [bot | {"id": BOT, "id_type": "open_id"}] * named
         message = {key: value for key, value in item.items() if key.endswith(("_id", "_time"))}
         message |= {"chat_type": "group" if self._group else "p2p", "message_type": kind}
-        message["content"] = item["body"]["content"]
+        message["content"] = STAND_IN if kind == "interactive" else item["body"]["content"]
         message["mentions"] = [bot | {"id": {"open_id": BOT}}] * named
         sender = {"sender_id": {"open_id": self.account}, "sender_type": "user"}
         if named or not self._group or platform.reads_groups:
@@ -90,10 +100,13 @@ class Feishu(Platform):
         self.flood_control = flood_control
         self.repeats = True  # Whether an event that was not acknowledged goes to the next socket.
         self.reads_groups = True  # The permission `im:message.group_msg`.
+        self.scopes = {"im:message": 1, "im:message.p2p_msg:readonly": 1}  # 2: not granted.
+        self.brand = "feishu"  # Of whoever scans the code.
         self.login = deque(["authorization_pending"])  # Errors, before the app is given.
         self.faults, self.calls = defaultdict(deque), Counter()  # By call.
         self.tokens, self.items, self.unacknowledged = {}, {}, {}
         self.unfinished = set()  # The ids of the cards that still show a preview.
+        self.uploads = {}  # The form that came with each file, by its key.
         self.pings = 0
         self._ids, self._chats, self._files, self._uuids = itertools.count(1), {}, {}, {}
         self._clock, self._last, self._live = 0, None, None
@@ -119,6 +132,7 @@ class Feishu(Platform):
             web.post("/oauth/v1/app/registration", self._register),
             web.get("/websocket", self._socket),
             web.get("/open-apis/bot/v3/info", api(self._bot)),
+            web.get("/open-apis/application/v6/scopes", api(self._scopes)),
             web.get(f"{im}/messages", api(self._list)),
             web.post(f"{im}/messages", api(self._send)),
             web.post(f"{im}/messages/{{id}}/reply", api(self._send)),
@@ -163,6 +177,12 @@ class Feishu(Platform):
         if self._live:
             self._live[1].put_nowait(data)
 
+    def recall(self, message_id):
+        self.items[message_id] |= {
+            "deleted": True,
+            "body": {"content": "This message was recalled"},
+        }
+
     def chat(self, key):
         name = key if key.startswith("oc_") else f"oc_{key}"
         return self._chats.setdefault(name, Chat(name, key))
@@ -177,7 +197,7 @@ class Feishu(Platform):
         item |= {"create_time": str(self._clock), "deleted": False, "body": {"content": content}}
         item["sender"] = {"id": sender, "sender_type": "app" if sender == APP_ID else "user"}
         if parent := thread or reply_to:
-            item |= {"parent_id": parent, "root_id": parent}
+            item |= {"parent_id": parent, "root_id": self.items[parent].get("root_id", parent)}
         if thread:
             item["thread_id"] = self.items[thread]["thread_id"] = f"omt_{thread}"
         self.items[item["message_id"]] = item
@@ -276,13 +296,18 @@ class Feishu(Platform):
             page = {"verification_uri_complete": f"{self.url}/page/launcher?user_code=AB"}
             return web.json_response(page | {"device_code": "d", "interval": 0, "expires_in": 600})
         assert form["device_code"] == "d"
+        user = {"open_id": self.account(0), "tenant_brand": self.brand}
         if self.login:
-            return web.json_response({"error": self.login.popleft()}, status=400)
-        user = {"open_id": self.account(0), "tenant_brand": "feishu"}
+            known = {"user_info": user} if self.brand == "lark" else {}
+            return web.json_response({"error": self.login.popleft()} | known, status=400)
         return web.json_response({"client_id": APP_ID, "client_secret": SECRET, "user_info": user})
 
     async def _bot(self, _):
         return {"bot": {"activate_status": 2, "app_name": "questgate", "open_id": BOT}}
+
+    async def _scopes(self, _):
+        scopes = [{"scope_name": name, "grant_status": n} for name, n in self.scopes.items()]
+        return {"data": {"scopes": scopes}}
 
     async def _list(self, request):
         query = request.query
@@ -309,7 +334,11 @@ class Feishu(Platform):
     async def _get(self, request):
         item = self._item(request)
         inside = [i for i in self.items.values() if i.get("upper_message_id") == item["message_id"]]
-        return {"data": {"items": [item, *inside]}}
+        items = [item, *inside]
+        if request.query.get("card_msg_content_type") != "user_card_content":
+            stand_in = {"body": {"content": STAND_IN}}
+            items = [i | stand_in if i["msg_type"] == "interactive" else i for i in items]
+        return {"data": {"items": items}}
 
     async def _send(self, request):
         body, thread, now = await _limited(request), None, time.time()
@@ -347,7 +376,7 @@ class Feishu(Platform):
         return {"data": {}}
 
     async def _recall(self, request):
-        self._item(request)["deleted"] = True
+        self.recall(self._item(request)["message_id"])
         self.unfinished.discard(request.match_info["id"])
         return {"data": {}}
 
@@ -356,13 +385,17 @@ class Feishu(Platform):
         data = parts.pop(kind := request.match_info["kind"])
         form = {name: value.decode() for name, value in parts.items()}
         need(0 < len(data) <= (10 if kind == "image" else 30) << 20, 234006, "bad size")
-        need(form[f"{kind}_type"] == ("message" if kind == "image" else "stream"), 234001)
+        types = ("message",) if kind == "image" else ("stream", "opus", "mp4")
+        need(form[f"{kind}_type"] in types and (kind == "image" or form["file_name"]), 234001)
         need(kind == "file" or data.startswith((b"\x89PNG", b"\xff\xd8")), 234011, "no picture")
-        return {"data": {f"{kind}_key": self.store(kind, form.get("file_name", ""), data)}}
+        self.uploads[key := self.store(kind, form.get("file_name", ""), data)] = form
+        return {"data": {f"{kind}_key": key}}
 
     async def _download(self, request):
-        key = request.match_info["key"]
-        need(key in self._item(request)["body"]["content"], 234003, "File not in message.")
+        key, item = request.match_info["key"], self._item(request)
+        is_wrapped = item["msg_type"] in ("merge_forward", "interactive")
+        need(not is_wrapped and "upper_message_id" not in item, 234043, "Unsupported message type.")
+        need(key in item["body"]["content"], 234003, "File not in message.")
         need(key.startswith(request.query["type"]), 234001)
         return self._files[key][1]
 
@@ -380,27 +413,45 @@ class Feishu(Platform):
         """What a phone shows of a message, and whether that is a preview."""
         need(isinstance(content, str), 230001, "content is not a string")
         content = json.loads(content)
-        if kind in ("image", "file"):
-            need(content[f"{kind}_key"] in self._files, 230001, "no such key")
-            name, data = self._files[content[f"{kind}_key"]]
+        if kind in UPLOADED_AS:
+            resource = "image" if kind == "image" else "file"
+            need(form := self.uploads.get(key := content[f"{resource}_key"]), 230001, "no such key")
+            need(form[f"{resource}_type"] == UPLOADED_AS[kind], 230055, "the types do not match")
+            name, data = self._files[key]
             return Shown("", file=data, name=name), False
         if kind == "post":
             rows = content["zh_cn"]["content"]
             return Shown("", "\n".join("".join(e["text"] for e in row) for row in rows)), False
         need(kind == "interactive" and content["schema"] == "2.0", 230001, "unknown type")
         need(len(elements := content["body"]["elements"]) <= 200, 230099, "too many elements")
+        need(content["config"].get("update_multi", True), 230099, "version 2 is always shared")
         texts, buttons = [], {}
         for element in elements:
+            _check_element(element)
             if element["tag"] == "button":
                 buttons[element["text"]["content"]] = element["behaviors"][0]["value"]
             elif element["tag"] == "markdown":
-                prose = re.sub(r"(`+).*?\1", "", element["content"], flags=re.DOTALL)
-                need(not re.search(r"<at\b|!\[.*\]\(", prose), 230099, "a bad mention or picture")
                 texts.append(element["content"])
             else:
                 texts.append(element["text"]["content"])
         is_unfinished = elements[-1].get("element_id") == "unfinished"
         return Shown("", "\n".join(texts), buttons=buttons), is_unfinished
+
+
+def _check_element(element):
+    tag, bad_card = element["tag"], 230099
+    need(element.keys() - {"tag", "element_id"} == FIELDS.get(tag), bad_card, "unknown property")
+    need(re.fullmatch(r"[A-Za-z]\w{0,19}", element.get("element_id", "a")), bad_card, "bad id")
+    if tag == "markdown":
+        prose = re.sub(r"(`+).*?\1", "", element["content"], flags=re.DOTALL)
+        need(not re.search(r"<at\b|!\[.*\]\(", prose), bad_card, "a bad mention or picture")
+        need(len(re.findall(r"(?m)^\|[-:| ]+$", prose)) <= 4, bad_card, "too many tables")
+        return
+    need(element["text"]["tag"] == "plain_text", bad_card, "bad text")
+    if tag == "button":
+        (action,) = element["behaviors"]
+        need(len(element["text"]["content"]) <= 100, bad_card, "the label is too long")
+        need(action["type"] == "callback" and isinstance(action["value"], dict), bad_card)
 
 
 async def _limited(request):
