@@ -58,6 +58,7 @@ _CHINESE = {
     "confidence": "把握", "action": "行动", "reaches_outside": "对外", "irreversible": "不可撤销",
     "artifact": "记录", "low": "低", "medium": "中", "high": "高", "approve": "通过",
     "revise": "需修改", "reject": "不通过", "personas": "角色设定", "comment": "意见",
+    "invitations": "邀请", "instead_of": "替换",
 }
 # fmt: on
 

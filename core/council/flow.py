@@ -2,8 +2,8 @@
 
 from collections import defaultdict
 
-from core.council import lifecycle, reports, run_setup, runs, verdicts
-from core.council.graph import Setup, TaskGraph
+from core.council import invitations, lifecycle, reports, run_setup, runs, verdicts
+from core.council.graph import TaskGraph
 from core.council.handovers import Ballot
 from core.council.metering import StepFailed
 from core.council.runs import Node, NodeState, RunState
@@ -43,10 +43,11 @@ def recover(tx: Tx, run_id: int) -> TaskGraph | None:
     return graph
 
 
-def advance(tx: Tx, run_id: int, setup: Setup) -> TaskGraph | None:
+def advance(tx: Tx, run_id: int) -> TaskGraph | None:
     """Make every move that needs no model. The running nodes are then the work to be done."""
-    while (graph := TaskGraph.load(tx, run_id, setup)) and _move(tx, graph):
-        pass
+    graph = TaskGraph.load(tx, run_id)
+    while graph and _move(tx, graph):
+        graph = TaskGraph.load(tx, run_id, graph.setup)
     if graph:
         runs.update_reason(tx, graph.run.quest_id)
     return graph
@@ -55,6 +56,7 @@ def advance(tx: Tx, run_id: int, setup: Setup) -> TaskGraph | None:
 def finish(tx: Tx, node: Node, output: runs.Output) -> None:
     if runs.is_current(tx, node):
         runs.change_node(tx, node.id, state=NodeState.DONE, output=output, ended_at=tx.now)
+        invitations.apply(tx, node, output)
 
 
 def fail(tx: Tx, graph: TaskGraph, node: Node, failure: StepFailed) -> None:

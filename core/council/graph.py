@@ -10,7 +10,7 @@ from core.council.decisions import Ruling
 from core.council.handovers import Ballot, Brief, References, Review
 from core.council.personas import Document, Format, Persona
 from core.council.runs import Node, NodeState, Run
-from core.council.selection import Seat
+from core.council.selection import Opening, Seat
 from core.council.templates import CHOICE, DECIDE, Council, Step
 from core.secrets import scrub
 from core.store import Tx
@@ -39,6 +39,7 @@ class Setup(Document):
     personas: dict[str, Persona]
     seats: list[Place]
     reserves: list[Place]
+    openings: list[Opening] = Field([])
     notes: list[str]
     background: str  # What the quest was about when the question was put.
 
@@ -117,10 +118,21 @@ class TaskGraph:
         before = steps[-1:] if node.step == CHOICE else self.setup.steps[node.step].input or []
         return [other for other in self.nodes if other.round == node.round and other.step in before]
 
+    def openings(self, node: Node) -> dict[str, Opening]:
+        """The seats that a first plan may give away, by holder. All their steps wait for it."""
+        if (node.role, node.round, self.format(node)) != ("coordinator", 1, "plan"):
+            return {}
+        steps = self.setup.steps.values()
+        ahead = {step.role for step in steps if node.step not in (step.input or ())}
+        return {each.member: each for each in self.setup.openings if each.role not in ahead}
+
     def facts(self, node: Node) -> References:
         written = {other.artifact: other.member for other in self.inputs(node) if other.output}
         brief = self.brief()
-        return References(self.setup.everyone, written, len(brief.options) if brief else 0)
+        openings = {member: each.candidates for member, each in self.openings(node).items()}
+        return References(
+            self.setup.everyone, written, len(brief.options) if brief else 0, openings
+        )
 
     def brief(self, round: int | None = None) -> Brief | None:
         for node in self.nodes:

@@ -15,6 +15,7 @@ from pydantic import (
     Field,
     ValidationError,
     ValidationInfo,
+    field_validator,
     model_validator,
 )
 
@@ -99,6 +100,7 @@ Said = Annotated[
     AfterValidator(lambda text: scrub(text)),
 ]
 Keyword = BeforeValidator(as_keyword)
+Member = Annotated[str, AfterValidator(folded)]
 
 
 @dataclass(frozen=True)
@@ -108,6 +110,7 @@ class References:
     members: Sequence[str] = ()
     artifacts: Mapping[str, str] = field(default_factory=dict)  # The member who wrote each.
     options: int = 0
+    openings: Mapping[str, Sequence[str]] = field(default_factory=dict)  # Who may replace each.
 
 
 class Handover(BaseModel):
@@ -126,20 +129,53 @@ class Handover(BaseModel):
 
 
 class Task(Handover):
-    member: Annotated[str, AfterValidator(folded)]
+    member: Member
     task: Said
 
-    @model_validator(mode="after")
-    def _is_for_a_member(self, info: ValidationInfo) -> Self:
-        if info.context and self.member not in info.context.members:
-            raise ValueError(f"the members are {', '.join(info.context.members)}")
-        return self
+
+class Invitation(Handover):
+    member: Member
+    instead_of: Member
+    reason: Said = Field(description="Shown to the person: what it knows that the question needs")
 
 
 class Plan(Handover):
+    invitations: list[Invitation] = Field([], description="Only where seats are listed as open")
     tasks: list[Task]
     acceptance_criteria: list[Said] = Field(min_length=1)
     topics: list[Label] = Field([], description="Up to three one-word tags for the subject")
+
+    @field_validator("invitations")
+    @classmethod
+    def _are_to_open_seats(cls, given: list[Invitation], info: ValidationInfo) -> list[Invitation]:
+        if not info.context:
+            return given
+        if not (openings := dict(info.context.openings)):  # As in a rework: not worth a repair.
+            return []
+        invited: set[str] = set()
+        for each in given:
+            if not (able := openings.pop(each.instead_of, None)):
+                raise ValueError(
+                    f"give away once at most each of {', '.join(info.context.openings)}"
+                )
+            if each.member not in able or each.member in invited:
+                raise ValueError(f"invite once at most each of {', '.join(able)}")
+            invited.add(each.member)
+        return given
+
+    @field_validator("tasks")
+    @classmethod
+    def _are_for_members(cls, given: list[Task], info: ValidationInfo) -> list[Task]:
+        """A task goes with its seat."""
+        if not info.context or "invitations" not in info.data:
+            return given
+        heirs = {each.instead_of: each.member for each in info.data["invitations"]}
+        members = [*info.context.members, *heirs.values()]
+        for task in given:
+            task.member = heirs.get(task.member, task.member)
+            if task.member not in members:
+                raise ValueError(f"the members are {', '.join(members)}")
+        return given
 
 
 class Claim(Handover):
@@ -203,7 +239,7 @@ class Action(Handover):
 
 
 class Provenance(Handover):
-    member: Annotated[str, AfterValidator(folded)]
+    member: Member
     artifact: Annotated[str, BeforeValidator(only(r"A\d+"))] = Field(description="Such as A12")
 
     @model_validator(mode="after")

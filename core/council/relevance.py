@@ -2,11 +2,12 @@
 
 import re
 from functools import cache, lru_cache
+from itertools import pairwise
 from typing import NamedTuple
 
 from core.council.personas import Persona, folded
 from core.council.subjects import FILLER, FILLER_ZH, SUBJECTS
-from core.council.translations import translated
+from core.council.translations import is_shipped
 from core.text.language import Phrase
 
 KNOWS = Phrase("knows {subject}, and you ask about {words}", "熟悉{subject}，而问题涉及{words}")
@@ -14,6 +15,7 @@ MENTIONS = Phrase("its profile covers {words}", "其介绍中提到{words}")
 
 _HAN = "\u4e00-\u9fff"
 _WORD = re.compile(rf"[^\W_{_HAN}]{{2,}}(?:\+\+)?")
+_TOKEN = re.compile(rf"[^\W_{_HAN}]+(?:\+\+)?")
 _CHINESE = re.compile(f"[{_HAN}]{{2,}}")
 _FILLER_ZH = re.compile("|".join(FILLER_ZH.split()))
 _MENTION = re.compile(r"[@＠][A-Za-z0-9_-]+")
@@ -28,14 +30,16 @@ def match(persona: Persona, question: str) -> Match | None:
     """A capability that is only claimed counts for nothing here either."""
     question = _MENTION.sub(" ", question)
     labels = [persona.id, persona.name, persona.category_name or "", *persona.tags]
-    labels += [*persona.team.capabilities, persona.description, translated(persona.description).zh]
-    profile = "\n".join(labels)
+    labels += persona.team.capabilities
+    # A shipped line tells how a generalist works, and so names no subject.
+    description, text = ("" if is_shipped(it) else it for it in (persona.description, persona.text))
+    profile = "\n".join([*labels, description])
     shared = _shared(question, profile)
     # Its text is long, so one word in common may be chance, unless it is a name such as CUDA.
-    in_text = _shared(question, persona.text)
-    acronyms = {word.casefold() for word in _WORD.findall(persona.text) if word.isupper()}
+    in_text = _shared(question, text)
+    acronyms = {word.casefold() for word in _WORD.findall(text) if word.isupper()}
     shared += [word for word in in_text if len(in_text) > 2 or word.casefold() in acronyms]
-    known = _subjects(f"{profile}\n{persona.text}")
+    known = _known(profile, text)
     fields = {name: words for name, words in _subjects(question).items() if name in known}
     if fields:
         subject = max(fields, key=lambda name: len(fields[name]))
@@ -52,7 +56,7 @@ def _stem(word: str) -> str:
 
 @cache
 def _stems(words: str) -> frozenset[str]:
-    return frozenset(map(_stem, words.split()))
+    return frozenset("_".join(map(_stem, term.split("_"))) for term in words.split())
 
 
 @lru_cache(maxsize=256)
@@ -63,13 +67,37 @@ def _terms(text: str) -> dict[str, str]:
 
 
 @lru_cache(maxsize=256)
-def _subjects(text: str) -> dict[Phrase, list[str]]:
-    found = {
-        subject: [word for stem, word in _terms(text).items() if stem in _stems(terms)]
-        + [term for term in terms.split() if not term.isascii() and term in text]
-        for subject, terms in SUBJECTS.items()
+def _words_and_pairs(text: str) -> dict[str, str]:
+    """As they were written, by their stems."""
+    words = list(_TOKEN.finditer(text))
+    pairs = ((a, b) for a, b in pairwise(words) if b.start() - a.end() == 1)
+    spans = {f"{_stem(a[0])}_{_stem(b[0])}": text[a.start() : b.end()] for a, b in pairs}
+    return {_stem(word[0]): word[0] for word in words} | spans
+
+
+def _found(terms: str, text: str) -> list[str]:
+    """The terms of a list that a text has, leaving out any that is only part of another."""
+    words = [word for stem, word in _words_and_pairs(text).items() if stem in _stems(terms)]
+    words += [term for term in terms.split() if not term.isascii() and term in text]
+    return [word for word in words if not any(word in other != word for other in words)]
+
+
+@lru_cache(maxsize=256)
+def _subjects(question: str) -> dict[Phrase, list[str]]:
+    found = {name: _found(" ".join(field), question) for name, field in SUBJECTS.items()}
+    return {name: words for name, words in found.items() if words}
+
+
+@lru_cache(maxsize=256)
+def _known(profile: str, text: str) -> set[Phrase]:
+    """A text may use a field's term in passing, so there it takes two, or the field's name."""
+    return {
+        name
+        for name, field in SUBJECTS.items()
+        if _found(" ".join(field), profile)
+        or _found(field.names, text)
+        or _found(field.terms, text)[1:]
     }
-    return {subject: words for subject, words in found.items() if words}
 
 
 def _shared(question: str, text: str) -> list[str]:

@@ -62,11 +62,14 @@ def convene(tx: Tx, run_id: int, council: Council, personas: Contents[Persona]) 
 
     enclosure = mailbox.enclosure(tx, run.quest_id, run.id)
     notes = [*roster.notes, *personas.broken.values(), *_unreadable(enclosure)]
+    needed = [seat.member for seat in roster.seats + roster.reserves]
+    needed += [id for opening in roster.openings for id in opening.candidates]
     setup = Setup(
         council=council,
-        personas={s.member: personas.usable[s.member] for s in roster.seats + roster.reserves},
+        personas={id: personas.usable[id] for id in needed},
         seats=placed(roster.seats),
         reserves=placed(roster.reserves),
+        openings=roster.openings,
         notes=[lifecycle.as_stored(tx, run, note) for note in notes],
         background=_background(tx, run, enclosure),
     )
@@ -77,9 +80,12 @@ def convene(tx: Tx, run_id: int, council: Council, personas: Contents[Persona]) 
     heading = CONVENED(
         id=run.id, name=template(council, version), question=headline(run.question, 80)
     )
-    kind = Kind.PROGRESS if run.by_agent else Kind.NOTICE
     members = seating(setup, (seat.briefly for seat in roster.seats))
-    lifecycle.tell(tx, run, kind, join([heading, *members]))
+    lifecycle.tell(tx, run, kind_of_news(run), join([heading, *members]))
+
+
+def kind_of_news(run: Run) -> Kind:
+    return Kind.PROGRESS if run.by_agent else Kind.NOTICE
 
 
 def refuse(tx: Tx, run_id: int, cause: Text) -> None:
@@ -99,8 +105,11 @@ def open_round(tx: Tx, run: Run, setup: Setup, feedback: str | None) -> None:
 
 
 def add_node(tx: Tx, run: Run, step: Step, persona: Persona, replaces: str | None = None) -> None:
-    name = lifecycle.as_stored(tx, run, translated(persona.name))
-    runs.add_node(tx, run, step.id, step.role, persona.id, name, replaces)
+    runs.add_node(tx, run, step.id, step.role, persona.id, name_of(tx, run, persona), replaces)
+
+
+def name_of(tx: Tx, run: Run, persona: Persona) -> str:
+    return lifecycle.as_stored(tx, run, translated(persona.name))
 
 
 def template(council: Council, version: int | None) -> Phrase:

@@ -3,7 +3,7 @@
 from enum import StrEnum, auto
 from typing import Any, Literal, NamedTuple, TypedDict
 
-from sqlalchemy import bindparam, select
+from sqlalchemy import bindparam, delete, select
 
 from core.council.tables import nodes, runs
 from core.messaging import mailbox
@@ -71,6 +71,7 @@ class Output(TypedDict, total=False):
 
     tasks: list[dict[Literal["member", "task"], str]]
     topics: list[str]
+    invitations: list[dict[Literal["member", "instead_of", "reason"], str]]
     sources: list[Source]
     files: list[str]
     verdict: Literal["approve", "revise", "reject"]
@@ -132,6 +133,7 @@ _ANSWERED = (
 )
 _NODES = records(nodes, Node).where(nodes.c.run_id == bindparam("run")).order_by(nodes.c.id)
 _NODE = records(nodes, Node).where(nodes.c.id == bindparam("id"))
+_DROP_NODE = delete(nodes).where(nodes.c.id == bindparam("id"))
 _ASKER = select(nodes.c.run_id).where(nodes.c.question_id == bindparam("question"))
 
 
@@ -191,6 +193,10 @@ def add_node(
 
 
 change_node = updater(nodes, Node._replace, Topic.NODE_CHANGED)
+
+
+def drop_node(tx: Tx, node_id: int) -> None:
+    tx.rows(_DROP_NODE, id=node_id)
 
 
 def put_back(tx: Tx, node: Node) -> None:

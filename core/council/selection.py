@@ -1,7 +1,7 @@
 """Who sits on a council, and why. Pure functions."""
 
 import re
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import NamedTuple
 
@@ -19,6 +19,7 @@ FOR_THE_SUBJECT, FOR_A_FURTHER_TERM, MOST_FOR_THE_SUBJECT = 50, 10, 80
 MOST_FOR_COST = 10  # For the candidate that has used the most tokens a run.
 FOR_A_SECOND_SEAT, FOR_JUDGING_ITSELF = 15, 40
 MOST_RESERVES = 3
+MOST_TO_INVITE = 30  # Each is a line in the coordinator's request.
 
 _MENTION = re.compile(r"(?<![A-Za-z0-9])[@＠]([\w-]+)")
 
@@ -72,10 +73,19 @@ class Seat(NamedTuple):
     replaces: str | None = None  # The named member that could not sit.
 
 
+class Opening(NamedTuple):
+    """A seat that nothing in the question decided, which the coordinator may give to another."""
+
+    role: str
+    member: str
+    candidates: list[str]
+
+
 class Roster(NamedTuple):
     seats: list[Seat]
     reserves: list[Seat]  # Best first, for when a member turns out to be unavailable.
     notes: list[Phrase]
+    openings: list[Opening]
 
 
 @dataclass(frozen=True)
@@ -87,7 +97,7 @@ class Candidates:
 
 def select(council: Council, pool: Candidates, question: str = "") -> Roster:
     """Fill every role. `@name` in the question seats that persona, and `@tag` favours the tag."""
-    roster = Roster([], [], [])
+    roster = Roster([], [], [], [])
     asked_for, tags = _mentions(pool, question)
     roles = council.called_roles
     for role in roles:
@@ -101,7 +111,11 @@ def select(council: Council, pool: Candidates, question: str = "") -> Roster:
     # Authors go first, so that a judge's conflict with them is known.
     for role in sorted(roles, key=lambda role: role.role not in AUTHORS):
         _fill(council, role, pool, tags, _specialists(council, role, pool, matches, roster), roster)
-    is_covered = asked_for or tags or any(seat.member in matches for seat in roster.seats)
+    tagged = (id for id, each in pool.personas.items() if set(tags) & set(each.tags))
+    suited = {*matches, *tagged, *(persona.id for persona in asked_for)}
+    if council.mode == "dynamic":
+        roster.openings.extend(_openings(council, pool, roster.seats, suited))
+    is_covered = asked_for or any(seat.member in suited for seat in roster.seats)
     if question and council.mode == "dynamic" and not is_covered:
         roster.notes.append(NO_SPECIALIST)
     if any(role.members for role in council.roles if role not in roles):
@@ -164,6 +178,18 @@ def _specialists(
             usual = (id for id in matches if pool.personas[id].is_in(other.categories))
             taken |= {id for id in usual if not flaw(council, other, pool, id)}
     return {id: match for id, match in matches.items() if id not in taken}
+
+
+def _openings(
+    council: Council, pool: Candidates, seats: list[Seat], suited: set[str]
+) -> Iterator[Opening]:
+    unseated = [id for id in pool.personas if all(seat.member != id for seat in seats)]
+    unseated.sort(key=lambda id: id not in suited)
+    for role in (role for role in council.called_roles if role.role in AUTHORS):
+        able = [id for id in unseated if not flaw(council, role, pool, id)][:MOST_TO_INVITE]
+        for seat in seats:
+            if able and seat.role == role.role and seat.member not in (*suited, *role.members):
+                yield Opening(role.role, seat.member, able)
 
 
 def _fill(

@@ -80,6 +80,10 @@ def translated(text: str) -> Phrase:
     return Phrase(text, "\n".join(_CHINESE.get(line, line) for line in text.split("\n")))
 
 
+def is_shipped(text: str) -> bool:
+    return all(line in _CHINESE for line in text.split("\n"))
+
+
 def glossary(language: Language) -> dict[str, str]:
     """Each shipped line in `language`, by its English."""
     return _CHINESE if language == "zh" else {}

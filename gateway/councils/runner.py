@@ -77,7 +77,7 @@ class CouncilRunner:
         self, services: Services, graph: TaskGraph, quest: Quest, connector: str, language: Language
     ) -> None:
         self._services, self._store = services, services.store
-        self._run_id, self._setup, self._quest = graph.run.id, graph.setup, quest
+        self._run_id, self._quest = graph.run.id, quest
         self._connector, self._language = connector, language
         self._tasks: dict[tuple[int, int], asyncio.Task[None]] = {}  # By node and start.
 
@@ -85,7 +85,7 @@ class CouncilRunner:
         run_context = await asyncio.to_thread(self._run_context)
         with self._store.signals.watch((Topic.COUNCIL, self._run_id)) as changed:
             try:
-                while graph := await self._store.run(flow.advance, self._run_id, self._setup):
+                while graph := await self._store.run(flow.advance, self._run_id):
                     if verdicts.is_due(graph):
                         await self._present(graph)
                         continue
@@ -145,7 +145,7 @@ class CouncilRunner:
 
         async with spool_cleanup.afterwards(self._store, self._services.spool):
             files, note = await asyncio.to_thread(prepare)
-            await self._store.run(verdicts.present, self._run_id, self._setup, files, note)
+            await self._store.run(verdicts.present, self._run_id, graph.setup, files, note)
 
     def save(self, graph: TaskGraph) -> tuple[bytes, Phrase | None]:
         """Write the full brief. Returns it, and why it could not be written if it could not."""

@@ -9,13 +9,13 @@ from typing import NamedTuple
 
 from core.council.graph import TaskGraph
 from core.council.handovers import FORMATS
-from core.council.personas import Format
+from core.council.personas import Format, Persona
 from core.council.runs import Node
 from core.council.templates import DECIDE
 from core.files.boundary import Boundary
 from core.messaging.messages import Capabilities
 from core.secrets import redact
-from core.text import abridge
+from core.text import abridge, headline
 from core.text.language import Language
 
 FOLDER = Path(__file__).parent
@@ -60,6 +60,7 @@ def instruct(
         _headed("The question", graph.run.question),
         _headed("Background", graph.setup.background),
         _headed("The members", _members(graph)) if step.output == "plan" else "",
+        _headed("Open seats", _openings(pages, graph, node)),
         _headed("This is a rework", _rework(graph)),
         *(_record(graph, other) for other in graph.inputs(node)),
         _headed("The options", _options(graph)) if step.output == "ballot" else "",
@@ -98,9 +99,26 @@ def _surface(reader: Reader) -> str:
 
 
 def _members(graph: TaskGraph) -> str:
-    personas = graph.setup.personas
-    seats = graph.setup.seats
-    return "\n".join(f"- {s.member}, {s.role}: {personas[s.member].description}" for s in seats)
+    personas, seats = graph.setup.personas, graph.setup.seats
+    return "\n".join(f"- {s.member}, {s.role}: {_profile(personas[s.member])}" for s in seats)
+
+
+def _openings(pages: Mapping[str, str], graph: TaskGraph, node: Node) -> str:
+    if not (openings := graph.openings(node).values()):
+        return ""
+    seats = (
+        f"The seat of {each.member} can go to: {', '.join(each.candidates)}" for each in openings
+    )
+    able = dict.fromkeys(id for each in openings for id in each.candidates)
+    profiles = (f"- {id}: {_profile(graph.setup.personas[id])}" for id in able)
+    return "\n".join([pages["invitations"], *seats, *profiles])
+
+
+def _profile(persona: Persona) -> str:
+    """Many personas have only a name and a text."""
+    labels = ", ".join([*persona.team.capabilities, *persona.tags])
+    parts = persona.name, persona.description, labels, persona.text
+    return headline("; ".join(filter(None, parts)), 300)
 
 
 def _rework(graph: TaskGraph) -> str:

@@ -135,3 +135,25 @@ def test_the_question_chooses(question, expected, why):
     people = pool(persona("amy", category="science"), *experts)
     seat = select(council(categories=["science"]), people, question).seats[0]
     assert (seat.member, seat.briefly.en) == (expected, why)
+
+
+@pytest.mark.parametrize(
+    ("text", "question", "why"),
+    [
+        ("You are a penetration tester.", "Is a JWT safe here?", "knows security"),
+        ("你是心内科主任医师。", "Is this blood pressure high?", "ask about “blood pressure”"),
+        ("You think about cash and runway.", "这轮融资够不够？", "knows finance"),
+        ("You are patient and kind.", "What dose is safe?", "usual in this role"),
+        ("A small step teaches more.", "Too much homework?", "usual in this role"),
+    ],
+)
+def test_a_text_shows_a_field_by_its_name_or_by_two_terms(text, question, why):
+    people = pool(persona("amy", category="science"), Persona(id="zed", name="Zed", text=text))
+    assert why in select(council(categories=["science"]), people, question).seats[0].briefly.en
+
+
+def test_only_seats_that_the_question_left_undecided_are_open():
+    lawyer, tagged = persona("lex", description="A lawyer"), persona("tig", tags=["zoo"])
+    people = pool(persona("amy"), persona("bob"), lawyer, tagged, persona("zed"))
+    template = council(count=4, members=["bob"])
+    assert select(template, people, "GDPR? @zoo").openings == [("researcher", "amy", ["zed"])]

@@ -1,5 +1,7 @@
 """A council suits its question, and says truly who sat, what was decided and what it costs."""
 
+import json
+
 import pytest
 
 from tests.council.actors import Actors, api, ended, fixed, save
@@ -30,6 +32,50 @@ async def test_members_are_chosen_by_the_question(world, ann, actors):
     assert preview["members"][1]["member"] == "kim"
     baking = await api(world, "GET", "councils/default/members?question=How to bake bread?")
     assert baking["notes"] == ["No available persona's profile matches this subject."]
+
+
+def inviting(member, instead_of):
+    invitation = {"member": member, "instead_of": instead_of, "reason": "Treats cats."}
+    tasks = [{"member": instead_of, "task": "Say when it is urgent"}]
+    return json.dumps(
+        {"invitations": [invitation], "tasks": tasks, "acceptance_criteria": ["Safe"]}
+    )
+
+
+async def test_the_coordinator_invites_a_specialist_whom_the_words_miss(world, ann, actors):
+    save(world, "persona", "paws", text="You are a small-animal vet.")
+    save(world, "persona", "quack", text="You treat cats.", enabled=False)
+    actors.will("plan", inviting("quack", "scholar"), inviting("paws", "scholar"))
+    gate = actors.holds("research/paws")
+    ann.says("/council 猫两天没吃东西 - should I worry about it?")
+    await ann.sees("researcher: Paws, invited by Planner in place of Scholar: Treats cats.")
+    asked, repair = actors.asked("plan")
+    assert "- paws: Paws; You are a small-animal vet." in asked.text and "quack" not in asked.text
+    assert "invite once at most each of engineer, strategist, paws" in repair.last
+    await gate.reached()
+    await world.restart()
+
+    text = (await ann.sees("council-1-brief.md")).file.decode()
+    assert "- Paws (@paws): You are a small-animal vet." in text
+    assert "(@scholar)" not in text and "No available persona" not in text
+    assert '"member": "paws", "task": "Say when' in actors.asked("research/paws")[-1].text
+    assert not actors.asked("research/scholar")
+
+
+@pytest.mark.parametrize("can_vote", [True, False])
+async def test_an_invited_member_takes_over_the_vote_if_it_can(world, ann, actors, can_vote):
+    save(world, "persona", "paws", team={} if can_vote else {"formats": ["research-note"]})
+    roles = [
+        {"role": "coordinator", "members": ["planner"]},
+        {"role": "researcher", "count": 2, "members": ["scholar"], "categories": ["science"]},
+        {"role": "synthesizer", "members": ["editor"]},
+    ]
+    save(world, "council", "default", roles=roles, decision={"policy": "majority"})
+    actors.will("plan", inviting("paws", "scholar"), inviting("paws", "analyst"))
+    await ann.asks("/council Is she ill?", "Decided")
+    assert "give away once at most each of analyst" in actors.asked("plan")[1].last
+    voters = {vote["member"] for vote in (await api(world, "GET", "council-runs/1"))["votes"]}
+    assert voters == {"planner", "scholar", "editor", *["paws"] * can_vote}
 
 
 async def test_a_deleted_persona_is_announced_replaced_and_forgotten(world, ann, actors):

@@ -461,6 +461,8 @@ export const WORDS = {
   "node.done": ["done", "完成"],
   "node.failed": ["failed", "失败"],
   "node.skipped": ["skipped", "跳过"],
+  "part.invitations": ["Invitations", "邀请"],
+  "part.instead_of": ["Instead of", "替换"],
   "part.tasks": ["Tasks", "任务分工"],
   "part.member": ["Member", "成员"],
   "part.task": ["Task", "任务"],
