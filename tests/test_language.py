@@ -4,6 +4,7 @@ from string import Formatter
 
 import pytest
 
+from core.text.language import Phrase, advised, join, say, say_slashless
 from core.text.numerals import parse_number
 
 ROOT = Path(__file__).parents[1]
@@ -23,6 +24,17 @@ def test_both_languages_of_every_phrase_have_the_same_placeholders():
     ]
     assert len(phrases) > 100
     assert [en.value for en, zh in phrases if placeholders(en) != placeholders(zh)] == []
+
+
+def test_only_our_own_commands_lose_their_slash():
+    ours = Phrase(
+        "{what}: /log {id} (or /{name}), a/b in /v1", "{what}：发送/log {id}（或 /{name}）"
+    )
+    filled = ours(what="df /run", id=1, name="plot")
+    text = join([filled, "/kill", advised("/attach /log")], " ")
+    assert say(text, "en") == "df /run: /log 1 (or /plot), a/b in /v1 /kill /attach /log"
+    assert say_slashless(text, "en") == "df /run: !log 1 (or !plot), a/b in /v1 /kill !attach /log"
+    assert say_slashless(filled, "zh") == "df /run：发送!log 1（或 !plot）"
 
 
 @pytest.mark.parametrize(

@@ -16,7 +16,7 @@ from core.quests.quests import Quest
 from core.store import Tx, updater
 from core.store.schema import access_requests, records
 from core.text import headline
-from core.text.language import Phrase, join
+from core.text.language import Phrase, advised, join
 
 MOST_WAITING = 5
 
@@ -106,7 +106,8 @@ def offer_rerun(tx: Tx, quest: Quest, job_id: int, folder: str) -> Push:
         return Push(Kind.ALERT, REFUSED_SOMEWHERE)
     command = offer(tx, quest.id, folder, job_id).command
     label = ALLOW_AND_RERUN if quest.person_id == OWNER else ASK_OWNER
-    return Push(Kind.ALERT, REFUSED(folder=folder, command=command), buttons=[(label, command)])
+    text = REFUSED(folder=folder, command=advised(command))
+    return Push(Kind.ALERT, text, buttons=[(label, command)])
 
 
 def offer_to_sweep(tx: Tx, quest: Quest, folder: str) -> Push:
@@ -115,7 +116,8 @@ def offer_to_sweep(tx: Tx, quest: Quest, folder: str) -> Push:
         return Push(Kind.ALERT, REFUSED_SOMEWHERE)
     command = offer(tx, quest.id, folder).command
     label = ALLOW if quest.person_id == OWNER else ASK_OWNER
-    return Push(Kind.ALERT, RUN_REFUSED(folder=folder, command=command), buttons=[(label, command)])
+    text = RUN_REFUSED(folder=folder, command=advised(command))
+    return Push(Kind.ALERT, text, buttons=[(label, command)])
 
 
 def ask(tx: Tx, quest: Quest, request: Request, reason: str = "") -> None:
@@ -137,7 +139,7 @@ def ask(tx: Tx, quest: Quest, request: Request, reason: str = "") -> None:
     else:
         person = accounts.person(tx, quest.person_id)
         name = f"{person.name if person else ''} (#{quest.person_id})"
-        text = PERSON_ASKS(name=name, quest=quest.id, what=what, command=request.command)
+        text = PERSON_ASKS(name=name, quest=quest.id, what=what, command=advised(request.command))
         buttons = [(ALLOW, request.command), (DENY, f"{request.command} off")]
         outbox.tell(tx, OWNER, Push(Kind.ALERT, join([text, why]), buttons=buttons))
     change(tx, request.id, state=RequestState.ASKED, question_id=question_id)

@@ -10,7 +10,7 @@ from core.store import Tx, updater
 from core.store.schema import IN_OWN_QUEST, IS_DETACHED, jobs, quests, records
 from core.store.signals import Topic
 from core.text import storable
-from core.text.language import Phrase
+from core.text.language import Phrase, verbatim
 
 
 class Origin(StrEnum):
@@ -92,7 +92,7 @@ class Job(NamedTuple):
 
     @property
     def explanation(self) -> Phrase | None:
-        return Phrase(*self.note) if self.note else None
+        return verbatim(*self.note) if self.note else None
 
     @property
     def latest(self) -> Progress:

@@ -47,7 +47,7 @@ _WITH_COMMAND = Phrase("{outcome}: {command}", "{outcome}：{command}")
 def title(job: Job) -> Phrase:
     """Its number, with its name and its remote if it has them."""
     named = f"{job.id} ({job.name})" if job.name else str(job.id)
-    return _ON(id=named, remote=job.remote) if job.remote else Phrase(named, named)
+    return _ON(id=named, remote=job.remote) if job.remote else join([named])
 
 
 def outcome(job: Job, now: float) -> Phrase:

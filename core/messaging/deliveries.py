@@ -52,6 +52,7 @@ class Delivery(NamedTuple):
     quest_id: int | None
     kind: Kind
     text: str
+    slashless: str | None
     markdown: bool
     files: list[str] | None
     buttons: list[list[str]] | None

@@ -6,6 +6,7 @@ from typing import TYPE_CHECKING
 from core.messaging import markdown
 from core.messaging.messages import URGENT, Kind
 from core.messaging.outbox import Push
+from core.text.language import Phrase
 
 if TYPE_CHECKING:
     from core.messaging.deliveries import Delivery
@@ -20,17 +21,17 @@ def of(batch: list["Delivery"], is_open: Callable[[int], bool]) -> tuple[Push, i
     for row in batch:  # A quest is named above each run of its pushes.
         names.append("" if one_quest or row.quest_id in (None, previous) else row.name)
         previous = row.quest_id
-    pieces = [(row.text, row.markdown) for row in batch] + [(name, False) for name in names]
-    # Names are passed only so that one that looks like markup makes the digest plain text.
-    texts, is_markdown = markdown.blend(pieces)
-    sections = (f"{name}\n{text}".strip("\n") for name, text in zip(names, texts, strict=False))
+    text, is_markdown = _written(names, [(row.text, row.markdown) for row in batch])
+    slashless = text
+    if any(row.slashless for row in batch):
+        slashless, _ = _written(names, [(row.slashless or row.text, row.markdown) for row in batch])
     asking = [row for row in batch if row.question_id]
     # A question may be here twice, with its reminder.
     asked = list(dict.fromkeys(question for row in asking for question in _questions(row)))
     waiting = [row for row in asking if any(map(is_open, _questions(row)))]
     push = Push(
         _kind(batch),
-        "\n\n".join(filter(None, sections)),
+        Phrase(text, text, (slashless, slashless)),
         markdown=is_markdown,
         files=[file for row in batch for file in row.files or ()],
         buttons=_buttons(waiting or ([] if batch[-1].question_id else batch[-1:])),
@@ -39,6 +40,13 @@ def of(batch: list["Delivery"], is_open: Callable[[int], bool]) -> tuple[Push, i
         question_ids=asked,
     )
     return push, batch[0].quest_id if one_quest else None
+
+
+def _written(names: list[str], pieces: list[tuple[str, bool]]) -> tuple[str, bool]:
+    # Names are passed only so that one that looks like markup makes the digest plain text.
+    texts, is_markdown = markdown.blend(pieces + [(name, False) for name in names])
+    sections = (f"{name}\n{text}".strip("\n") for name, text in zip(names, texts, strict=False))
+    return "\n\n".join(filter(None, sections)), is_markdown
 
 
 def _kind(batch: list["Delivery"]) -> Kind:

@@ -23,6 +23,7 @@ class Capabilities:
     max_parts: int = 8  # A longer text goes out as a file, where files can be sent.
     send_budget: int | None = None  # Sends that one message from the person pays for.
     rings: bool = True  # A push makes a device ring, so quiet hours apply.
+    keeps_slash: bool = False  # Its client takes a leading `/`, so commands are advised with `!`.
     actions: tuple[str, ...] = ()  # What the agent may ask the device to do.
 
 

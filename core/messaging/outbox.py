@@ -13,7 +13,7 @@ from core.secrets import scrub
 from core.store import Tx
 from core.store.schema import deliveries, parts, people, pushes, quests, records
 from core.store.signals import Topic
-from core.text.language import Language, Text, say
+from core.text.language import Language, Text, say, say_slashless
 
 MOST_BUTTONS = 25  # Every platform that has buttons shows this many.
 
@@ -83,12 +83,14 @@ def send(
 
     `asked_in` is the quest whose conversation has the command that the push answers.
     """
+    text, slashless = say(push.text, language), say_slashless(push.text, language)
     push_id = tx.insert(
         pushes,
         quest_id=quest_id,
         asked_in=asked_in if asked_in != quest_id else None,
         kind=push.kind,
-        text=scrub(say(push.text, language)),
+        text=scrub(text),
+        slashless=scrub(slashless) if slashless != text else None,
         markdown=push.markdown,
         files=list(push.files) or None,
         buttons=[(say(label, language), command) for label, command in push.buttons] or None,

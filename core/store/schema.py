@@ -287,6 +287,7 @@ pushes = numbered(
     belongs_to("quest_id", "quests", optional=True),
     required("kind", Text),
     required("text", Text),
+    Column("slashless", Text),  # The text with `!` in the commands that it advises, if any.
     required("markdown", Boolean),
     Column("files", Json),
     Column("buttons", Json),

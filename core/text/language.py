@@ -1,9 +1,10 @@
 """Sentences that people read, each declared once in English and Chinese."""
 
 import re
-from collections.abc import Iterable
-from dataclasses import dataclass
-from typing import Literal
+from collections.abc import Callable, Iterable
+from dataclasses import dataclass, field
+from functools import partial
+from typing import Literal, get_args
 
 Language = Literal["en", "zh"]
 ENGLISH_NAMES = {"en": "English", "zh": "Chinese"}  # As a model is told them.
@@ -20,22 +21,27 @@ _ENGLISH_WORD = re.compile(r"(?<![!-&*-~])[A-Za-z][a-z]*(?![A-Za-z0-9_=])")
 _ENGLISH_GRAMMAR = re.compile(
     "an?|the|is|are|of|to|on|in|for|with|and|what|why|how|does|please|this|that|it|my", re.I
 )
+_COMMAND_SLASH = re.compile(
+    r"(?<![!-'\)-_a-~])/(?=(?:[a-z]++|\{\w+\})(?![0-9A-Z_/]|\.[a-z]))|(?<![\w}])/(?=[\u4e00-\u9fff])"
+)
 
 
 @dataclass(frozen=True, slots=True)
 class Phrase:
+    """Our own words. Anyone else's come in as values, or through `join` or `verbatim`."""
+
     en: str
     zh: str
+    # Once other words are mixed in, our commands can no longer be told from their paths.
+    slashless: tuple[str, str] | None = field(default=None, compare=False, repr=False)
 
     def __call__(self, **values: object) -> "Phrase":
         """Fill the placeholders. A value may itself be a phrase."""
-
-        def filled(language: Language) -> str:
-            return say(self, language).format_map(
-                {k: say(v, language) if isinstance(v, Phrase) else v for k, v in values.items()}
+        return compose(
+            lambda said: said(self).format_map(
+                {k: said(v) if isinstance(v, Phrase) else v for k, v in values.items()}
             )
-
-        return Phrase(filled("en"), filled("zh"))
+        )
 
 
 Text = str | Phrase
@@ -47,13 +53,42 @@ def say(text: Text, language: Language) -> str:
     return text.zh if language == "zh" else text.en
 
 
+def say_slashless(text: Text, language: Language) -> str:
+    """With `!` for the `/` of each command in our own words, where a platform keeps `/`."""
+    if isinstance(text, str):
+        return text
+    if text.slashless:
+        return text.slashless[language == "zh"]
+    words = say(text, language)
+    return _COMMAND_SLASH.sub("!", words) if "/" in words else words
+
+
+_FORMS: list[Callable[[Text], str]] = [
+    partial(form, language=language)
+    for form in (say, say_slashless)
+    for language in get_args(Language)
+]
+
+
+def compose(write: Callable[[Callable[[Text], str]], str]) -> Phrase:
+    """A phrase that is made from others. `write` gets the means to say them, in each form."""
+    en, zh, slashless_en, slashless_zh = map(write, _FORMS)
+    return Phrase(en, zh, (slashless_en, slashless_zh))
+
+
+def verbatim(en: str, zh: str) -> Phrase:
+    return Phrase(en, zh, (en, zh))
+
+
+def advised(command: str) -> Phrase:
+    """A command for a person to type, whose argument may be anything."""
+    return Phrase(command, command, (f"!{command[1:]}",) * 2)
+
+
 def join(texts: Iterable[Text | None], separator: str = "\n") -> Phrase:
     """One phrase out of several, leaving out the empty ones."""
     kept = [text for text in texts if text]
-    return Phrase(
-        separator.join(say(text, "en") for text in kept),
-        separator.join(say(text, "zh") for text in kept),
-    )
+    return compose(lambda said: separator.join(map(said, kept)))
 
 
 def is_chinese(text: str) -> bool:

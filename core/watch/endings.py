@@ -15,7 +15,7 @@ from core.messaging.outbox import Push
 from core.quests import control, quests
 from core.store import Tx
 from core.store.signals import Topic
-from core.text.language import Phrase, Text, join
+from core.text.language import Phrase, Text, compose, join
 from core.watch import listing, sweeping
 from core.watch.alerts import Trouble
 
@@ -97,10 +97,14 @@ def recover(tx: Tx, endings: Sequence[Ending], adopted: Sequence[Job]) -> None:
         outbox.send(tx, [chat_id], _note(named), outbox.language_of(tx, news[0].quest_id))
 
 
+def _first_line(text: Phrase) -> Phrase:
+    return compose(lambda said: said(text).partition("\n")[0])
+
+
 def _note(news: Sequence[Notice]) -> Push:
     """Every job is named. Past the first few, its last lines are left to /log."""
     texts = [notice.text for notice in news]
-    brief = [Phrase(t.en.partition("\n")[0], t.zh.partition("\n")[0]) for t in texts[MOST_IN_FULL:]]
+    brief = map(_first_line, texts[MOST_IN_FULL:])
     text = join([RESTARTED, *texts[:MOST_IN_FULL], *brief], "\n\n")
     return Push(news[0].kind, text, buttons=news[0].buttons if len(news) == 1 else ())
 

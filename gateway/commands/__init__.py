@@ -44,7 +44,8 @@ UNKNOWN = Phrase(
     "没有 /{name} 这个命令。{advice}这条消息没有发给智能体。",
 )
 DID_YOU_MEAN = Phrase("Did you mean /{name}?", "你是想用 /{name} 吗？")
-IN_CHINESE = "发送 /lang 中文 可切换为中文。"  # Until a platform or a message has shown a language.
+# Until a platform or a message has shown a language.
+IN_CHINESE = Phrase("发送 /lang 中文 可切换为中文。", "")
 SEE_HELP = Phrase("/help lists them.", "/help 可查看全部命令。")
 
 # "/data/run1 is full" and "/tmp.txt" begin with a path, not a command.
@@ -63,7 +64,7 @@ def show_help(call: Call) -> Reply:
         word = f"（{command.words[0]}）" if command.words else ""
         return Phrase(f"{usage} – {command.summary.en}", f"{usage}{word} – {command.summary.zh}")
 
-    if asked := _BY_NAME.get("".join(call.words).lstrip("/")):
+    if asked := _BY_NAME.get("".join(call.words).lstrip("/!")):
         return line(asked)
     sections = [join([title, *map(line, commands)]) for title, commands in GROUPS.items()]
     return join([INTRODUCTION, None if call.person.language else IN_CHINESE, *sections], "\n\n")
@@ -103,6 +104,11 @@ def parse(text: str) -> tuple[str, str] | None:
     if match := _SLASHED.fullmatch(text):
         return unicodedata.normalize("NFKC", match[1]).lower(), match[2] or ""
     return None
+
+
+def is_known(text: str) -> bool:
+    name, _ = parse(text) or ("", "")
+    return name in _BY_NAME
 
 
 def takes_shell(text: str) -> bool:

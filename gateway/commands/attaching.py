@@ -3,7 +3,7 @@
 from core.errors import Refusal
 from core.messaging import chats
 from core.quests.quests import Quest
-from core.text.language import Phrase, join
+from core.text.language import Phrase, advised, join
 from gateway.actions import attaching, starting
 from gateway.actions.actor import Actor
 from gateway.commands import jobs
@@ -34,7 +34,7 @@ def attach(call: Call) -> Slow:
     async def list_them() -> Reply:
         found = await attaching.likely_jobs(services, person_id, quest, on)
         where = f" --on {on}" if on else ""
-        lines = [join([f"/attach {each.target}{where}", each.text]) for each in found]
+        lines = [join([advised(f"/attach {each.target}{where}"), each.text]) for each in found]
         return join([FOUND, *lines], "\n\n") if found else NONE_FOUND
 
     async def follow() -> Reply:

@@ -11,7 +11,7 @@ from core.quests.answers import Ambiguous
 from core.quests.questions import APPROVALS, Question
 from core.store import Tx
 from core.text import headline
-from core.text.language import Phrase, Text, join
+from core.text.language import Phrase, Text, advised, join
 from gateway.actions import answering
 from gateway.commands.call import Call, Labelled, Reply, command
 
@@ -122,7 +122,7 @@ def _which_question(call: Call, waiting: list[Question], typed: str) -> Reply:
             continue
         said = headline(reply if isinstance(reply, str) else question.options[reply - 1], 28)
         name, command = f"#{question.quest_id}", questions.command(question.id, reply)
-        sections.append(f"{name} {headline(question.text, 80)} → {said}\n{command}")
+        sections.append(join([f"{name} {headline(question.text, 80)} → {said}", advised(command)]))
         if isinstance(reply, int):  # A button has no room for words.
             buttons.append((f"{name} {said}", command))
     return Push(Kind.NOTICE, join(sections, "\n\n"), buttons=buttons[: outbox.MOST_BUTTONS])

@@ -28,6 +28,8 @@ def every(call: Call) -> Reply:
     if len(call.words) == 2 and len(others) == 1 and (number := parse_number(others[0])):
         return scheduling.end(call, number)
     when, text = recurrence.parse(call.argument)
+    if text.startswith("!") and commands.is_known(f"/{text[1:]}"):  # As Slack's users write one.
+        text = f"/{text[1:]}"
     quest: Quest | None
     if call.addressee or call.is_unclear:
         quest = call.quest()

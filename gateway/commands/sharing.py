@@ -13,10 +13,10 @@ from gateway.commands.arguments import OFF
 from gateway.commands.call import Call, Reply, command, notice
 
 LINK_CODE = Phrase(
-    "Within ten minutes, send this to the bot from your other account:\n/link {code}\n"
-    "Whoever sends it gets your quests, so keep it to yourself.",
-    "请在十分钟内用你的另一个账号向机器人发送：\n/link {code}\n"
-    "发送它的人即可操作你的全部任务，请勿外传。",
+    "Within ten minutes, send this to the bot from your other account:\n{command}\n"
+    "In Slack, begin it with ! instead. Whoever sends it gets your quests, so keep it to yourself.",
+    "请在十分钟内用你的另一个账号向机器人发送：\n{command}\n"
+    "在 Slack 中请改用 ! 开头。发送它的人即可操作你的全部任务，请勿外传。",
 )
 MAKES_AN_OWNER = Phrase(
     "That account becomes the owner, with full control of this machine. To let a labmate in, "
@@ -43,10 +43,11 @@ ONLY_ON_A_PLATFORM = Phrase(
 )
 BAD_CODE = Phrase("That code is unknown, used or expired.", "这个码无效、已被使用或已过期。")
 SHARE_CODE = Phrase(
-    "Within a day, have a labmate send this to the bot, alone or in a group:\n/share {code}\n"
+    "Within a day, have a labmate send this to the bot, alone or in a group:\n{command}\n"
+    "In Slack, begin it with ! instead. "
     "That chat then gets this quest's pushes and /status, and cannot steer it.",
-    "请让对方在一天内向机器人发送（私聊或群聊均可）：\n/share {code}\n"
-    "该对话将收到本任务的推送并可使用 /status，但不能操作任务。",
+    "请让对方在一天内向机器人发送（私聊或群聊均可）：\n{command}\n"
+    "在 Slack 中请改用 ! 开头。该对话将收到本任务的推送并可使用 /status，但不能操作任务。",
 )
 WATCHING = Phrase(
     "This chat now gets the quest's pushes, and /status shows it. Only its own person steers it.",
@@ -66,7 +67,8 @@ def link(call: Call) -> Reply:
         # The room has seen the code, so it is spent. Raising a refusal would undo that.
         return SPENT_HERE if codes.redeem(call.tx, Purpose.LINK, call.argument) else ONLY_DIRECT
     if not call.argument and not call.person.is_guest:
-        offer = LINK_CODE(code=codes.issue(call.tx, Purpose.LINK, str(call.person.id)))
+        code = codes.issue(call.tx, Purpose.LINK, str(call.person.id))
+        offer = LINK_CODE(command=f"/link {code}")  # It keeps its slash, for another platform.
         return join([offer, MAKES_AN_OWNER if call.person.is_owner else None])
     person_id = _redeem(call, Purpose.LINK)
     connector, sender = call.chat.connector, call.message.sender
@@ -114,7 +116,8 @@ def share(call: Call) -> Reply:
             return notice(quest, UNSHARED)
         if not call.chat.is_group:
             return notice(
-                quest, SHARE_CODE(code=codes.issue(call.tx, Purpose.SHARE, str(quest.id)))
+                quest,
+                SHARE_CODE(command=f"/share {codes.issue(call.tx, Purpose.SHARE, str(quest.id))}"),
             )
     chats.follow(call.tx, call.chat.id, quest.id, steers=False)
     return notice(quest, WATCHING)

@@ -40,7 +40,7 @@ async def parts_of(services: Services, due: Due) -> list[Part]:
     if row.rest is not None:
         rest = [Part(**part) for part in row.rest]
         return [await _as_file(services, due) if p.file == WHOLE_TEXT else p for p in rest]
-    words, files = row.text, row.files or []
+    words, files = (limits.keeps_slash and row.slashless) or row.text, row.files or []
     if files and row.kind == Kind.NOTICE and not limits.max_file_bytes:
         # A command's answer names what it cannot show in the same breath, and has not failed.
         notes = [FILE_NOT_DELIVERED(name=file_name(file), reason=NO_FILES) for file in files]

@@ -18,7 +18,7 @@ from core.jobs.slurm import status, tasks
 from core.jobs.slurm.tasks import Task
 from core.store import Tx
 from core.store.signals import Topic
-from core.text.language import Phrase
+from core.text.language import Phrase, verbatim
 
 NOT_AN_ID = Phrase(
     "Write a Slurm job's number, as in slurm:1234, or slurm:1234_5 for a task of an array.",
@@ -61,7 +61,7 @@ class Handle:
     def submitter(self) -> Outcome | None:
         if not (before := self.before):
             return None
-        note = Phrase(*before["note"]) if before["note"] else None
+        note = verbatim(*before["note"]) if before["note"] else None
         return Outcome(JobState(before["state"]), before["code"], before["at"], note)
 
     def submitted_by(self, ended: Outcome) -> None:
