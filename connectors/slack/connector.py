@@ -24,7 +24,9 @@ from core.messaging.previews import Preview
 class Slack(Connector[SlackSettings]):
     name = "slack"
     Settings = SlackSettings
-    capabilities = Capabilities(max_chars=3000, buttons=True, max_file_bytes=1000**3)
+    capabilities = Capabilities(
+        max_chars=3000, buttons=True, max_file_bytes=1000**3, keeps_slash=True
+    )
 
     def __init__(self, settings: SlackSettings, host: Gateway) -> None:
         super().__init__(settings, host)

@@ -3,18 +3,19 @@
 import re
 
 from connectors.base import Json
+from connectors.slack import composer
 from core.messaging.messages import Address, Attachment, Inbound, MediaKind
 
 _WRITTEN = (None, "file_share", "thread_broadcast", "me_message")  # Other subtypes are notices.
 _PICTURES = ("image/png", "image/jpeg", "image/webp", "image/gif")
-_CONTROL = re.compile(r"<([^<>|]*+)(?:\|([^<>]*+))?>")
-_BANG = re.compile(r"\A[!！](?=[^\W\d_])")
+_SLACKBOT = "USLACKBOT"  # It tells the bot when it is removed from a channel.
 
 
 def from_envelope(envelope: Json, bot: str) -> Inbound | None:
     payload = envelope["payload"]
     if envelope["type"] == "slash_commands":
-        user, words = payload["user_id"], _decoded(payload["text"])[0].strip().lstrip("/!！")
+        user = payload["user_id"]
+        words = composer.typed(payload["text"]).text.strip().lstrip("/!！")
         chat = _address(payload["channel_id"], user, "")
         return Inbound(payload["trigger_id"], chat, user, f"/{words or 'help'}")
     if payload["type"] == "block_actions":
@@ -34,7 +35,8 @@ def from_envelope(envelope: Json, bot: str) -> Inbound | None:
 
 def from_message(channel: str, message: Json, bot: str, *, is_edit: bool = False) -> Inbound | None:
     """None unless a person wrote it to the bot."""
-    if message.get("subtype") not in _WRITTEN or message.get("bot_id") or message["user"] == bot:
+    is_written = message.get("subtype") in _WRITTEN and not message.get("bot_id")
+    if not is_written or message["user"] in (bot, _SLACKBOT):
         return None
     written, mentions = re.subn(rf"<@{bot}(\|[^<>]*+)?>[,，:：]? ?", "", message.get("text", ""))
     # A thread under one of the bot's messages is Slack's way to reply to that message.
@@ -44,16 +46,16 @@ def from_message(channel: str, message: Json, bot: str, *, is_edit: bool = False
     chat = _address(channel, message["user"], "" if is_reply else thread)
     if chat.is_group and not mentions and (not is_reply or written.startswith("<@")):
         return None
-    text, links = _decoded(written.strip())
+    text, links = composer.typed(written.strip(), message.get("blocks", ()))
     shared = [each for each in message.get("attachments", ()) if each.get("is_share")]
-    quote = "\n\n".join(_decoded(each.get("text", ""))[0] for each in shared)
+    quote = "\n\n".join(map(_shared_text, shared))
     is_forward = bool(shared) and not text
     key = f"{channel}:{message['ts']}"
     return Inbound(
         id=f"{key}:{message['edited']['ts']}" if is_edit else key,
         chat=chat,
         sender=message["user"],
-        text=quote if is_forward else _BANG.sub("/", text),
+        text=quote if is_forward else composer.with_slash(text),
         sender_name=message.get("user_profile", {}).get("real_name", ""),
         reply_to=thread if is_reply else None,
         quote="" if is_forward else quote,
@@ -73,23 +75,9 @@ def _thread(message: Json) -> str:
     return "" if thread == message["ts"] else thread
 
 
-def _decoded(text: str) -> tuple[str, tuple[str, ...]]:
-    """The text as it was typed, and its hidden links. Slack makes a link even of `train.py`."""
-    links = []
-
-    def typed(found: re.Match[str]) -> str:
-        target, label = found.groups("")
-        if target.startswith(("@", "#", "!")):
-            return target[0].replace("!", "@") + (label.lstrip("@") or target[1:])
-        if label and label not in (target, re.sub(r"^\w+:(//)?", "", target)):
-            links.append(_unescaped(f"[{label}]({target})"))
-        return label or target
-
-    return _unescaped(_CONTROL.sub(typed, text)), tuple(links)
-
-
-def _unescaped(text: str) -> str:
-    return text.replace("&lt;", "<").replace("&gt;", ">").replace("&amp;", "&")
+def _shared_text(share: Json) -> str:
+    """An app's message may have nothing but blocks, which `fallback` sums up."""
+    return composer.typed(share.get("text") or share.get("fallback", "")).text
 
 
 def _file(file: Json) -> Attachment:

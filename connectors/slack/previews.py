@@ -88,7 +88,7 @@ class Previews:
                 await self._sends.wait(chat.key)
                 draft.channel = await self._channel_of(chat)
                 tag = {"event_type": EVENT_TYPE, "event_payload": {"key": draft.key}}
-                body = _page(preview) | {"metadata": tag, "unfurl_links": False}
+                body = _page(preview) | {"metadata": tag} | blocks.AS_IT_IS
                 draft.ts = (await self._call("chat.postMessage", channel=draft.channel, **body))[
                     "ts"
                 ]
@@ -119,4 +119,4 @@ def _page(preview: Preview) -> Json:
     whole = entities.formatted("", preview.text, markdown=True)
     page = (entities.split(whole, PAGE) or [whole])[-1]
     text = "\n\n".join(filter(None, (page.text, preview.activity))) or "…"
-    return blocks.content(Part(text, spans=[span for span in page.spans if "url" not in span]))
+    return blocks.content(Part(text, spans=page.spans), links=False)

@@ -4,6 +4,7 @@ Slack takes no idempotency key. So each message carries its key as metadata, and
 searched for keys after a start, and after a send whose outcome is unknown.
 """
 
+import asyncio
 import contextlib
 import re
 import time
@@ -26,16 +27,17 @@ from core.messaging.messages import (
     Sent,
     TooLong,
 )
-from core.text.language import is_chinese, say
+from core.text.language import is_chinese, join, say
 
 EVENT_TYPE = "questgate_push"
 CLOSED_PAUSE = 600  # Nothing tells a bot that it may speak again.
-SHARING_SECONDS = 5  # A file reaches the history some time after its upload is completed.
+SHARING_PAUSES = (0.1, 0.2, 0.4, 0.8, 1.5, 3)  # Slack scans a file before it shows it.
 _CLOSED = re.compile(
     r"channel_not_found|not_in_channel|is_archived|restricted_action.*|ekm_access_denied"
     r"|messages_tab_disabled|user_not_found|user_disabled|cannot_reply_to_message"
+    r"|user_not_visible"
 )
-_COMMAND = re.compile(r"(?<![\w/.~:*-])/([a-z]+)(?![a-z0-9_/-]|\.\w)", re.ASCII)
+_COMMAND = re.compile(r"(?<![\w/.~:*-])([/!])([a-z]+)(?![a-z0-9_/-]|\.\w)", re.ASCII)
 
 
 class Sender:
@@ -44,7 +46,7 @@ class Sender:
         self._rate = RateLimiter(1.05, 2)
         self._paused_until: dict[str, float] = {}
         self._channels: dict[str, str] = {}  # Of direct chats, by user.
-        self._shown: dict[Address, dict[str, str]] = {}  # Each recent key's or file's message.
+        self._shown: dict[Address, dict[str, str]] = {}  # Each recent key's message.
         self.commands: set[str] = set()
         self.previews = previews.Previews(transport, self._rate, self._channel, self._doubt)
 
@@ -76,8 +78,7 @@ class Sender:
         if error.retry_after:
             self._paused_until[message.chat.key] = time.time() + error.retry_after
         if not error.is_final:
-            after = error.retry_after or (SHARING_SECONDS if message.file else None)
-            return Retry(error.text, after, error.timed_out)
+            return Retry(error.text, error.retry_after, error.timed_out)
         if error.cause in ("msg_too_long", "msg_blocks_too_long"):
             return TooLong()
         if _CLOSED.fullmatch(error.cause):
@@ -92,10 +93,8 @@ class Sender:
             channel=await self._channel(message.chat),
             thread_ts=message.chat.topic,
             metadata={"event_type": EVENT_TYPE, "event_payload": {"key": message.key}},
-            mrkdwn=False,
-            unfurl_links=False,
-            unfurl_media=False,
-            **blocks.content(message.part, message.buttons, self._hint(message.part.text)),
+            **blocks.AS_IT_IS,
+            **blocks.content(message.part, message.buttons, self._footnote(message)),
         )
         return str(answer["ts"])
 
@@ -103,7 +102,7 @@ class Sender:
         """A file takes no metadata, so its id is stored before anyone can see it."""
         chat, slot = message.chat, f"upload:{message.chat.key}:{message.chat.topic}"
         key, file_id = self._gateway.state.get(slot, ("", ""))
-        if key == message.key and (ts := (await self._recent(chat)).get(file_id)):
+        if key == message.key and (ts := await self._message_of(file_id)):
             return ts
         file_id = await self._transport.upload(file)
         await self._gateway.commit(state={slot: [message.key, file_id]})
@@ -113,15 +112,34 @@ class Sender:
             channel_id=await self._channel(chat),
             thread_ts=chat.topic,
         )
-        self._doubt(chat)
-        with contextlib.suppress(SlackError):  # Only the history names the message, for replies.
-            return (await self._recent(chat)).get(file_id, file_id)
+        with contextlib.suppress(SlackError):
+            return await self._message_of(file_id) or file_id
         return file_id
 
-    def _hint(self, text: str) -> str:
-        """Slack would take a command that a text advises for one of its own."""
-        name = next((name for name in _COMMAND.findall(text) if name in self.commands), None)
-        return say(notices.NO_SLASH(name=name), "zh" if is_chinese(text) else "en") if name else ""
+    async def _message_of(self, file_id: str) -> str | None:
+        """Wait for a file to show, so that nothing passes it and a reply to it finds its quest."""
+        for pause in SHARING_PAUSES:
+            await asyncio.sleep(pause)
+            try:
+                file = (await self._transport.call("files.info", file=file_id))["file"]
+            except SlackError as error:
+                if error.is_final:  # Its upload was never completed.
+                    return None
+                raise
+            for by_channel in file.get("shares", {}).values():
+                for shares in by_channel.values():
+                    return str(shares[0]["ts"])
+        return None
+
+    def _footnote(self, message: Outbound) -> str:
+        """How to send a command that would not work as shown: a model's `/`, or a channel's."""
+        text = message.part.text
+        named = {sign: name for sign, name in _COMMAND.findall(text) if name in self.commands}
+        notes = [
+            notices.NO_SLASH(name=named["/"]) if "/" in named else None,
+            notices.ADDRESS_ME if named and message.chat.is_group else None,
+        ]
+        return say(join(notes, " "), "zh" if is_chinese(text) else "en")
 
     def _doubt(self, chat: Address) -> None:
         self._shown.pop(chat, None)
@@ -141,7 +159,6 @@ class Sender:
                     self.previews.sweep(chat, channel, message)
                 elif tag.get("event_type") == EVENT_TYPE:
                     shown[tag.get("event_payload", {}).get("key", "")] = message["ts"]
-                shown |= {file["id"]: message["ts"] for file in message.get("files", ())}
             self._shown[chat] = shown
         return self._shown[chat]
 

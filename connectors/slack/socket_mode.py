@@ -62,9 +62,11 @@ async def _handle(
         for frame in batch:
             if frame is None:
                 raise SlackError("the connection was closed", is_passing=True)
-            if frame.get("reason") == "link_disabled":
-                health.unwell(notices.SOCKET_MODE_OFF, Condition.FAILED)
             if frame.get("type") == "disconnect":
+                if (reason := frame.get("reason")) == "link_disabled":
+                    health.unwell(notices.SOCKET_MODE_OFF, Condition.FAILED)
+                elif reason not in ("warning", "refresh_requested"):  # Such as too many sockets.
+                    health.unwell(notices.DISCONNECTED(cause=reason))
                 return
         health.well()
         batch = [await frames.get()]

@@ -16,7 +16,7 @@ from yarl import URL
 
 from connectors import entities
 from connectors.setup import Problem
-from connectors.slack import blocks
+from connectors.slack import blocks, composer
 from connectors.slack.settings import SlackSettings
 from connectors.slack.setup import MANIFEST, NEW_APP, SETUP
 from core.messaging.messages import Button
@@ -71,6 +71,7 @@ async def test_the_makers_sdk_works_with_the_simulator(slack, ann):
     tag = {"event_type": "t", "event_payload": {"key": "k"}}
     await api.chat_postMessage(channel=channel, text="x", blocks=parsed, metadata=tag)
     await api.files_upload_v2(channel=channel, filename="a.csv", content="1,2")
+    await ann.sees("a.csv")
     assert [(m.text, m.file) for m in ann.messages] == [("Quest\na b\nc", None), ("", b"1,2")]
     for n in range(30):
         ann.says(str(n))
@@ -88,13 +89,110 @@ async def test_commands_and_text_arrive_as_they_were_typed(world, slack, ann):
     ann.commands("list")
     await ann.sees("Run train.py")
     ann.sends(" /lst")
-    await ann.sees("/list")
-    await until(lambda: world.services.connectors["slack"]._sender.commands)
-    assert "!" in (await ann.asks("!help", "/status")).wire["footnote"]
-    ann.sends("", attachments=[{"is_share": True, "author_name": "Bob", "text": "/stop"}])
+    await ann.sees("!list")
+    ann.forwards("Bob", "!stop")
     await ann.sees("Heard")
-    assert "Bob" in world.model.requests[-1].last
-    assert len(world.model.requests) == 2 and slack.refused == []
+    assert "[Forwarded from Bob]\n> !stop" in world.model.requests[-1].last
+    ann.forwards("Grafana", "", comment="Why?")
+    await ann.sees("Heard")
+    assert "An alert" in world.model.requests[-1].last
+    assert len(world.model.requests) == 3 and slack.refused == []
+
+
+LONG_ADDRESS = "https://files.example/" + "weights/" * 12 + "last.pt?a=1&b=2"
+
+
+@pytest.mark.parametrize(
+    ("typed", "run"),
+    [
+        ("!run echo train.py git@lab.com:a/b *ckpt* _a_ __init__.py ~/a ~b~ && : <in 2>&1", None),
+        (f"!run echo '{LONG_ADDRESS}' '&amp;' `date`", None),
+        ("!run echo 🚀 host:100:200 s:a:b", None),
+        ("!run `echo *.py`", "echo *.py"),
+        ("!run --name a ```echo 1\necho train.py```", "echo 1\necho train.py"),
+        ("`!run echo a`", "echo a"),
+        ("!run\xa0echo “a b” —lr", 'echo "a b" --lr'),
+    ],
+)
+async def test_run_runs_what_was_typed(world, ann, typed, run):
+    await world.start()
+    await ann.asks(typed, "ob 1")
+    assert world.sql("SELECT command FROM jobs") == [(run or typed.removeprefix("!run "),)]
+
+
+@pytest.mark.parametrize(
+    ("sent", "text", "links"),
+    [
+        ("<https://a.example/b/c.git|a.example/b/c.git>", "https://a.example/b/c.git", ()),
+        ("<https://a.example/b/c/d|a.example/b/…/d>", "https://a.example/b/c/d", ()),
+        ("<https://a.example|see more…>", "see more…", ("[see more…](https://a.example)",)),
+        ("<tel:5550100|555-0100> <!here> <#C1|lab>", "555-0100 @here #lab", ()),
+        ("!data/a.csv is missing", "!data/a.csv is missing", ()),
+        ("*!log 3*", "/log 3", ()),
+        ("`!stop` does what?", "`!stop` does what?", ()),
+    ],
+)
+def test_links_and_marks(sent, text, links):
+    typed = composer.typed(sent)
+    assert (composer.with_slash(typed.text), typed.links) == (text, links)
+
+
+async def test_our_hints_have_a_bang_and_nobody_elses_words_change(world, slack, ann):
+    await world.start()
+    await ann.asks("!run echo /kill /log; sleep 60", "ob 1")
+    sure = await ann.asks("!kill 1", "!kill 1 yes")
+    assert "echo /kill /log" in sure.text
+    await ann.asks("!kill 1 yes", "killed")
+    await ann.asks("!help", "!status")
+    assert not re.search(r"(?<!\S)/[a-z]", ann.screen.replace("/kill /log", ""))
+    await ann.asks("!every day 08:00 !jobs", "/jobs")
+    await ann.asks("!link", "\n/link ")  # It is for another platform.
+
+
+async def test_a_command_that_would_not_work_as_shown_has_a_footnote(world, slack, ann):
+    await world.start()
+    await until(lambda: world.services.connectors["slack"]._sender.commands)
+    world.model.will("Send /resume later")
+    assert "!resume" in (await ann.asks("Go", "Send /resume later")).wire["footnote"]
+    assert not (await ann.asks("!lst", "!list")).wire["footnote"]
+    room = slack.phone(ann.account, group="C1")
+    assert "@mention" in (await room.asks("!lst", "!list")).wire["footnote"]
+
+
+async def test_a_models_words_ping_nobody_and_its_addresses_can_be_clicked(world, ann):
+    await world.start()
+    words = "<!channel> @here <@U1> :a: ~a~ (https://a.example/b_c?d=1&e=2). "
+    world.model.will(f"{words}`https://code.example`")
+    wire = (await ann.asks("Go", words)).wire
+    (section,) = wire["blocks"][0]["elements"]
+    marked = [(each["type"], each["url"]) for each in section["elements"] if each["type"] != "text"]
+    assert marked == [("link", "https://a.example/b_c?d=1&e=2")]
+    assert wire["text"].startswith("&lt;!channel&gt;") and wire["mrkdwn"] is False
+
+
+async def test_a_reply_to_a_file_reaches_its_quest(world, slack, ann):
+    slack.scan_seconds = 0.3
+    await world.start()
+    world.model.will(call("write", path="a.csv", content="1,2"), "Done")
+    await ann.asks("First", "Done")
+    ann.says("!file a.csv")
+    await until(lambda: ann.messages[-1].file)
+    file = ann.messages[-1]
+    await ann.asks("!new Second", "Heard: Second")
+    ann.says("Explain this", reply_to=file)
+    assert (await ann.sees("Explain this")).text.startswith("#1 First")
+
+
+async def test_slackbot_is_no_stranger_and_a_refused_socket_is_reported(world, slack, ann, caplog):
+    await world.start()
+    slackbot = slack.phone("USLACKBOT")
+    slackbot.sends("You have been removed from #lab")
+    await ann.asks("Hello", "Heard")
+    await world.settle()
+    assert slackbot.messages == []
+    slack.renew_socket("too_many_websockets")
+    await ann.asks("Again", "Heard: Again")
+    assert "too_many_websockets" in caplog.text
 
 
 async def test_channels_threads_and_buttons(world, slack):

@@ -19,12 +19,15 @@ APP_TOKEN, BOT_TOKEN, BOT = "xapp-1-loopback-only", "xoxb-loopback-only", "UBOT"
 NEEDS = {
     "chat": "chat:write",
     "conversations.open": "im:write",
-    "conversations": "im:history",
-    "users.conversations": "im:read",
     "files.info": "files:read",
     "files": "files:write",
 }
-FORM_ONLY = ("files.info", "files.getUploadURLExternal", "conversations.replies")
+KINDS = {"im": "im", "mpim": "mpim", "public_channel": "channels", "private_channel": "groups"}
+EMOJI = {"rocket": "🚀", "100": "💯", "a": "🅰️"}
+FORM_ONLY = (
+    *("files.info", "files.getUploadURLExternal"),
+    *("conversations.replies", "users.conversations"),
+)
 PAGE = 20  # Slack may give fewer than were asked for.
 
 
@@ -34,12 +37,33 @@ class ApiError(Exception):
 
 
 def as_sent(text):
-    """Slack escapes three characters, and makes links of addresses and of what looks like one."""
+    """Slack escapes three characters, names emoji, and links whatever looks like an address."""
 
     def link(found):
-        return f"<{found[0]}>" if "://" in found[0] else f"<http://{found[0]}|{found[0]}>"
+        if "://" not in found[0]:
+            return f"<{'mailto:' if '@' in found[0] else 'http://'}{found[0]}|{found[0]}>"
+        label = f"|{found[0][:40]}[…]{found[0][-20:]}" if len(found[0]) > 100 else ""
+        return f"<{found[0]}{label}>"
 
-    return re.sub(r"https?://\S+|\b\w+\.(?:py|sh)\b", link, html.escape(text, quote=False))
+    for name, character in EMOJI.items():
+        text = text.replace(character, f":{name}:")
+    addresses = r"https?://[^\s`']+|\b(?:\w+@)?\w+\.(?:py|sh|com)\b"
+    return re.sub(addresses, link, html.escape(text, quote=False))
+
+
+def emoji_blocks(text):
+    """Of a person's blocks, only the emoji, for `text` has all the rest."""
+    elements = [
+        {"type": "emoji", "name": name, "unicode": "-".join(f"{ord(c):x}" for c in character)}
+        for name, character in EMOJI.items()
+        if f":{name}:" in text
+    ]
+    section = {"type": "rich_text_section", "elements": elements}
+    return [{"type": "rich_text", "elements": [section]}]
+
+
+def kind_of(channel):
+    return {"D": "im", "G": "private_channel"}.get(channel[0], "public_channel")
 
 
 def read_blocks(blocks):
@@ -86,6 +110,7 @@ class SlackPhone(Phone):
     def says(self, text, reply_to=None, **fields):
         """Slack's client keeps a leading slash for itself, so a person types `!`."""
         text = as_sent(re.sub(r"^/(?=\w+(\s|$))", "!", text))
+        fields |= {"blocks": emoji_blocks(text)}
         if reply_to:
             return self.sends(text, thread_ts=reply_to.id, **fields)
         return self.sends(f"<@{BOT}> {text}" if self._group else text, **fields)
@@ -99,6 +124,12 @@ class SlackPhone(Phone):
         file = self._platform.store(name, data) | fields
         file |= {"subtype": "slack_audio"} if kind == "voice" else {}
         return self.says(caption, subtype="file_share", files=[file])
+
+    def forwards(self, author, text, comment=""):
+        """An app's message without text has only a fallback."""
+        share = {"is_share": True, "is_msg_unfurl": True, "author_name": author}
+        share |= {"text": as_sent(text), "fallback": f"[May 4th] {author}: {text or 'An alert'}"}
+        return self.says(comment, attachments=[share])
 
     def edits(self, message, text):
         old, ts = dict(message), self._platform.stamp()
@@ -122,6 +153,14 @@ class SlackPhone(Phone):
         )
 
 
+def _needs(method, given):
+    if method == "users.conversations":
+        return [f"{KINDS[kind]}:read" for kind in given.get("types", "public_channel").split(",")]
+    if method in ("conversations.history", "conversations.replies"):
+        return [f"{KINDS[kind_of(given['channel'])]}:history"]
+    return filter(None, [NEEDS.get(method) or NEEDS.get(method.partition(".")[0])])
+
+
 def _is_preview(message):
     return message.get("metadata", {}).get("event_type") == "questgate_preview"
 
@@ -140,6 +179,7 @@ class Slack(Platform):
         self.files, self.calls = {}, Counter()
         self.faults = defaultdict(deque)  # By method: errors, or async hooks, for the next calls.
         self.unacknowledged = {}
+        self.scan_seconds = 0.05  # From a file's completed upload to its message.
         self._ids, self._tickets, self._uploads = itertools.count(1), set(), {}
         self._time, self._last = 0, None
         self._outgoing = self._connection = None
@@ -206,8 +246,8 @@ class Slack(Platform):
         """As after five minutes without an acknowledgement."""
         self.unacknowledged.clear()
 
-    def renew_socket(self):
-        self._outgoing.put_nowait({"type": "disconnect", "reason": "refresh_requested"})
+    def renew_socket(self, reason="refresh_requested"):
+        self._outgoing.put_nowait({"type": "disconnect", "reason": reason})
 
     def drop_socket(self):
         if self._connection:
@@ -263,16 +303,16 @@ class Slack(Platform):
             token = APP_TOKEN if method == "apps.connections.open" else BOT_TOKEN
             if request.headers.get("Authorization") != f"Bearer {token}":
                 raise ApiError("invalid_auth")
-            scope = NEEDS.get(method) or NEEDS.get(method.partition(".")[0])
-            if scope and scope not in self.scopes:
-                raise ApiError("missing_scope", needed=scope)
             if is_json and method in FORM_ONLY:
                 raise ApiError("invalid_arguments")
             body = await (request.json() if is_json else request.post())
+            given = {**request.query, **body}
+            if lacking := [scope for scope in _needs(method, given) if scope not in self.scopes]:
+                raise ApiError("missing_scope", needed=",".join(lacking))
             fault = self.faults[method].popleft() if self.faults[method] else None
             if isinstance(fault, ApiError):
                 raise fault
-            result = self._call(method, {**request.query, **body})
+            result = self._call(method, given)
             if fault:  # It took effect, and the caller may never learn that.
                 await fault(request)
             return web.json_response({"ok": True} | result, headers=headers)
@@ -297,7 +337,9 @@ class Slack(Platform):
                 self.history.setdefault(channel := f"D{given['users']}", [])
                 return {"channel": {"id": channel}}
             case "users.conversations":
-                return self._page("channels", [{"id": key} for key in self.history], given)
+                kinds = given.get("types", "public_channel").split(",")
+                chats = [{"id": key} for key in self.history if kind_of(key) in kinds]
+                return self._page("channels", chats, given)
             case "conversations.history":
                 history = reversed(self.history[channel])
                 return self._messages([m for m in history if "parent_user_id" not in m], given)
@@ -313,6 +355,8 @@ class Slack(Platform):
             case "chat.delete":
                 self.history[channel].remove(self.find(channel, given["ts"]))
             case "files.info":
+                if given["file"] not in self.files:
+                    raise ApiError("file_not_found")
                 return {"file": self.files[given["file"]][0]}
             case "files.getUploadURLExternal":
                 if not (length := int(given["length"])):
@@ -325,11 +369,19 @@ class Slack(Platform):
                 (file,) = json.loads(files) if isinstance(files, str) else files
                 if "data" not in (slot := self._uploads.pop(file["id"], {})):
                     raise ApiError("file_not_found")
-                self._show(channel, given, {"files": [file]}, file=slot["data"], name=slot["name"])
+                self.files[file["id"]] = file | {"shares": {}}, slot["data"]
+                later = asyncio.get_running_loop().call_later
+                later(self.scan_seconds, self._share, channel, given, file["id"], slot["name"])
                 return {"files": [file]}
             case _:
                 raise ApiError("unknown_method")
         return {}
+
+    def _share(self, channel, given, key, name):
+        file, data = self.files[key]
+        ts = self._show(channel, given, {"files": [{"id": key}]}, file=data, name=name)
+        side = "public" if kind_of(channel) == "public_channel" else "private"
+        file["shares"] = {side: {channel: [{"ts": ts}]}}
 
     def _messages(self, messages, given):
         hidden = "" if given.get("include_all_metadata") in ("1", "true") else "metadata"
@@ -347,6 +399,7 @@ class Slack(Platform):
         if not (text or given.get("text")):
             raise ApiError("no_text")
         assert "<" not in given.get("text", ""), "Slack would take it for a link or a mention."
+        assert given.get("parse") != "full" and not given.get("link_names"), "@here would ping."
         now = time.monotonic()
         booked = max(now, self._sent_at[channel]) + 1
         if self.flood_control and booked - now > 3:
