@@ -26,7 +26,7 @@ BROAD_KEYS = {None, "quest_id=?", "chat_id=?", "person_id=?"}
 FEW = ("follows", "quest_id=?")
 
 EXCUSED = {
-    "views.spend._TOTALS": "one quest's calls, and only while its Spend tab is open",
+    "views.quests._TOTALS": "one quest's calls, and only while its Spend tab is open",
     "upkeep.monitoring._LEVELS": "counts the quests, in an index",
     "quests.quests._COUNT": "counts a person's quests, in an index",
     "quests.quests._FOLLOWED": "sorts the quests that one group follows",

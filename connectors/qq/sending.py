@@ -33,6 +33,7 @@ MOST_UPLOADS = 3
 PLAIN_AFTER, MOST_STRIKES = 2, 8  # Unknown codes in a row.
 TYPING_SECONDS = 60
 RATE_PAUSE, SET_UP_PAUSE, SILENCED_PAUSE = 10, 60, 600
+_ROUTE_CLOSED = (ErrorKind.NOT_PROACTIVE, ErrorKind.TICKET_SPENT)
 _RETRYABLE = (
     ErrorKind.TRANSIENT,
     ErrorKind.TIMED_OUT,
@@ -52,12 +53,8 @@ class Sender:
         ledger: Ledger,
         alerts: Alerts,
     ) -> None:
-        self._gateway, self._transport, self._ledger, self._alerts = (
-            gateway,
-            transport,
-            ledger,
-            alerts,
-        )
+        self._gateway, self._transport = gateway, transport
+        self._ledger, self._alerts = ledger, alerts
         self._api = BotAPI(transport)
         self._typing_until: dict[Address, float] = {}
         self._strikes: Counter[str] = Counter()  # By message.
@@ -119,11 +116,7 @@ class Sender:
         try:
             outcome = await self._post(message, body, {})
         except QQError as error:
-            if error.kind not in (
-                ErrorKind.NOT_PROACTIVE,
-                ErrorKind.BLOCKED,
-                ErrorKind.TICKET_SPENT,
-            ):
+            if error.kind not in (*_ROUTE_CLOSED, ErrorKind.BLOCKED):
                 raise
             await self._note_proactive(chat, False)
             if budget.replies_left(time.time()):  # The outbox decides who gets the last ones.
@@ -147,7 +140,7 @@ class Sender:
                 if error.kind == ErrorKind.DUPLICATE and earlier:
                     return Sent(f"{claim.id}#{claim.seq}")
                 budget.claim = earlier = None
-                if error.kind in (ErrorKind.TICKET_SPENT, ErrorKind.NOT_PROACTIVE):
+                if error.kind in _ROUTE_CLOSED:
                     budget.retire(claim)
                 elif error.kind != ErrorKind.DUPLICATE:
                     budget.refund(claim)
@@ -174,11 +167,7 @@ class Sender:
         try:
             return await self._post(message, body, {"is_wakeup": True})
         except QQError as error:
-            if error.kind not in (
-                ErrorKind.NOT_PROACTIVE,
-                ErrorKind.TICKET_SPENT,
-                ErrorKind.PERMANENT,
-            ):
+            if error.kind not in (*_ROUTE_CLOSED, ErrorKind.PERMANENT):
                 raise
         return Held(notices.PROACTIVE_OFF, self._ledger[message.chat].next_wake_up(time.time()))
 

@@ -11,6 +11,7 @@ from typing import Any, TypedDict
 
 from connectors.base import Json
 from core import bounds
+from core.messaging.splitting import units
 
 LIMIT = 4096
 SHORTEST_PART = LIMIT // 2 - 48  # Telegram trims the spaces at a cut.
@@ -58,7 +59,7 @@ class Pastes:
             return []
         if paste and not _continues(paste, message):
             whole, paste = [self._release(key, paste)], None
-        is_long = _units(text) >= SHORTEST_PART
+        is_long = units(text) >= SHORTEST_PART
         if not paste and not is_long:
             return [*whole, update]
         self.changes[key] = paste = _extended(paste, bounds.keepable(update))
@@ -77,7 +78,7 @@ class Pastes:
     def _release(self, key: str, paste: _Paste) -> Json:
         """It takes its last part's id, which is the one that Telegram may repeat alone."""
         self.changes[key] = None
-        message, length = paste["message"], _units(paste["last"])
+        message, length = paste["message"], units(paste["last"])
         # In a group, Telegram by default keeps from a bot the parts that do not name it.
         is_hidden = message["chat"]["type"] != "private" and len(paste["updates"]) == 1
         is_open = length >= LIMIT or is_hidden
@@ -91,7 +92,7 @@ def _continues(paste: _Paste, message: Json) -> bool:
     first, text = paste["message"], message.get("text", "")
     return (
         bool(text)
-        and _units(paste["last"] + text) > 2 * SHORTEST_PART  # Or they would have fitted in one.
+        and units(paste["last"] + text) > 2 * SHORTEST_PART  # Or they would have fitted in one.
         and abs(message["date"] - paste["date"]) <= LONGEST_GAP
         and ("forward_origin" in message) == ("forward_origin" in first)
         and not _SHORT_COMMAND.fullmatch(text)
@@ -106,7 +107,7 @@ def _extended(paste: _Paste | None, update: Json) -> _Paste:
         updates, has_guess = paste["updates"][-200:], paste["has_guess"] or seam == "\n"
         is_unsure = paste["is_unsure"] or _is_unsure(paste["last"], seam)
         if len(message["text"]) <= bounds.LONGEST_TEXT:  # Beyond that the router refuses it.
-            shift = _units(message["text"] + seam)
+            shift = units(message["text"] + seam)
             moved = [e | {"offset": e["offset"] + shift} for e in part.get("entities", ())]
             message["entities"] = [*message.get("entities", ()), *moved]
             message["text"] += seam + part["text"]
@@ -124,10 +125,10 @@ def _extended(paste: _Paste | None, update: Json) -> _Paste:
 
 def _seam(before: str, after: str) -> str:
     """What was trimmed at a cut. A client prefers a line's end, then a space, and else fills up."""
-    if _units(before) >= LIMIT or before[-1].isspace() or after[0].isspace():
+    if units(before) >= LIMIT or before[-1].isspace() or after[0].isspace():
         return ""
     half, word = before[SHORTEST_PART:], after.split(maxsplit=1)[0]
-    if "\n" in half or _units(f"{before} {word}") < LIMIT:
+    if "\n" in half or units(f"{before} {word}") < LIMIT:
         return "\n"
     return " " if " " in half or before[-1].isalnum() else ""
 
@@ -138,7 +139,3 @@ def _is_unsure(before: str, seam: str) -> bool:
         return bool(seam) and before.endswith(".")
     is_one_line = "\n" not in before[SHORTEST_PART:]
     return before.endswith(tuple(".,:;!?") if is_one_line else ".")
-
-
-def _units(text: str) -> int:
-    return len(text.encode("utf-16-le", "replace")) // 2

@@ -5,6 +5,8 @@ from collections.abc import Callable
 from concurrent.futures import Future, ThreadPoolExecutor
 from typing import Any, NamedTuple
 
+import psutil
+
 from core.errors import Refusal
 from core.jobs.settings import JobSettings
 from core.text.language import Phrase
@@ -40,6 +42,14 @@ class Card(NamedTuple):
     def is_in_use(self) -> bool:
         """In a container the driver lists no process of others', and only memory shows them."""
         return bool(self.pids) or (not self.has_display and (self.used or 0) > IDLE_BYTES)
+
+    def lineage(self) -> set[int]:
+        """Its processes and their ancestors, among which is the supervisor of any job on it."""
+        pids = set(self.pids)
+        for pid in self.pids:
+            with contextlib.suppress(psutil.Error):
+                pids |= {parent.pid for parent in psutil.Process(pid).parents()}
+        return pids
 
 
 def read(settings: JobSettings) -> Future[list[Card]]:

@@ -32,7 +32,7 @@ def expect(
     tx: Tx, job_id: int, quest: Quest, chat_id: int, files: Sequence[Attachment], *, in_album: bool
 ) -> None:
     """Have the files fetched, as mail that no agent reads."""
-    mail_id = mailbox.add(
+    mailbox.add(
         tx,
         Cause.COMMAND,
         MailState.PREPARING,
@@ -43,7 +43,6 @@ def expect(
         host=quest.host,
         attachments=[asdict(file) | {"in_album": in_album, "job": job_id} for file in files],
     )
-    tx.signal(Topic.MAIL, mail_id)
 
 
 def job_named_in(item: Mail) -> int | None:

@@ -90,9 +90,7 @@ def remote_of(
     return remote_access.named(services.remotes, quest.person_id, typed)
 
 
-def choose_place(
-    tx: Tx, services: JobServices, quest: Quest, request: Request, origin: Origin
-) -> Place:
+def choose_place(services: JobServices, quest: Quest, request: Request, origin: Origin) -> Place:
     """Which back end runs it, and where. `submit` checks the right to any that is not local."""
     if remote := remote_of(services, quest, request, origin):
         if request.gpus and not remote.settings.slurm:
@@ -113,7 +111,7 @@ def submit(
     if not 0 <= request.gpus <= MOST_GPUS:
         raise Refusal(BAD_GPUS)
     check_name(request.name)
-    kind, remote = choose_place(tx, services, quest, request, origin)
+    kind, remote = choose_place(services, quest, request, origin)
     is_local = kind == JobKind.LOCAL
     is_for_agent = origin != Origin.PERSON
     confined = is_local and services.shell.confines(quest, for_agent=is_for_agent)

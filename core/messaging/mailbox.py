@@ -8,6 +8,7 @@ from sqlalchemy import bindparam, or_, select
 from core.secrets import scrub
 from core.store import Tx, updater
 from core.store.schema import mail, records
+from core.store.signals import Topic
 
 
 class Cause(StrEnum):
@@ -99,10 +100,12 @@ def add(
     host: str | None = None,
     **fields: Unpack[Details],
 ) -> int:
-    text = scrub(text)
-    return tx.insert(
-        mail, kind=kind, state=state, text=text, host=host, created_at=tx.now, **fields
+    mail_id = tx.insert(
+        mail, kind=kind, state=state, text=scrub(text), host=host, created_at=tx.now, **fields
     )
+    if state == MailState.PREPARING:
+        tx.signal(Topic.MAIL, mail_id)
+    return mail_id
 
 
 change = updater(mail, Mail._replace)

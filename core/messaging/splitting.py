@@ -24,7 +24,7 @@ def split_text(text: str, limit: int, *, markdown: bool = False) -> list[str]:
 
 def units(text: str) -> int:
     """Length in UTF-16 units, which no platform's way of counting characters exceeds."""
-    return len(text) if text.isascii() else len(text.encode("utf-16-le")) // 2
+    return len(text) if text.isascii() else len(text.encode("utf-16-le", "replace")) // 2
 
 
 def _cut(text: str, room: int) -> int:

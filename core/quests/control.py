@@ -56,7 +56,7 @@ def hand_over(
     follows_album = in_album and waits and mailbox.unread(tx, quest.id)
     if waits and not (is_quiet or is_crowded or follows_album):
         outbox.send(tx, [chat.id], _receipt(quest), outbox.language_of(tx, quest.id), quest.id)
-    mail_id = mailbox.add(
+    mailbox.add(
         tx,
         Cause.MESSAGE,
         MailState.PREPARING if attachments else MailState.WAITING,
@@ -69,8 +69,6 @@ def hand_over(
         key=key,
         quote=quote,
     )
-    if attachments:
-        tx.signal(Topic.MAIL, mail_id)
     if not quest.goal:
         quests.set_goal(tx, quest.id, text)
     if not wake(tx, quest, Cause.MESSAGE) or quest.chat_id != chat.id:

@@ -4,13 +4,13 @@ import re
 import unicodedata
 from typing import Any, NamedTuple
 
-from sqlalchemy import Select, Table, bindparam, or_, tuple_
+from sqlalchemy import Select, Table, bindparam, func, or_, select, tuple_
 
 from core.jobs.jobs import Job
-from core.messaging.mailbox import Cause
 from core.quests.quests import QuestState
 from core.store import Tx
 from core.store.schema import IS_DETACHED, NOT_DELETED, jobs, quests, records, turns, usage
+from core.turns.turns import Turn
 
 
 class Heading(NamedTuple):
@@ -20,14 +20,6 @@ class Heading(NamedTuple):
     updated_at: float
     title: str
     goal: str
-
-
-class Turn(NamedTuple):
-    id: int
-    cause: Cause
-    model_calls: int
-    started_at: float
-    ended_at: float | None
 
 
 class ModelCall(NamedTuple):
@@ -62,6 +54,10 @@ _QUESTS = (
 )
 _JOBS, _TURNS, _CALLS = _page(jobs, Job), _page(turns, Turn), _page(usage, ModelCall)
 _DETACHED = _JOBS.where(IS_DETACHED)
+_COUNTS = ("input", "cached", "output")
+_TOTALS = select(*(func.sum(usage.c[name]) for name in _COUNTS)).where(
+    usage.c.quest_id == bindparam("quest")
+)
 
 
 def of_person(
@@ -104,3 +100,9 @@ def turns_of(tx: Tx, quest_id: int, before: int, most: int) -> list[Turn]:
 
 def model_calls_of(tx: Tx, quest_id: int, before: int, most: int) -> list[ModelCall]:
     return tx.all(ModelCall, _CALLS, quest=quest_id, before=before, most=most)
+
+
+def reported_tokens(tx: Tx, quest_id: int) -> dict[str, int]:
+    """The providers' counts, over all of the quest's calls that are kept."""
+    (totals,) = tx.rows(_TOTALS, quest=quest_id)
+    return {name: int(total or 0) for name, total in zip(_COUNTS, totals, strict=True)}

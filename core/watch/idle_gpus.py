@@ -1,10 +1,7 @@
 """Notices a job that holds one of this machine's GPUs and computes nothing on it."""
 
-import contextlib
 from collections.abc import Iterable
 from concurrent.futures import Future
-
-import psutil
 
 from core.jobs import gpus
 from core.jobs.gpus import Card
@@ -44,8 +41,5 @@ class IdleGpus:
 
 def _holders(card: Card, jobs: list[Job]) -> list[Job]:
     """Those that the queue gave it to, and those with a process on it."""
-    lineage = set(card.pids)
-    for pid in card.pids:
-        with contextlib.suppress(psutil.Error):
-            lineage |= {parent.pid for parent in psutil.Process(pid).parents()}
+    lineage = card.lineage()
     return [job for job in jobs if job.pid in lineage or card.number in (job.cards or ())]

@@ -7,10 +7,9 @@ from typing import NamedTuple
 from core.errors import Refusal
 from core.files.boundary import Boundary
 from core.jobs.jobs import Job
-from core.store import Tx
 from core.text import headline
 from core.text.language import Phrase
-from core.watch import checkpoints, metrics
+from core.watch import metrics
 from core.watch.analysis import Analysis
 from core.watch.files.readings import Readings
 from core.watch.follower import Follower
@@ -44,11 +43,6 @@ class Run(NamedTuple):
     @property
     def curves(self) -> dict[str, Curve]:
         return self.analysis.curves
-
-
-def stored(tx: Tx, job: Job) -> Run:
-    """All that an ended job reported. A live one may have gone further."""
-    return Run(job, Analysis.decode(checkpoints.load(tx, job.id)))
 
 
 def read(job: Job, boundary: Boundary, checkpoint: str | None, *, quick: bool = False) -> Run:

@@ -15,7 +15,6 @@ from core.people.accounts import Person
 from core.quests import quests
 from core.quests.quests import Quest
 from core.store import Tx
-from core.store.signals import Topic
 from core.text.language import Text
 from gateway.services import Services
 
@@ -66,17 +65,20 @@ class Actor:
             reader = self.services.as_reader(person, self.chat.id)
             send_reply(self.tx, self.chat.id, reader, reply, self.asked_in)
 
+    def follow(self, quest: Quest) -> None:
+        if self.chat:
+            chats.follow(self.tx, self.chat.id, quest.id, steers=True)
+
     def talk_to(self, quest: Quest) -> None:
         """What the agent says next comes to this chat, in this chat's style."""
         if self.chat:
-            chats.follow(self.tx, self.chat.id, quest.id, steers=True)
+            self.follow(quest)
             quests.change(self.tx, quest.id, chat_id=self.chat.id)
 
     def defer(self, text: str, host: str, **fields: Unpack[mailbox.Details]) -> None:
         """Keep work as mail, which that host takes up after this transaction."""
         fields |= {"chat_id": self.chat.id if self.chat else None, "person_id": self.person.id}
-        mail_id = mailbox.add(self.tx, Cause.COMMAND, MailState.PREPARING, text, host, **fields)
-        self.tx.signal(Topic.MAIL, mail_id)
+        mailbox.add(self.tx, Cause.COMMAND, MailState.PREPARING, text, host, **fields)
         if leases.is_down(self.tx, host):
             self.reply(leases.IS_DOWN(host=host))
 

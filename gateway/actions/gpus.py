@@ -1,10 +1,7 @@
 """What each GPU is doing, and for whom."""
 
 import asyncio
-import contextlib
 from typing import NamedTuple
-
-import psutil
 
 from core.hosts import leases
 from core.jobs import gpus, jobs, reports, scheduling
@@ -39,7 +36,7 @@ class Survey(NamedTuple):
 async def survey(services: Services, person_id: int) -> Survey:
     """Of other people's jobs it shows only the number and the person."""
     cards = await asyncio.wrap_future(gpus.read(services.settings.jobs))
-    lineages = await asyncio.to_thread(lambda: [_lineage(card) for card in cards])
+    lineages = await asyncio.to_thread(lambda: [card.lineage() for card in cards])
 
     def look(tx: Tx) -> Survey:
         live = jobs.all_live(tx)
@@ -76,12 +73,3 @@ def _figures(card: Card) -> list[str | None]:
         None if card.percent is None else f"{card.percent}%",
         f"{(card.used or 0) / 2**30:.1f}/{card.total / 2**30:.0f} GB" if card.total else None,
     ]
-
-
-def _lineage(card: Card) -> set[int]:
-    """Its processes and their ancestors, among which is the supervisor of any job that uses it."""
-    pids = set(card.pids)
-    for pid in card.pids:
-        with contextlib.suppress(psutil.Error):
-            pids |= {parent.pid for parent in psutil.Process(pid).parents()}
-    return pids

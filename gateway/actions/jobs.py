@@ -1,4 +1,4 @@
-"""Starting a job or a sweep, and starting a job again."""
+"""Starting, repeating and killing jobs and sweeps."""
 
 from typing import Unpack
 
@@ -9,13 +9,12 @@ from core.jobs.remote import HERE
 from core.jobs.slurm.handle import Handle
 from core.jobs.submission import Request
 from core.jobs.sweeps import Sweep
-from core.messaging import chats
 from core.quests import quests
 from core.quests.quests import Quest
 from core.secrets import redact
 from core.text import abridge
 from core.text.language import Phrase, join
-from core.watch import sweeping
+from core.watch import rules, sweeping
 from core.watch.sweeping import Manner
 from gateway.actions.actor import Actor, Reply, notice
 
@@ -29,11 +28,11 @@ NOT_OURS = Phrase(
     "Job {id} was started elsewhere, so I cannot repeat it. Give its command to /run.",
     "作业 {id} 不是由我启动的，无法重跑。请用 /run 运行它的命令。",
 )
+KILLING = Phrase("Killing job {id}.", "正在终止作业 {id}。")
 
 
 def start(actor: Actor, quest: Quest, request: Request, **fields: Unpack[jobs.Options]) -> Job:
-    if actor.chat:
-        chats.follow(actor.tx, actor.chat.id, quest.id, steers=True)
+    actor.follow(quest)
     return submission.submit(actor.tx, actor.services, quest, request, Origin.PERSON, **fields)
 
 
@@ -55,9 +54,16 @@ def sweep(
 ) -> Job:
     """Returns its first run."""
     tx = actor.tx
-    if actor.chat:
-        chats.follow(tx, actor.chat.id, quest.id, steers=True)
+    actor.follow(quest)
     return sweeping.start(tx, actor.services, quest, request, manner, Origin.PERSON, **fields)[0]
+
+
+def kill(actor: Actor, quest: Quest, job_id: int) -> Reply:
+    job = jobs.get(actor.tx, job_id)
+    if job is None or not job.is_live:
+        raise Refusal(rules.ENDED(id=job_id))
+    jobs.kill(actor.tx, job_id)
+    return notice(quest, KILLING(id=job_id))
 
 
 def resume_sweep(actor: Actor, quest: Quest, sweep: Sweep) -> Reply:

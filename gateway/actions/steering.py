@@ -1,7 +1,6 @@
-"""Resuming, stopping and pausing a quest, setting its mode, and killing its job."""
+"""Resuming, stopping and pausing a quest, and setting its mode."""
 
 from core.council import runs as council_runs
-from core.errors import Refusal
 from core.jobs import jobs
 from core.messaging import mailbox
 from core.messaging.mailbox import Cause, MailState
@@ -9,7 +8,7 @@ from core.quests import control, quests
 from core.quests.quests import Mode, Quest, QuestState
 from core.text.language import Phrase, join
 from core.turns import turns
-from core.watch import listing, rules
+from core.watch import listing
 from gateway.actions.actor import Actor, Reply, notice
 from gateway.councils import actions as councils
 
@@ -29,7 +28,6 @@ PAUSED = Phrase(
 IS_CLOSED = Phrase(
     "This quest is closed, and its agent is at rest.", "任务已结束，智能体没有在运行。"
 )
-KILLING = Phrase("Killing job {id}.", "正在终止作业 {id}。")
 JOBS_GO_ON = Phrase("Still running: job {ids}.", "仍在运行：作业 {ids}。")
 
 
@@ -46,37 +44,19 @@ def resume(actor: Actor, quest: Quest) -> Reply:
     return notice(quest, RESUMED)
 
 
-def stop(actor: Actor, quest: Quest) -> Reply:
-    return _halt(actor, quest, QuestState.STOPPED, STOPPED)
-
-
-def pause(actor: Actor, quest: Quest) -> Reply:
-    return _halt(actor, quest, QuestState.PAUSED, PAUSED)
-
-
-def kill(actor: Actor, quest: Quest, job_id: int) -> Reply:
-    job = jobs.get(actor.tx, job_id)
-    if job is None or not job.is_live:
-        raise Refusal(rules.ENDED(id=job_id))
-    jobs.kill(actor.tx, job_id)
-    return notice(quest, KILLING(id=job_id))
-
-
 def set_mode(actor: Actor, quest: Quest, mode: Mode) -> Reply:
     quests.change(actor.tx, quest.id, mode=mode)
     if mode == Mode.AUTONOMOUS and quest.reason == quests.Reason.FINISHED:
         control.post(actor.tx, quest, Cause.CONTINUE, "[The user made this quest autonomous.]")
-    return notice(quest, describe_mode(mode))
+    return notice(quest, MODE_IS(mode=MODES[mode]))
 
 
-def describe_mode(mode: Mode) -> Phrase:
-    return MODE_IS(mode=MODES[mode])
-
-
-def _halt(actor: Actor, quest: Quest, state: QuestState, said: Phrase) -> Reply:
+def halt(actor: Actor, quest: Quest, state: QuestState) -> Reply:
+    """Stop or pause it."""
     if quest.state == QuestState.DONE:
         return notice(quest, IS_CLOSED)
     turns.halt(actor.tx, quest, state, actor.services.councils)
     running = listing.numbers(jobs.detached(actor.tx, quest.id))
+    said = PAUSED if state == QuestState.PAUSED else STOPPED
     text = join([said, JOBS_GO_ON(ids=running) if running else None])
     return notice(quest, text, control.resume_button(quest))

@@ -8,7 +8,8 @@ import typer
 
 from core.errors import Refusal
 from core.files.home import Home
-from gateway.cli.terminal import AsJson, show, show_json
+from gateway.cli import client
+from gateway.cli.terminal import AsJson, show, show_answer, show_json
 
 PromptVersion = Annotated[
     str | None,
@@ -30,8 +31,6 @@ def prompt(
     as_json: AsJson = False,
 ) -> None:
     """Show a quest's next prompt, block by block, with sizes."""
-    from gateway.cli import client
-
     if versions:
         _show_versions(as_json)
         return
@@ -59,11 +58,9 @@ def _show_versions(as_json: bool) -> None:
     from prompts.archive import Archive
 
     saved = Archive(Home.locate()).versions()
-    if as_json:
-        show_json([each._asdict() for each in saved])
-        return
     lines = [
         f"{each.id}  {each.release}  {time.strftime('%F %R', time.localtime(each.saved_at))}"
         for each in saved
     ]
-    typer.echo("\n".join(lines) or "No prompts are saved yet. The first turn saves them.")
+    text = "\n".join(lines) or "No prompts are saved yet. The first turn saves them."
+    show_answer([each._asdict() for each in saved], text, as_json)

@@ -14,7 +14,6 @@ from core.text.language import Phrase, join
 from core.text.numerals import parse_number
 from core.watch import listing, rules
 from gateway.actions import jobs as actions
-from gateway.actions import steering
 from gateway.commands.arguments import OFF, take_leading_options, take_word, take_yes
 from gateway.commands.call import Call, Reply, Slow, command, notice
 
@@ -28,10 +27,6 @@ NEEDS_COMMAND = Phrase(
 AWAITS_FILES = Phrase(
     "Job {id} starts as soon as your files are in its folder. I will tell you when it ends.",
     "文件放入工作目录后，作业 {id} 即会启动，结束时我会通知你。",
-)
-FILES_STAY_HERE = Phrase(
-    "Files are not copied to {name}, so nothing was run. Put them there first, as with scp.",
-    "文件不会被复制到 {name}，因此没有运行。请先用 scp 等方式把文件放到那里。",
 )
 NO_JOBS = Phrase("There are no jobs yet. /run starts one.", "还没有作业。可用 /run 启动一个。")
 NONE_RUNNING = Phrase("No job is running.", "没有正在运行的作业。")
@@ -173,7 +168,7 @@ def kill(call: Call) -> Reply:
     if not is_confirmed or rest == call.argument:  # A bare "yes" does not say which job.
         question = SURE(job=reports.with_progress(job, call.tx.now), id=job.id)
         return notice(quest, question, (KILL_IT(id=job.id), f"/kill {job.id} yes"))
-    return steering.kill(call, quest, job.id)
+    return actions.kill(call, quest, job.id)
 
 
 def named_job(

@@ -1,7 +1,7 @@
 """Commands that steer a quest."""
 
 from core.errors import Refusal
-from core.quests.quests import Mode
+from core.quests.quests import Mode, QuestState
 from core.text.language import Phrase, join
 from gateway.actions import skipping, starting, steering
 from gateway.commands.call import Call, Reply, command, notice
@@ -30,7 +30,7 @@ def resume(call: Call) -> Reply:
     aliases=("cancel", "取消"),
 )
 def stop(call: Call) -> Reply:
-    return steering.stop(call, call.quest(call.argument))
+    return steering.halt(call, call.quest(call.argument), QuestState.STOPPED)
 
 
 @command(
@@ -39,7 +39,7 @@ def stop(call: Call) -> Reply:
     "暂停",
 )
 def pause(call: Call) -> Reply:
-    return steering.pause(call, call.quest(call.argument))
+    return steering.halt(call, call.quest(call.argument), QuestState.PAUSED)
 
 
 @command(
@@ -70,7 +70,9 @@ def use(call: Call) -> Reply:
 def mode(call: Call) -> Reply:
     quest = call.quest()
     if not call.words:
-        return notice(quest, join([steering.describe_mode(quest.mode), MODE_CHOICES]))
+        return notice(
+            quest, join([steering.MODE_IS(mode=steering.MODES[quest.mode]), MODE_CHOICES])
+        )
     chosen = next((mode for mode, words in _MODE_WORDS.items() if call.words[0] in words), None)
     if chosen is None:
         raise Refusal(MODE_CHOICES)

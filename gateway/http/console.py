@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING
 from aiohttp import web
 
 from gateway.http import access, listeners, mcp, signin
-from gateway.http.monitoring import Monitoring
+from gateway.http.monitoring import Monitoring, health_check
 from gateway.platforms.connectors import Connectors
 from gateway.services import Services
 
@@ -30,7 +30,9 @@ class Console:
         app.add_routes([web.get("/", _page), *signin.routes])
         app.router.add_static("/static", access.STATIC)
         app.add_routes(mcp.routes)
-        app.add_routes(Monitoring().routes())
+        app.add_routes(
+            [web.get("/healthz", health_check), web.get("/metrics", Monitoring().scrape)]
+        )
         app.cleanup_ctx.append(mcp.lifetime)
         app.router.add_route("*", "/api/{rest:.*}", self._call)
         self._runner = await listeners.serve(app, self._port)

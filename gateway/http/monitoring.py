@@ -26,10 +26,7 @@ class Monitoring:
     def __init__(self) -> None:
         self._metrics: Metrics | None = None
 
-    def routes(self) -> list[web.RouteDef]:
-        return [web.get("/healthz", _health), web.get("/metrics", self._scrape)]
-
-    async def _scrape(self, request: web.Request) -> web.Response:
+    async def scrape(self, request: web.Request) -> web.Response:
         person_of(request, only_owner=True)
         if self._metrics is None:
             module = await imports.import_module("gateway.operations.metrics")
@@ -37,7 +34,7 @@ class Monitoring:
         return web.Response(text=await self._metrics.scrape())
 
 
-async def _health(request: web.Request) -> web.Response:
+async def health_check(request: web.Request) -> web.Response:
     healths = {name: each.health for name, each in request.app[SERVICES].connectors.items()}
     dead = [name for name, health in healths.items() if is_dead(health, time.time())]
     answer: dict[str, object] = {"ok": not dead}

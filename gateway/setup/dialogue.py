@@ -6,15 +6,13 @@ import sys
 import unicodedata
 from collections.abc import Callable, Coroutine, Mapping
 from dataclasses import dataclass
-from typing import Any, TypeVar
+from typing import Any
 
 from connectors.setup import Unreachable
 from core.errors import Refusal
 from core.text import storable
 from core.text.language import Phrase, Text, join
 from gateway.cli.terminal import CHECKING, progress, said, show
-
-T = TypeVar("T")
 
 ENDED = Phrase(
     "The input ended before the last question. What was saved is kept. For a script, add --yes.",

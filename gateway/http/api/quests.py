@@ -24,6 +24,7 @@ from core.text.language import Phrase
 from core.tools.tool import Arguments
 from core.views import quests as views
 from gateway.actions import answering, ending, environment, skipping, starting, steering
+from gateway.actions import jobs as job_actions
 from gateway.actions.actor import Actor, Labelled, Reply
 from gateway.actions.starting import NewQuest
 from gateway.commands import status
@@ -34,8 +35,8 @@ from gateway.http.web_chat import ActionResult, Idempotent, act_once, compose
 
 CONTROLS: dict[str, Callable[[Actor, Quest], Reply]] = {
     "resume": steering.resume,
-    "stop": steering.stop,
-    "pause": steering.pause,
+    "stop": partial(steering.halt, state=QuestState.STOPPED),
+    "pause": partial(steering.halt, state=QuestState.PAUSED),
     "skip": skipping.skip,
     "done": ending.close,
     "approve": answering.approve,
@@ -267,7 +268,7 @@ async def control(caller: Caller, quest: Quest, body: Control) -> Outcome:
 async def kill(caller: Caller, job: str, body: Once) -> Outcome:
     """Kill a running job."""
     found, quest = await caller.store.run(own_job, caller, job)
-    return await act_on(caller, quest, body.id, partial(steering.kill, job_id=found.id))
+    return await act_on(caller, quest, body.id, partial(job_actions.kill, job_id=found.id))
 
 
 @route("DELETE", "/quests/{quest}")

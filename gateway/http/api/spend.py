@@ -10,7 +10,6 @@ from core.messaging.mailbox import Cause
 from core.quests import spending
 from core.quests.quests import Quest
 from core.views import quests as views
-from core.views.spend import reported
 from gateway.commands.budget import counted, model_facts
 from gateway.http.routing import Caller, route
 from gateway.http.shapes import Page, Paging, Time, View, page
@@ -66,7 +65,7 @@ async def total(caller: Caller, quest: Quest) -> Spend:
         GaugeView(**gauge._asdict(), label=caller.say(spending.NAMES[gauge.name]))
         for gauge in counted(spending.gauges(quest, settings.limits, time.time()), models)
     ]
-    totals = await caller.store.run(reported, quest.id)
+    totals = await caller.store.run(views.reported_tokens, quest.id)
     return Spend(reported=ReportedView.model_validate(totals), gauges=gauges)
 
 
