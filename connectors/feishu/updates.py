@@ -52,7 +52,7 @@ def _message(fields: Json, is_group: bool, sender: str, kind: str, content: str)
     parent, root, thread = (
         identifier(fields.get(f"{key}_id") or "") for key in ("parent", "root", "thread")
     )
-    created = int(fields["create_time"])
+    created, sender = int(fields["create_time"]), identifier(sender)
     return Message(
         own, created, chat, is_group, sender, kind, content, mentions, parent, root, thread
     )

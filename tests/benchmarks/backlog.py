@@ -5,6 +5,7 @@ import tempfile
 import time
 from pathlib import Path
 
+from tests.simulators.feishu import Feishu
 from tests.simulators.qq import QQ
 from tests.simulators.server import until
 from tests.simulators.telegram import Telegram
@@ -16,7 +17,7 @@ FAILING_JOBS = 30
 
 async def measure():
     figures = {}
-    for make in (Telegram, QQ, Weixin):
+    for make in (Telegram, QQ, Feishu, Weixin):
         for name, scene in SCENES.items():
             with tempfile.TemporaryDirectory() as folder:
                 async with World(Path(folder)) as world:

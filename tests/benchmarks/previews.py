@@ -5,6 +5,7 @@ import statistics
 import time
 
 from tests.benchmarks.traffic import traffic
+from tests.simulators.feishu import Feishu
 from tests.simulators.model import Model, Reply
 from tests.simulators.qq import QQ
 from tests.simulators.server import until
@@ -12,7 +13,11 @@ from tests.simulators.telegram import Telegram
 from tests.world import World
 
 TURNS, WORDS, WORD_SECONDS = 5, 40, 0.04
-PLATFORMS = {"telegram": lambda _: Telegram(flood_control=True), "qq": lambda _: QQ()}
+PLATFORMS = {
+    "telegram": lambda _: Telegram(flood_control=True),
+    "qq": lambda _: QQ(),
+    "feishu": lambda _: Feishu(flood_control=True),
+}
 
 
 async def turn(world, phone, number):

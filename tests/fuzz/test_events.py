@@ -1,12 +1,15 @@
 """A malformed event is set aside, and those behind it are answered. Run with --postgres too."""
 
+import contextlib
 import json
 
 import aiohttp
 import pytest
 
+from connectors.feishu import frames
 from core.bounds import LARGEST_EVENT, LONGEST_TEXT, MOST_FILES
 from tests.fuzz.strategies import LONG, ODD, examples, replaced, spoilt
+from tests.simulators.feishu import SERVICE, Feishu
 from tests.simulators.lingzhu import Lingzhu
 from tests.simulators.qq import QQ
 from tests.simulators.server import until
@@ -93,6 +96,40 @@ async def test_qq(world):
             qq.push(frame.get("t"), frame.get("d"), frame.get("id"))
     await qq.phone(qq.account(0)).asks("Still there?", "Heard: Still there?")
     assert (qq.calls["identify"], qq.calls["resume"]) == (1, 0)
+
+
+async def test_feishu(world):
+    feishu = await world.add(Feishu())
+    await world.start()
+    sender = {"sender_id": {"open_id": feishu.account(1)}, "sender_type": "user"}
+    plain = {"message_id": "om_xNUMBER", "chat_id": "oc_x", "chat_type": "p2p", "create_time": "1"}
+    plain |= {"message_type": "text", "content": {"text": "@_user_1 Hi"}, "parent_id": "om_0"}
+    plain |= {"mentions": [{"key": "@_user_1", "id": {"open_id": "ou_bot"}, "name": "Bot"}]}
+    row = [{"tag": "a", "text": "a", "href": "b"}, {"tag": "img", "image_key": "k"}]
+    messages = [
+        plain,
+        plain | {"chat_type": "group", "thread_id": "omt_1", "root_id": "om_0"},
+        plain | {"message_type": "post", "content": {"title": "Look", "content": [row]}},
+        plain | {"message_type": "file", "content": {"file_key": "k", "file_name": "a.txt"}},
+    ]
+    press = {"operator": sender["sender_id"], "context": {"open_chat_id": "oc_x"}}
+    press["action"] = {"value": {"command": "/status", "is_group": True, "topic": ""}}
+    samples = [*({"sender": sender, "message": each} for each in messages), press]
+    ids = [("message", key) for key in ("message_id", "chat_id", "create_time", "parent_id")]
+    await until(lambda: feishu.connected)
+    for payload in (NESTED, b"[1]", b'{"header": 5}'):
+        headers = {"type": "event", "message_id": "odd", "sum": "1", "seq": "0"}
+        feishu.send_frame(frames.encode(frames.DATA, SERVICE, payload, **headers))
+    for number, event in enumerate(flawed(samples, *ids, ("sender", "sender_id", "open_id"))):
+        event = renamed(event, number)
+        with contextlib.suppress(LookupError, TypeError):
+            event["message"]["content"] = json.dumps(event["message"]["content"])
+        is_press = isinstance(event, dict) and "action" in event
+        feishu.push("card.action.trigger" if is_press else "im.message.receive_v1", event)
+    await feishu.phone(feishu.account(0)).asks("Still there?", "Heard: Still there?")
+    assert feishu.calls["endpoint"] == 1
+    await world.restart()  # Whatever became a cursor is now read from.
+    await feishu.phone(feishu.account(0)).asks("And now?", "Heard: And now?")
 
 
 async def test_weixin(world):

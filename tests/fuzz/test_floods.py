@@ -4,6 +4,7 @@ import pytest
 
 from core import bounds
 from core.upkeep import pairing
+from tests.simulators.feishu import Feishu
 from tests.simulators.lingzhu import Lingzhu
 from tests.simulators.qq import QQ
 from tests.simulators.server import until
@@ -23,7 +24,7 @@ def rows(world, *tables):
     return {t: world.sql(f"SELECT count(*) FROM {t}")[0][0] for t in tables}
 
 
-@pytest.mark.parametrize("kind", [Telegram, QQ, Weixin, Lingzhu])
+@pytest.mark.parametrize("kind", [Telegram, QQ, Feishu, Weixin, Lingzhu])
 async def test_strangers_leave_nothing_behind_once_the_codes_are_out(world, kind):
     platform = await world.add(kind())
     await world.start()

@@ -12,7 +12,7 @@ from core import secrets
 from core.settings import Section, WebAddress
 from core.store.settings import DatabaseSettings
 from tests import postgres
-from tests.simulators import lingzhu, model, qq, telegram, weixin
+from tests.simulators import feishu, lingzhu, model, qq, telegram, weixin
 from tests.simulators.model import call, failure, stream
 from tests.simulators.server import Server, free_port, until
 
@@ -69,12 +69,18 @@ async def test_failures_that_echo_secrets(world):
     kinds = (telegram.Telegram(), qq.QQ(), weixin.Weixin(), lingzhu.Lingzhu(pushes=True))
     platforms = tg, tencent, wechat, _ = [await world.add(kind) for kind in kinds]
     phones = ann, on_qq, on_weixin, _ = [each.phone(each.account(0)) for each in platforms]
+    lark = await world.add(feishu.Feishu())
+    phones.append(on_feishu := lark.phone(lark.account(0)))
     speech = await Echo().start()
     world.config |= {"log": {"level": "debug", "sign_in_link": False}, "shell": {"confine": False}}
     world.config |= {"media": {"speech": {"base_url": speech.url}}}
     world.config |= {"research": {"arxiv_url": speech.url}}
     planted = [telegram.TOKEN, qq.SECRET, wechat.token, lingzhu.KEY, lingzhu.PUSH_KEY, model.KEY]
-    planted += [SPEECH_KEY, *([postgres.PASSWORD] if "database" in world.config else [])]
+    planted += [
+        feishu.SECRET,
+        SPEECH_KEY,
+        *([postgres.PASSWORD] if "database" in world.config else []),
+    ]
     said = " ".join(planted)
     (notes := world.folder / "notes.txt").write_text(said)
     await world.spawn(QUESTGATE_MEDIA__SPEECH__API_KEY=SPEECH_KEY, INNOCENT_NAME=said)
@@ -99,7 +105,10 @@ async def test_failures_that_echo_secrets(world):
     await ann.asks("Once more", "refused the key")
 
     planted += await until(lambda: list(tencent.tokens))
+    planted += await until(lambda: list(lark.tokens))
     said = " ".join(planted)
+    lark.faults["send"].append(feishu.ApiError(230001, said))
+    await on_feishu.asks("/list", "could not be delivered")
     tg.faults["getUpdates"].append(telegram.ApiError(said, 400))
     tg.faults["sendMessage"].extend([telegram.ApiError(said, 429), telegram.ApiError(said, 400)])
     await ann.asks("/list", "could not be delivered")
@@ -118,13 +127,15 @@ async def test_failures_that_echo_secrets(world):
 
 
 async def test_a_proxy_that_refuses(world, telegram, owner, proxy):
-    for kind in (qq.QQ, weixin.Weixin):
+    for kind in (qq.QQ, feishu.Feishu, weixin.Weixin):
         world.config["connectors"][(await world.add(kind())).name]["proxy"] = proxy
     world.config["model"]["proxy"] = proxy
     world.config |= {"research": {"arxiv_url": world.model.url}, "log": {"sign_in_link": False}}
     await world.spawn()
     owner.says("Hello")
-    await until(lambda: all(f"{n} is retrying" in world.log.read_text() for n in ("qq", "weixin")))
+    await until(
+        lambda: all(f"{n} is retrying" in world.log.read_text() for n in ("qq", "feishu", "weixin"))
+    )
     await until(
         lambda: "will try the model again" in world.log.read_text(), 15, world.log.read_text
     )

@@ -9,6 +9,7 @@ from connectors.telegram import transport
 from core.messaging import outbox
 from core.messaging.messages import Kind
 from core.people import OWNER
+from tests.simulators.feishu import Feishu
 from tests.simulators.qq import QQ
 from tests.simulators.server import until
 from tests.simulators.telegram import ApiError, Telegram
@@ -20,7 +21,7 @@ def tell(tx, kind, texts):
         outbox.tell(tx, OWNER, outbox.Push(kind, text))
 
 
-@pytest.mark.parametrize("make", [Telegram, QQ, Weixin])
+@pytest.mark.parametrize("make", [Telegram, QQ, Feishu, Weixin])
 async def test_a_flood_comes_as_digests_and_holds_up_no_alert_or_answer(world, make):
     platform = await world.add(make(flood_control=True))
     await world.start()
