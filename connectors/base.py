@@ -34,7 +34,7 @@ from core.messaging.previews import Preview
 from core.messaging.splitting import split_text
 from core.secrets import redact
 from core.settings import Names, Section
-from core.text.language import Language, Phrase, Text, say
+from core.text.language import Language, Phrase, Text, compose, say
 
 if TYPE_CHECKING:
     from connectors.setup import Setup
@@ -190,7 +190,7 @@ class Health:
 
 
 def _redacted(text: Text) -> Phrase:
-    return Phrase(redact(say(text, "en")), redact(say(text, "zh")))
+    return compose(lambda said: redact(said(text)))
 
 
 class Connector(ABC, Generic[S]):

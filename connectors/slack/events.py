@@ -66,6 +66,10 @@ def from_message(channel: str, message: Json, bot: str, *, is_edit: bool = False
     )
 
 
+def is_arrival(message: Json, bot: str) -> bool:
+    return message.get("subtype") in ("channel_join", "group_join") and message["user"] == bot
+
+
 def _address(channel: str, user: str, thread: str) -> Address:
     return Address(user) if channel.startswith("D") else Address(channel, thread, is_group=True)
 

@@ -2,6 +2,7 @@
 
 import asyncio
 import logging
+import re
 from collections.abc import AsyncIterator, Sequence
 from typing import Any
 
@@ -30,8 +31,7 @@ class Inbox:
             with skip_malformed("a Slack event"):
                 if message := events.from_envelope(envelope, self.bot):
                     event = envelope["payload"].get("event")
-                    is_new = event and message.edits is None
-                    found.append((float(event["ts"]) if is_new else None, message))
+                    found.append((_time(event.get("message", event)) if event else None, message))
         if found:
             await self._store(found)
 
@@ -41,11 +41,14 @@ class Inbox:
         kinds = "im,mpim,public_channel,private_channel"
         async for chats in self._pages("users.conversations", "channels", types=kinds):
             for chat in chats:
+                start = since
                 async for each in self._written(chat["id"], since):
                     with skip_malformed("a Slack message"):
-                        at = float(each["ts"])
+                        at = _time(each)
                         newest = max(newest, at, float(each.get("latest_reply", 0)))
-                        is_missed = since is not None and at > since
+                        if start is not None and events.is_arrival(each, self.bot):
+                            start = max(start, at)  # What it was not there for has been said again.
+                        is_missed = start is not None and at > start
                         if is_missed and (new := events.from_message(chat["id"], each, self.bot)):
                             found.append((at, new))
         if since is None:  # What was said before the first start is not for this gateway.
@@ -62,8 +65,8 @@ class Inbox:
         for at, message in found:
             if message.id not in recent:
                 messages.append(message)
-            if at:
-                recent[message.id] = at
+            if at:  # An edit may add the mention. It is answered now, and must not act later.
+                recent[message.edits or message.id] = at
             if message.chat.topic:
                 thread = [message.chat.key, message.chat.topic]
                 threads = [*(each for each in threads if each != thread), thread][-MOST_THREADS:]
@@ -111,3 +114,10 @@ class Inbox:
             if not (cursor := next_cursor(page)):
                 return
             failures = 0
+
+
+def _time(message: Json) -> float:
+    """One that is not a time would put the cursor past all that is to come."""
+    if not re.fullmatch(r"\d{1,10}\.\d+", message["ts"]):
+        raise ValueError("not a timestamp")
+    return float(message["ts"])

@@ -12,7 +12,7 @@ from core.council.runs import Node, RunState
 from core.council.templates import DECIDE
 from core.council.translations import translated
 from core.text import headline
-from core.text.language import Phrase, Text, join
+from core.text.language import Phrase, Text, compose, join
 
 TITLE = Phrase("Brief of council {id}", "智囊团 {id} 简报")
 NEEDS_YOU = Phrase(
@@ -135,7 +135,7 @@ def _name(graph: TaskGraph, node: Node) -> Phrase:
 def _character(persona: Persona) -> Phrase:
     name = join([translated(persona.name), f"(@{persona.id})"], " ")
     text = translated(persona.text)
-    return join([name, Phrase(" ".join(text.en.split()), " ".join(text.zh.split()))], ": ")
+    return join([name, compose(lambda said: " ".join(said(text).split()))], ": ")
 
 
 def _outcome(brief: Brief, ruling: Ruling) -> Phrase:

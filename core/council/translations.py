@@ -1,6 +1,6 @@
 """The shipped personas and councils in Chinese. What a person rewords stays as written."""
 
-from core.text.language import Language, Phrase
+from core.text.language import Language, Phrase, verbatim
 
 _CHINESE = {
     "Analyst": "分析师",
@@ -77,7 +77,7 @@ _CHINESE = {
 
 def translated(text: str) -> Phrase:
     """A name, a description, a purpose or a persona's text."""
-    return Phrase(text, "\n".join(_CHINESE.get(line, line) for line in text.split("\n")))
+    return verbatim(text, "\n".join(_CHINESE.get(line, line) for line in text.split("\n")))
 
 
 def is_shipped(text: str) -> bool:

@@ -239,6 +239,22 @@ async def test_what_slack_stopped_repeating_is_read_from_its_history(world, slac
     assert "Too early" not in mail and "Chatter" not in mail
 
 
+async def test_what_was_passed_over_is_not_run_at_the_next_connection(world, slack, ann):
+    room = slack.phone(ann.account, group="C1")
+    await world.start()
+    await ann.asks("!jobs", "no jobs")
+    uninvited = {"type": "message", "user": ann.account, "text": "<@UBOT> !run echo uninvited"}
+    slack.history["C1"].append(uninvited | {"ts": slack.stamp()})  # No event tells of it.
+    slack.write("C1", {"user": "UBOT", "subtype": "channel_join", "text": "has joined"})
+    forgetful = room.sends("!run echo edited")
+    room.edits(forgetful, "@questgate !run echo edited")
+    await room.sees("not acted on")
+    slack.renew_socket()
+    await until(lambda: slack.calls["users.conversations"] == 2)
+    await ann.asks("!jobs", "no jobs")
+    assert world.sql("SELECT command FROM jobs") == []
+
+
 async def test_a_send_whose_answer_is_lost_shows_once(world, slack, ann):
     await world.start()
     world.model.will(call("write", path="a.csv", content="1,2"), "Done")

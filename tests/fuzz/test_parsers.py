@@ -11,13 +11,15 @@ from connectors import entities as telegram
 from connectors.lingzhu import formatting as lingzhu
 from connectors.lingzhu import speech
 from connectors.qq import formatting as qq
+from connectors.slack import blocks, composer
 from connectors.weixin import formatting as weixin
 from core.council import handovers
 from core.errors import Refusal
 from core.files import front_matter
 from core.files.boundary import safe_name
-from core.jobs import logs
+from core.jobs import logs, typography
 from core.messaging import markdown
+from core.messaging.messages import Part
 from core.messaging.splitting import split_text, units
 from core.text.numerals import parse_number
 from core.watch import rules, timers
@@ -124,6 +126,7 @@ def read_log(text):
         reading.feed(text[start : start + WIDEST_LINE - 1] + "x", 0)
 
 
+EMOJI = [{"type": "emoji", "name": "a", "unicode": "1f170"}]
 PARSERS = {
     "plain": markdown.plain,
     "is_literal": markdown.is_literal,
@@ -131,6 +134,9 @@ PARSERS = {
     "telegram": lambda text: telegram.formatted("", text, markdown=True),
     "weixin": weixin.readable,
     "qq": lambda text: qq.defused(text[:4000]),  # It only ever gets one part.
+    "to slack": lambda text: blocks.content(Part(f"https://a{text}")),
+    "from slack": lambda text: composer.with_slash(composer.typed(text, EMOJI).text),
+    "shell command": typography.restore,
     "speech": speech.understand,
     "front matter": lambda text: front_matter.split(f"---\na: {text}\n---\n"),
     "terminal": lambda text: logs.clip(logs.visible(text.encode())),
@@ -144,6 +150,8 @@ RUNS = [
     "```a\n",
     "[a](",
     "1*",
+    ":a:",
+    " –la",
     "a: ",
     "`a` 1*1 ",
     "\x1b[",

@@ -48,7 +48,9 @@ def as_sent(text):
     for name, character in EMOJI.items():
         text = text.replace(character, f":{name}:")
     addresses = r"https?://[^\s`']+|\b(?:\w+@)?\w+\.(?:py|sh|com)\b"
-    return re.sub(addresses, link, html.escape(text, quote=False))
+    return re.sub(addresses, link, html.escape(text, quote=False)).replace(
+        "@questgate", f"<@{BOT}>"
+    )
 
 
 def emoji_blocks(text):
