@@ -1,7 +1,8 @@
 """A run as it stands: its frozen set-up and its task graph, and what can be read from them."""
 
-from dataclasses import asdict, dataclass
+from dataclasses import dataclass
 from functools import cached_property
+from typing import get_args
 
 from pydantic import Field
 
@@ -14,7 +15,7 @@ from core.council.selection import Opening, Seat
 from core.council.templates import CHOICE, DECIDE, Council, Step
 from core.secrets import scrub
 from core.store import Tx
-from core.text.language import join
+from core.text.language import Language, say
 
 
 class Place(Document):
@@ -26,7 +27,7 @@ class Place(Document):
 
     @classmethod
     def of(cls, seat: Seat, why: str) -> "Place":
-        reasons = {language: scrub(text) for language, text in asdict(join([seat.briefly])).items()}
+        reasons = {language: scrub(say(seat.briefly, language)) for language in get_args(Language)}
         return cls(
             role=seat.role, member=seat.member, why=why, reasons=reasons, replaces=seat.replaces
         )
