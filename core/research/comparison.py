@@ -1,8 +1,10 @@
 """How a result stands against its reference, and how that is put in words. Pure functions."""
 
 import math
-from collections.abc import Collection, Mapping, Sequence
+from collections.abc import Collection, Iterable, Mapping, Sequence
 
+from core.research import differences
+from core.research.differences import Difference
 from core.research.records import (
     Baseline,
     Comparison,
@@ -28,9 +30,23 @@ AGAINST = Phrase(
     "{metric} {value} vs {reference} ({change})", "{metric} {value}，对比 {reference}（{change}）"
 )
 SPREAD = Phrase("± is the standard deviation over {n} seeds.", "± 为 {n} 个种子间的标准差。")
-SPREADS = Phrase(
-    "± is the standard deviation over seeds ({n} vs {m}).",
-    "± 为种子间的标准差（{n} 个对 {m} 个）。",
+PAIRED = Phrase(
+    "± is the standard deviation over seeds ({n} vs {m}). Differences are paired on {pairs} "
+    "shared seeds.",
+    "± 为种子间的标准差（{n} 个对 {m} 个）。差值按 {pairs} 个共同种子配对。",
+)
+UNPAIRED = Phrase(
+    "± is the standard deviation over seeds ({n} vs {m}), which are not paired.",
+    "± 为种子间的标准差（{n} 个对 {m} 个），未配对。",
+)
+INTERVAL = Phrase("95% interval {low} to {high}", "95% 区间 {low} 至 {high}")
+LOST = Phrase(
+    "Seeds that failed or diverged are left out, which flatters it: {seeds}",
+    "失败或发散的种子未计入，因此偏乐观：{seeds}",
+)
+IDENTICAL = Phrase(
+    "Every value equals the control's. Check that the change ran, and that this is its output.",
+    "所有数值都与对照完全相同。请确认改动确实生效，且这是它的输出。",
 )
 NO_SPREAD = Phrase(
     "One seed each, so any difference may be noise.", "双方各只有一个种子，差异可能只是噪声。"
@@ -48,9 +64,6 @@ CHOSEN = Phrase(
     "按 {metric} 从 {count} 组设置中选出：{label}",
 )
 
-# Student's t at 97.5%, for 1 to 10 degrees of freedom.
-_T = (12.706, 4.303, 3.182, 2.776, 2.571, 2.447, 2.365, 2.306, 2.262, 2.228)
-
 
 def compare(
     values: Mapping[str, Measured],
@@ -58,38 +71,11 @@ def compare(
     directions: Mapping[str, Direction],
 ) -> list[Comparison]:
     """In the reference's order, so that the primary metric comes first."""
-    compared = []
-    for metric in (name for name in {**reference, **values} if name in values):
-        value, before, direction = values[metric], reference.get(metric), directions.get(metric)
-        compared.append(
-            Comparison(
-                metric=metric,
-                value=value.mean,
-                seeds=value.seeds,
-                derivation=value.derivation,
-                direction=direction,
-                reference=before.mean if before else None,
-                reference_seeds=before.seeds if before else [],
-                margin=margin(value, before) if before else None,
-                verdict=_verdict(value, before, direction) if before else None,
-            )
-        )
-    return compared
-
-
-def margin(a: Measured, b: Measured) -> float | None:
-    """Half of Welch's 95% interval. A side with one seed is taken to vary as the other does."""
-    n, m = len(a.seeds), len(b.seeds)
-    if n == m == 1:
-        return None
-    of_a = ((a if n > 1 else b).spread or 0) / math.sqrt(n)
-    of_b = ((b if m > 1 else a).spread or 0) / math.sqrt(m)
-    if not (error := math.hypot(of_a, of_b)):
-        return 0
-    freedom = max(n, m) - 1
-    if min(n, m) > 1:
-        freedom = round(1 / ((of_a / error) ** 4 / (n - 1) + (of_b / error) ** 4 / (m - 1)))
-    return error * (_T[freedom - 1] if freedom <= len(_T) else 1.96 + 2.65 / freedom)
+    return [
+        _compared(metric, values[metric], reference.get(metric), directions.get(metric))
+        for metric in {**reference, **values}
+        if metric in values
+    ]
 
 
 def best(runs: Sequence[Result], primary: str, directions: Mapping[str, Direction]) -> str:
@@ -131,7 +117,13 @@ def mismatches(
 def lines(comparisons: Sequence[Comparison]) -> Phrase:
     """A line for each metric, and then how far they can be trusted."""
     derived = (DERIVED(metric=c.metric, how=c.derivation) for c in comparisons if c.derivation)
-    return join([*map(_line, comparisons), *map(_seeds, comparisons[:1]), *derived])
+    notes = [*map(_seeds, comparisons[:1]), lost([each.measured for each in comparisons])]
+    return join([*map(_line, comparisons), *notes, _identical(comparisons), *derived])
+
+
+def lost(measurements: Iterable[Measured]) -> Phrase | None:
+    seeds = dict.fromkeys(seed for each in measurements for seed in each.lost_seeds)
+    return LOST(seeds=", ".join(seeds)) if seeds else None
 
 
 def of_result(result: Result, most: int | None = None) -> Phrase:
@@ -154,29 +146,52 @@ def on_one_line(comparisons: Sequence[Comparison]) -> str:
 
 def as_list(comparisons: Sequence[Comparison]) -> str:
     details = [
-        f"{each.metric} by seed: {', '.join(f'{seed:.6g}' for seed in each.seeds)}"
-        + (f"; 95% interval of the difference ± {each.margin:.3g}" if each.margin else "")
+        f"{each.metric} by seed: {_by_seed(each.measured)}"
         for each in comparisons
         if len(each.seeds) > 1
     ]
     return bullets([*lines(comparisons).en.splitlines(), *details])
 
 
-def _verdict(value: Measured, before: Measured, direction: Direction | None) -> Verdict | None:
-    noise, change = margin(value, before), value.mean - before.mean
-    if noise and abs(change) <= noise:
+def _by_seed(measured: Measured) -> str:
+    named = [f"{value:.6g} (seed {seed})" for seed, value in measured.by_seed.items()]
+    return ", ".join(named or (f"{value:.6g}" for value in measured.seeds))
+
+
+def _compared(
+    metric: str, value: Measured, before: Measured | None, direction: Direction | None
+) -> Comparison:
+    difference = differences.between(value, before) if before else Difference(0, None)
+    return Comparison(
+        metric=metric,
+        value=value.mean,
+        direction=direction,
+        reference=before.mean if before else None,
+        reference_seeds=before.seeds if before else [],
+        change=difference.mean,
+        margin=difference.margin,
+        pairs=difference.pairs,
+        verdict=_verdict(difference, before, direction) if before else None,
+        **value.model_dump(),
+    )
+
+
+def _verdict(change: Difference, before: Measured, direction: Direction | None) -> Verdict | None:
+    if change.margin and abs(change.mean) <= change.margin:
         return "within noise"
-    if math.isclose(value.mean, before.mean):
+    if math.isclose(before.mean + change.mean, before.mean):
         return "same"
     if direction is None:
         return None
-    return "better" if (change > 0) == (direction == "higher") else "worse"
+    return "better" if (change.mean > 0) == (direction == "higher") else "worse"
 
 
 def _line(each: Comparison) -> Text:
     if not (control := each.control):
         return f"{each.metric} {figure(each.measured)}"
-    change = join([f"{each.value - control.mean:+.4g}", VERDICTS.get(each.verdict or "")], ", ")
+    change = join([f"{each.change:+.4g}", VERDICTS.get(each.verdict or "")], ", ")
+    if ends := each.interval:
+        change = join([change, INTERVAL(low=f"{ends[0]:+.3g}", high=f"{ends[1]:+.3g}")], "; ")
     value, reference = figure(each.measured), figure(control)
     return AGAINST(metric=each.metric, value=value, reference=reference, change=change)
 
@@ -186,4 +201,11 @@ def _seeds(each: Comparison) -> Phrase | None:
     if not each.control:
         return SPREAD(n=n) if n > 1 else None
     m = len(each.control.seeds)
-    return NO_SPREAD if n == m == 1 else SPREADS(n=n, m=m)
+    if each.pairs:
+        return PAIRED(n=n, m=m, pairs=each.pairs)
+    return NO_SPREAD if n == m == 1 else UNPAIRED(n=n, m=m)
+
+
+def _identical(comparisons: Sequence[Comparison]) -> Phrase | None:
+    same = [sorted(c.seeds) == sorted(c.reference_seeds) for c in comparisons if c.reference_seeds]
+    return IDENTICAL if same and all(same) else None

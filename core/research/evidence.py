@@ -3,16 +3,19 @@
 import contextlib
 import re
 from collections.abc import Iterator, Sequence
+from itertools import chain
 
 from core.errors import Refusal
 from core.files.boundary import Boundary
-from core.research import comparison, measuring, numbers, reports
+from core.research import comparison, labels, measuring, prose, reports, result_files
 from core.research.ledger import METRIC_CONTRACT, Ledger, note_path, paper_path, result_folder
-from core.research.records import Claim, Measured, Outline, bullets, page
+from core.research.prose import Known, Unit, Written
+from core.research.records import Claim, Comparison, Measured, Outline, bullets, page
 
 # Among more numbers than this, as in a training log, nearly any would be found by chance.
 _MOST_IN_A_FILE = 300
-_INTERVAL = re.compile(r"interval|CI|区间|\[")
+_INTERVAL = re.compile(r"interval|CI|区间|\[|\d\W{0,3} to \W{0,2}\d|[-+]\d[\d.]*, [-+]?\d")
+_CHANGE = re.compile(r"diff|delta|change|gain|gap|drop|Δ|差", re.IGNORECASE)
 _JOB_IDS = re.compile(r"#\d[\d, -]*")
 _PROSE = (".md", ".tex")  # What the agent wrote is no evidence for what it writes next.
 
@@ -85,7 +88,7 @@ def files(ledger: Ledger) -> dict[str, list[str]]:
 
 def unsupported_numbers(
     ledger: Ledger, boundary: Boundary, outline: Outline, draft: str
-) -> list[numbers.Written]:
+) -> list[Written]:
     """Those of the draft and its claims that no record has, at the precision given."""
     known = set(_on_record(ledger))
     paths = [path for each in files(ledger).values() for path in each[1:]]
@@ -95,45 +98,88 @@ def unsupported_numbers(
             paths += note.paths
         elif (path := record_of(ledger, cited) or "").endswith(".md"):
             text = ledger.text(path) + ledger.text(f"{path.removesuffix('.md')}.txt")
-            quoted |= {each.text for each in numbers.in_prose(text)}
+            quoted |= {each.text for each in prose.numbers_in(text)}
     for path in (path for path in paths if not path.endswith(_PROSE)):
         with contextlib.suppress(Refusal, OSError):  # It was too large to keep, and is gone.
-            values = {each.value for each in measuring.read(boundary, [path])}
-            known |= values if len(values) <= _MOST_IN_A_FILE else set()
-    written = numbers.in_prose("\n".join([draft, *(each.claim for each in outline.claims)]))
-    compared = (c for r in ledger.results() if not r.retracted for c in r.comparisons)
-    ends = [
-        each.value - each.reference + side * each.margin
-        for each in compared
-        if each.margin and each.reference is not None
-        for side in (-1, 1)
-    ]
-    flagged: dict[str, numbers.Written] = {}
-    for each in (each for each in written if each.text not in quoted):
-        if not any(map(each.rounds, [*known, *(ends if _INTERVAL.search(each.context) else ())])):
+            found = measuring.read(boundary, [path])
+            if len({each.value for each in found}) <= _MOST_IN_A_FILE:
+                known.update(*map(_of_file, found))
+    ends = {
+        each
+        for compared in _comparisons(ledger)
+        for end in compared.interval or ()
+        for each in _in_units(end, _scales(compared), is_change=True)
+    }
+    flagged: dict[str, Written] = {}
+    for each in prose.numbers_in("\n".join([draft, *(each.claim for each in outline.claims)])):
+        allowed = chain(known, ends if _INTERVAL.search(each.context) else ())
+        if each.text not in quoted and not any(map(each.states, allowed)):
             flagged.setdefault(each.text, each)
     return list(flagged.values())
 
 
-def _on_record(ledger: Ledger) -> Iterator[float]:
+def _comparisons(ledger: Ledger) -> list[Comparison]:
+    return [c for each in ledger.results() if record_of(ledger, each.id) for c in each.comparisons]
+
+
+def _on_record(ledger: Ledger) -> Iterator[Known]:
     """Values, spreads and counts of seeds; differences, margins and ratios; and the setups."""
-    measured: list[Measured] = []
+    measured: list[tuple[str, Measured]] = []
     texts = []
     if baseline := ledger.state.baseline:
-        measured += baseline.measurements.values()
+        measured += baseline.measurements.items()
+        measured += [
+            (name, Measured(seeds=[value]))
+            for each in baseline.variants.values()
+            for name, value in each.items()
+        ]
         texts.append(baseline.protocol)
-        yield from (value for each in baseline.variants.values() for value in each.values())
     for result in (each for each in ledger.results() if record_of(ledger, each.id)):
-        measured += result.measurements.values()
-        measured += [each.control for each in result.comparisons if each.control]
-        measured += [value for each in result.settings.values() for value in each.values()]
+        measured += result.measurements.items()
+        measured += [(each.metric, each.control) for each in result.comparisons if each.control]
+        measured += [item for each in result.settings.values() for item in each.items()]
         texts += [result.setup, *result.settings]
-        for each in result.comparisons:
-            if each.reference is not None:
-                yield from (each.value - each.reference, each.margin or 0)
-            if each.reference and each.value:
-                ratio = each.value / each.reference
-                yield from (ratio, 1 / ratio, (ratio - 1) * 100)
-    for value in measured:
-        yield from (value.mean, value.spread or 0, len(value.seeds), *value.seeds)
-    yield from (each.value for each in numbers.in_file("", _JOB_IDS.sub("", "\n".join(texts))))
+    for compared in (each for each in _comparisons(ledger) if each.reference is not None):
+        for change in (compared.change, compared.margin or 0):
+            yield from _in_units(change, _scales(compared), is_change=True)
+        yield Known(compared.pairs, Unit.SEEDS)
+        if compared.reference and compared.value:
+            ratio, gain = (
+                compared.value / compared.reference,
+                compared.change / abs(compared.reference),
+            )
+            yield from (Known(ratio, Unit.TIMES), Known(1 / ratio, Unit.TIMES))
+            yield Known(gain * 100, Unit.PERCENT, is_change=True)
+    for name, value in measured:
+        yield Known(len(value.seeds), Unit.SEEDS)
+        for number in (value.mean, value.spread or 0, *value.seeds):
+            yield from _in_units(number, _percent_scales(name, value.mean))
+    for each in result_files.read("", _JOB_IDS.sub("", "\n".join(texts))):
+        yield from _of_file(each)
+
+
+def _of_file(found: result_files.Found) -> Iterator[Known]:
+    """A file or a setup gives no units, so only a label rules one out."""
+    name = " ".join(found.labels)
+    yield from _in_units(
+        found.value, _percent_scales(name, found.value), is_change=bool(_CHANGE.search(name))
+    )
+    if not labels.is_share(name):
+        yield from (Known(found.value, unit) for unit in (Unit.SEEDS, Unit.TIMES))
+
+
+def _scales(compared: Comparison) -> tuple[int, ...]:
+    return _percent_scales(compared.metric, max(compared.value, compared.reference or 0))
+
+
+def _percent_scales(metric: str, level: float) -> tuple[int, ...]:
+    """What may turn a metric's numbers into percentages. A small error rate may be one already."""
+    if abs(level) > 1:
+        return (1,)
+    return (100,) if labels.is_share(metric) else (1, 100)
+
+
+def _in_units(value: float, scales: tuple[int, ...], *, is_change: bool = False) -> Iterator[Known]:
+    yield Known(value, Unit.PLAIN, is_change)
+    for scale in scales:
+        yield from (Known(value * scale, unit, is_change) for unit in (Unit.PERCENT, Unit.POINTS))

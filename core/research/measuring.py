@@ -2,19 +2,18 @@
 
 import math
 import re
-import statistics
 from collections.abc import Iterable, Mapping, Sequence
-from pathlib import Path
 
 from core.errors import Refusal
 from core.files.boundary import Boundary
 from core.files.home import Home
 from core.jobs import jobs, sweeps
-from core.research import numbers
-from core.research.numbers import Found
-from core.research.records import Direction, Given, Measured, bullets
+from core.research import labels, result_files
+from core.research.records import Direction, Measured
+from core.research.result_files import Found
 from core.store import Tx
 from core.watch import comparison, loading, runs
+from core.watch.variants import seed_of, variants
 
 _MOST_JOBS = 1000
 _END_BYTES = 2 << 20  # Of a larger file, this much of each end is read.
@@ -73,7 +72,32 @@ def from_jobs(
         table = table._replace(rows=others)
     best = table.ranked[0]
     sound = (name for name in names if is_sound(best, name))
-    return {name: Measured(seeds=best.values(name)) for name in sound}, table
+    return {name: of_row(table, best, name) for name in sound}, table
+
+
+def of_row(table: comparison.Comparison, row: comparison.Row, name: str) -> Measured:
+    scored = [run for run in row.runs if name in run.curves]
+    ids = [seed_of(run.job.command) for run in scored]
+    lost = (seed_of(run.job.command) for run in _same_setting(table, row))
+    return Measured(
+        seeds=row.values(name),
+        seed_ids=ids if all(ids) else [],
+        lost_seeds=sorted({seed for seed in lost if seed and seed not in ids}),
+    )
+
+
+def settings(table: comparison.Comparison) -> list[comparison.Row]:
+    """Its rows, less those that are only the lost seeds of a setting that has a result."""
+    covered = {run.job.id for row in table.ranked for run in _same_setting(table, row)}
+    return [row for row in table.rows if row in table.ranked or row.runs[0].job.id not in covered]
+
+
+def _same_setting(table: comparison.Comparison, row: comparison.Row) -> list[runs.Run]:
+    """The row's runs, and those of its setting that have no result."""
+    unranked = table.rows[len(table.ranked) :]
+    every = [*row.runs, *(run for other in unranked for run in other.runs)]
+    found = variants([run.job.command for run in every])
+    return [run for run, v in zip(every, found, strict=True) if v.settings == found[0].settings]
 
 
 def is_sound(row: comparison.Row, name: str) -> bool:
@@ -90,49 +114,12 @@ def read(boundary: Boundary, paths: Iterable[str]) -> list[Found]:
                 file.seek(-_END_BYTES, 2)
                 data = data[:_END_BYTES].rpartition(b"\n")[0] + b"\n" + file.read()
         if b"\0" not in data[:8192]:
-            found += numbers.in_file(Path(path).name, data.decode("utf-8-sig", "replace"))
+            found += result_files.read(path, data.decode("utf-8-sig", "replace"))
     return found
 
 
-def check(
-    given: Mapping[str, Given], found: Sequence[Found], derivations: Mapping[str, str]
-) -> dict[str, Measured]:
-    """Each value as its evidence has it. One that is not there needs a derivation."""
-    measured, problems = {}, []
-    labelled = {name: numbers.named(found, name) for name in given}
-    of_others = {value for values in labelled.values() for value in values}
-    unclaimed = [each.value for each in found if each.value not in of_others]
-    for name, value in given.items():
-        seeds = value if isinstance(value, list) else [value]
-        if exact := _take(seeds, labelled[name] or unclaimed):
-            measured[name] = Measured(seeds=exact)
-        elif derivation := derivations.get(name, "").strip():
-            measured[name] = Measured(seeds=seeds, derivation=derivation)
-        else:
-            problems.append(f"{name} {value}: {_instead(labelled[name])}")
-    if problems:
-        raise Refusal(
-            f"Not recorded, as these numbers are not in the evidence:\n{bullets(problems)}\n"
-            "Copy them from the files, with a list for several seeds. For one that you computed, "
-            "say how in `derivations`, which the user is shown."
-        )
-    return measured
-
-
-def _take(seeds: Sequence[float], values: Sequence[float]) -> list[float]:
-    """Each value stands for one seed only, or a repeated number would pass for a lack of noise."""
-    left, taken = list(values), []
-    for seed in seeds:
-        if (value := numbers.closest(seed, left)) is None:
-            return []
-        left.remove(value)
-        taken.append(value)
-    return taken
-
-
-def _instead(values: Sequence[float]) -> str:
-    if not values:
-        return "the evidence has no such number"
-    mean = f" (mean {statistics.fmean(values):.6g})" if 1 < len(values) <= 8 else ""
-    shown = ", ".join(f"{value:.6g}" for value in values[-8:])
-    return f"the evidence says {'…, ' * (len(values) > 8)}{shown}{mean}"
+def in_other_units(values: Mapping[str, Measured], control: Mapping[str, Measured]) -> list[str]:
+    """The metrics that seem to be a percentage on one side and a fraction on the other."""
+    shares = (name for name in values if name in control and labels.is_share(name))
+    sizes = {name: sorted((values[name].mean, control[name].mean)) for name in shares}
+    return [name for name, (low, high) in sizes.items() if 0 < low <= 1 < high and high > 30 * low]

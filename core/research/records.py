@@ -41,7 +41,15 @@ class Record(BaseModel):
 
 class Measured(Record):
     seeds: Seeds
+    seed_ids: list[str] = Field(default_factory=list)  # Where the jobs or the files name them.
+    lost_seeds: list[str] = Field(default_factory=list)  # Those that gave no finite value.
     derivation: str = ""  # Only of values that are not in their evidence.
+
+    @property
+    def by_seed(self) -> dict[str, float]:
+        """Empty unless each value has a seed of its own."""
+        named = dict(zip(self.seed_ids, self.seeds, strict=False))
+        return named if len(named) == len(self.seeds) and all(named) else {}
 
     @property
     def mean(self) -> float:
@@ -60,7 +68,14 @@ class Metric(Record):
     derivation: Words
     source: Words
     seeds: list[FiniteFloat] = Field(default_factory=list)
+    seed_ids: list[str] = Field(default_factory=list)
+    lost_seeds: list[str] = Field(default_factory=list)
     unchecked: str = ""  # Where a value comes from that no file here holds.
+
+    @property
+    def measured(self) -> Measured:
+        seeds = self.model_dump(include={"seed_ids", "lost_seeds"})
+        return Measured(seeds=self.seeds or [self.value], derivation=self.unchecked, **seeds)
 
 
 class Baseline(Record):
@@ -81,10 +96,7 @@ class Baseline(Record):
 
     @property
     def measurements(self) -> dict[str, Measured]:
-        return {
-            each.name: Measured(seeds=each.seeds or [each.value], derivation=each.unchecked)
-            for each in self.metrics
-        }
+        return {each.name: each.measured for each in self.metrics}
 
 
 class Idea(Record):
@@ -104,13 +116,30 @@ class Comparison(Record):
     direction: Direction | None
     verdict: Verdict | None
     seeds: list[FiniteFloat] = Field(default_factory=list)
+    seed_ids: list[str] = Field(default_factory=list)
+    lost_seeds: list[str] = Field(default_factory=list)
     reference_seeds: list[FiniteFloat] = Field(default_factory=list)
-    margin: float | None = None  # Half the 95% interval of the difference.
+    change: float = 0  # From the reference, over the shared seeds if they are paired.
+    margin: float | None = None  # Half the 95% interval of the change.
+    pairs: int = 0
     derivation: str = ""
+
+    @model_validator(mode="after")
+    def _unpaired_change_is_of_the_means(self) -> Self:
+        if self.reference is not None and not self.pairs:
+            self.change = self.value - self.reference
+        return self
 
     @property
     def measured(self) -> Measured:
-        return Measured(seeds=self.seeds or [self.value], derivation=self.derivation)
+        rest = self.model_dump(include={"seed_ids", "lost_seeds", "derivation"})
+        return Measured(seeds=self.seeds or [self.value], **rest)
+
+    @property
+    def interval(self) -> tuple[float, float] | None:
+        if self.margin is None:
+            return None
+        return self.change - self.margin, self.change + self.margin
 
     @property
     def control(self) -> Measured | None:
@@ -135,6 +164,7 @@ class Result(Record):
     settings: dict[str, dict[str, Measured]] = Field(default_factory=dict)  # A sweep's, best first.
     chosen_by: str = ""  # The validation metric that ranked them, if it was not the result's own.
     jobs: list[int] = Field(default_factory=list)  # Those that it was read from.
+    control_jobs: list[int] = Field(default_factory=list)
     retracted: str = ""  # The reason.
 
     @model_validator(mode="after")

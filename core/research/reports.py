@@ -60,6 +60,7 @@ def baseline_lines(baseline: Baseline) -> Phrase:
         lines.append(each.unchecked and comparison.DERIVED(metric=each.name, how=each.unchecked))
     if (count := len(baseline.metrics[0].seeds)) > 1:
         lines.append(comparison.SPREAD(n=count))
+    lines.append(comparison.lost(baseline.measurements.values()) or "")
     for variant, values in baseline.variants.items():
         lines.append(f"{variant}: {', '.join(f'{k} {v:.6g}' for k, v in values.items())}")
     return join(lines)

@@ -36,7 +36,7 @@ def variants(commands: Sequence[str]) -> list[Variant]:
     parsed = [_arguments(redact(command)) for command in commands]
     names = dict.fromkeys(name for each in parsed for name in each)
     differing = [name for name in names if len({each.get(name) for each in parsed}) > 1]
-    seeds = [name for name in differing if _SEED.fullmatch(name)]
+    seeds = [name for name in differing if is_seed(name)]
     incidental = [name for name in differing if _INCIDENTAL.fullmatch(name)]
     settings = [name for name in differing if name not in seeds + incidental]
 
@@ -47,6 +47,16 @@ def variants(commands: Sequence[str]) -> list[Variant]:
         Variant(shown(each, settings), " ".join(shown(each, seeds)), shown(each, incidental))
         for each in parsed
     ]
+
+
+def seed_of(command: str) -> str:
+    """The value of its seed, however the option is spelt. Empty if it names none."""
+    arguments = _arguments(redact(command))
+    return " ".join(dict.fromkeys(v for name, v in arguments.items() if is_seed(name)))
+
+
+def is_seed(name: str) -> bool:
+    return bool(_SEED.fullmatch(name))
 
 
 def shortened(setting: str) -> str:

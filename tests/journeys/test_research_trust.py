@@ -13,7 +13,8 @@ from tests.world import needs
 
 TRAIN = """import sys
 smoothing, seed = float(sys.argv[2]), int(sys.argv[4])
-print(f"step=1 ece={0.030 + 0.002 * seed + smoothing / 100:.4f}")
+luck = 4 - seed if smoothing else seed
+print(f"step=1 ece={0.030 + 0.002 * luck + smoothing / 100:.4f}")
 """
 DRAFT = """# Smoothing does not help
 
@@ -86,12 +87,13 @@ async def test_noise_is_called_noise_and_a_slice_names_its_control(world, ann):
     bench = await study(world, ann, [0.030, 0.034, 0.032])
     await bench.runs("soft", ece=[0.029, 0.033, 0.031])
     told = (await ann.sees("Result of soft")).text
-    assert "ece 0.031 ± 0.002 vs 0.032 ± 0.002 (-0.001, within noise)" in told
+    assert "ece 0.031 ± 0.002 vs 0.032 ± 0.002 (-0.001, within noise; " in told
+    assert "95% interval -0.00553 to +0.00353)" in told and "which are not paired" in told
     await ann.asks("/summary", "It does not beat the baseline.")
     wrote(bench, ece=[0.050, 0.054, 0.052])
     corrected = [metric("ece", [0.050, 0.054, 0.052], "lower")]
     await bench.does("confirm_baseline", baseline_id="plain", protocol="test", metrics=corrected)
-    await ann.asks("/metrics", "(-0.021, better)")
+    await ann.asks("/metrics", "(-0.021, better; 95% interval -0.0255 to -0.0165)")
 
     slices = [{"slice_id": name, "question": "And so?", "plan": "Less data."} for name in "abc"]
     await bench.does("create_analysis_campaign", title="Less", goal="Check", slices=slices)
@@ -105,6 +107,36 @@ async def test_noise_is_called_noise_and_a_slice_names_its_control(world, ann):
         assert expected in await bench.does("record_analysis_slice", **piece, **files, **control)
     said = await bench.does("retract", run_id="campaign-1/a", reason="Wrong split")
     assert "void too: campaign-1/b\n" in said
+
+
+async def test_a_small_loss_on_every_shared_seed_is_worse_and_a_lost_seed_is_named(
+    world, owner, shell
+):
+    needs("git")
+    await world.start()
+    train = '[ $2$4 != 15 ] && echo "step=1 nll=0.$((300 + 20 * $4 + $2 * (10 + $4)))"'
+    sweep = "sh train.sh --soft {} --seed {{{}}}"
+    nll = {"name": "nll", "direction": "lower", "description": "Loss", "derivation": "sh"}
+    world.model.will(
+        call("write", path="train.sh", content=train),
+        call("bash_exec", mode="sweep", command=sweep.format(0, "1,2,3,4,5")),
+        "Running.",
+        call(
+            "artifact_confirm_baseline", baseline_id="b", protocol="p", metrics=[nll], jobs=["s1"]
+        ),
+        call("artifact_submit_idea", **IDEA),
+        call("bash_exec", mode="sweep", command=sweep.format(1, "4,3,2,1,5")),
+        "Running.",
+        call("artifact_record_main_experiment", run_id="soft", jobs=["s2"], **RUN),
+        call("artifact_record_main_experiment", run_id="stale", jobs=["s1"], **RUN),
+    )
+    world.model.holds("Never heard")
+    owner.says("/research Does smoothing help?")
+    told = (await owner.sees("Result of soft", 90)).text
+    assert "(+0.0125, worse; 95% interval +0.0104 to +0.0146)" in told
+    assert "paired on 4 shared seeds" in told and "left out, which flatters it: 5" in told
+    assert "settings" not in told
+    assert "Every value equals the control's" in (await owner.sees("Result of stale", 60)).text
 
 
 async def test_a_retracted_runs_jobs_are_not_ranked(world, owner, shell):
@@ -214,7 +246,8 @@ async def test_a_study_whose_answer_is_no_ends_in_a_paper(world, owner, shell):
     world.model.holds("Never heard")
     owner.says("/research Does smoothing help calibration?")
     told = (await owner.sees("Result of soft", 90)).text
-    assert "0.035 ± 0.002 vs 0.034 ± 0.002 (+0.001, within noise)" in told
+    assert "0.035 ± 0.002 vs 0.034 ± 0.002 (+0.001, within noise; " in told
+    assert "95% interval -0.00894 to +0.0109)" in told and "paired on 3 shared seeds" in told
     assert "The best of 2 settings, which flatters it: smoothing=0.1" in told
     assert "No record" not in (await owner.sees("Ready to submit", 60)).text
     (refusal,) = (text for text in world.model.requests[-1].results if text.startswith("Error"))

@@ -1,9 +1,6 @@
-import contextlib
-
 import pytest
 
-from core.errors import Refusal
-from core.research import comparison, evidence, exclusions, measuring, numbers
+from core.research import comparison, evidence, exclusions
 from core.research.ledger import Ledger, paper_path
 from core.research.pictures import LogEntry, lay_out
 from core.research.records import Measured
@@ -12,51 +9,6 @@ from gateway.research.commands import take_terms
 
 def measured(value):
     return {"m": Measured(seeds=value if isinstance(value, list) else [value])}
-
-
-@pytest.mark.parametrize(
-    ("name", "text", "given", "is_there"),
-    [
-        ("r.json", '{"ece": 0.0299}', 0.00299, False),
-        ("r.json", '{"ece": 0.029912}', 0.0299, True),
-        ("r.json", '{"ece": 0.034}', 0.03, False),
-        ("r.json", '{"ece": 0.0299, "lr": 0.00299}', 0.00299, False),
-        ("r.json", '{"ece": {"mean": 0.03, "std": 0.002}}', 0.002, False),
-        ("r.json", '{"ece": {"0": 0.03, "1": 0.04}, "x": 1}', [0.03, 0.04], True),
-        ("r.json", '{"ece": 0.03}', [0.03, 0.03], False),
-        ("r.json", '{"calibration": 2.5e-05}', 0.000025, True),
-        ("r.jsonl", '{"test_ece": 0.03}\n{"test_ece": 0.04, "acc": 0.9}', 0.9, False),
-        ("r.csv", "seed,ece\n1,0.030\n2,0.041", [0.03, 0.041], True),
-        ("r.csv", "seed,ece\n1,0.030\n2,0.041", 2, False),
-        ("r.csv", "metric,value\nece,0.03\nacc,0.9", 0.9, False),
-        ("1.log", "epoch 3 | loss=0.5 | ECE: 2.99%", 0.0299, True),
-        ("1.log", "epoch 3 | loss=0.5 | ECE: 2.99%", 0.5, False),
-        ("1.log", "{'ece': np.float64(0.03), 'n': 5}", 0.03, True),
-        ("1.log", "ece [0.03, 0.04]", [0.04, 0.03], True),
-        ("1.log", "ece=-0.03", 0.03, False),
-    ],
-)
-def test_a_number_is_held_to_its_file(name, text, given, is_there):
-    found = numbers.in_file(name, text)
-    with contextlib.nullcontext() if is_there else pytest.raises(Refusal):
-        measuring.check({"ece": given}, found, {})
-
-
-@pytest.mark.parametrize(
-    ("prose", "expected"),
-    [
-        ("## 3.1 Results\nAs Figure 12 and [14] show (Guo, 2017), ResNet-18 gets 0.93.", ["0.93"]),
-        ("It falls 7% over 5 seeds in 2 ways, to 1e-3 (95% CI).", ["7%", "5 seeds", "1e-3"]),
-        (
-            "![a](f/0.5.png) 12,000 rows, 0.1-0.25\n# References\n1706.04599, p. 33",
-            ["12,000", "0.1", "0.25"],
-        ),
-        ("误差为0.031，见图12。", ["0.031"]),
-        (r"\includegraphics[width=0.8\linewidth]{a} 9.5\% \cite{x19}", ["9.5%"]),
-    ],
-)
-def test_the_numbers_that_a_draft_asserts(prose, expected):
-    assert [each.text for each in numbers.in_prose(prose)] == expected
 
 
 @pytest.mark.parametrize(
@@ -123,25 +75,3 @@ def test_a_fork_takes_a_second_lane_and_frees_it():
     nodes = lay_out([LogEntry(name, parents, [], name) for name, parents in history.items()])
     assert [node.lane for node in nodes] == [0, 1, 0, 1, 0]
     assert [node.parents for node in nodes] == [[2], [2], [4], [4], []]
-
-
-@pytest.mark.parametrize(
-    ("prose", "found"),
-    [
-        ("See the table. 76.3 is the best.", ["76.3"]),
-        ("# 93.8% accuracy\n## 0.03 is enough\n## 3.12 Setup", ["93.8%", "0.03"]),
-        ("这代表0.93，也代表95%，见表12", ["0.93", "95%"]),
-        ("Fig. 12, Table 3.1 and Eq. (14).", []),
-    ],
-)
-def test_a_result_does_not_pass_for_numbering(prose, found):
-    assert [each.text for each in numbers.in_prose(prose)] == found
-
-
-def test_a_typeset_minus_keeps_its_sign():
-    assert numbers.named(numbers.in_file("a.log", "reward=−0.5"), "reward") == [-0.5]
-
-
-def test_a_semicolon_separates_cells_and_a_unit_makes_no_year():
-    assert numbers.named(numbers.in_file("r.csv", "seed;ece\n1;0.03"), "ece") == [0.03]
-    assert [each.value for each in numbers.in_prose("In 2017 it took 2048 ms.")] == [2048]

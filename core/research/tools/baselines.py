@@ -3,7 +3,7 @@
 from pydantic import Field
 
 from core.errors import Refusal
-from core.research import measuring, reports, results
+from core.research import matching, measuring, reports, results
 from core.research.folder import ResearchFolder
 from core.research.ledger import METRIC_CONTRACT
 from core.research.records import (
@@ -91,14 +91,14 @@ class ConfirmBaseline(MeasuredAction):
         self.derivations = cited | self.derivations
         given = {each.name: each.value for each in self.metrics if each.value is not None}
         directions = {each.name: each.direction for each in self.metrics}
-        values = self.measure(research, given, list(directions), directions, paths, {})
+        values = self.measure(research, given, list(directions), directions, paths, {}, "control")
         if missing := [name for name in directions if name not in values]:
             raise Refusal(
                 f"Give a value and a source for {', '.join(missing)}, or jobs that report it."
             )
         found = measuring.read(research.boundary, paths) if self.variants else []
         for variant in self.variants.values():
-            measuring.check(variant, found, self.derivations)
+            matching.check(variant, found, self.derivations)
         if len(self._settings) > 1:
             raise Refusal(
                 f"Name the jobs of one setting only. These are: {'; '.join(self._settings)}"
@@ -117,9 +117,9 @@ class ConfirmBaseline(MeasuredAction):
     def _metric(self, given: GivenMetric, value: Measured, kept: list[str]) -> Metric:
         return Metric(
             value=value.mean,
-            seeds=value.seeds,
             unchecked=value.derivation,
             source=given.source or "; ".join([*self.commands, *kept]) or value.derivation,
+            **value.model_dump(exclude={"derivation"}),
             **given.model_dump(exclude={"value", "source"}),
         )
 
@@ -201,9 +201,8 @@ def _as_variant(entry: Baseline, name: str) -> Baseline:
         raise Refusal(f"{entry.id} has no variant {name!r}. It has: {', '.join(variants)}.")
     if missing := entry.values.keys() - values.keys():
         raise Refusal(f"The variant {name} lacks {', '.join(sorted(missing))}.")
-    metrics = [
-        each.model_copy(update={"value": values[each.name], "seeds": []}) for each in entry.metrics
-    ]
+    unseeded: dict[str, object] = {"seeds": [], "seed_ids": [], "lost_seeds": []}
+    metrics = [m.model_copy(update=unseeded | {"value": values[m.name]}) for m in entry.metrics]
     return entry.model_copy(update={"metrics": metrics, "variants": variants})
 
 

@@ -5,7 +5,7 @@ from typing import Literal
 from pydantic import Field, PrivateAttr
 
 from core.errors import Refusal
-from core.research import comparison, evidence, measuring, results
+from core.research import comparison, evidence, matching, measuring, results
 from core.research.folder import ResearchFolder
 from core.research.ledger import CAMPAIGNS
 from core.research.records import (
@@ -139,11 +139,14 @@ class RecordAnalysisSlice(MeasuredAction):
         names = [*research.measurements("baseline"), *directions]
         reference = research.measurements(control)
         if self._controls:
-            reference, _ = measuring.from_jobs(self._controls, names, directions, {})
+            reference, table = measuring.from_jobs(self._controls, names, directions, {})
+            if measuring.settings(table)[1:]:
+                raise Refusal(f"Name the control_jobs of one setting only.\n{table.table().en}")
         elif self.control_metrics:
             found = measuring.read(research.boundary, paths)
-            reference = measuring.check(self.control_metrics, found, {})
-        values = self.measure(research, self.metrics, names, directions, paths, reference)
+            reference = matching.check(self.control_metrics, found, {}, "control")
+        arm: matching.Arm = "run" if reference else "any"
+        values = self.measure(research, self.metrics, names, directions, paths, reference, arm)
         checkout = research.repository.workspace(research.repository.worktree(piece.branch))
         work = research.repository.commit(checkout, f"Slice {piece.id}: {self.status}")
         compared = comparison.compare(values, reference, directions)
@@ -158,6 +161,7 @@ class RecordAnalysisSlice(MeasuredAction):
             settings=self._settings,
             chosen_by=self._chosen_by,
             jobs=self.job_ids,
+            control_jobs=[job.id for job, *_ in self._controls],
             branch=piece.branch,
             commit=work.head,
         )

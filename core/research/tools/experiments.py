@@ -52,7 +52,7 @@ class RecordMainExperiment(MeasuredAction):
             state.directions | self.directions,
         )
         names = [*reference, *directions]
-        values = self.measure(research, self.metrics, names, directions, evidence, reference)
+        values = self.measure(research, self.metrics, names, directions, evidence, reference, "run")
         self._check_comparable(research, values)
         state.directions = directions
         compared = comparison.compare(values, reference, directions)

@@ -1,15 +1,16 @@
 """What the tools that record numbers share."""
 
 from collections.abc import Mapping, Sequence
+from itertools import count
 from typing import Annotated
 
 from pydantic import Field, PrivateAttr
 
 from core.errors import Refusal
-from core.research import measuring
+from core.research import matching, measuring
 from core.research.folder import ResearchFolder
-from core.research.numbers import Found
 from core.research.records import Direction, Given, Measured
+from core.research.result_files import Found
 from core.research.tools.base import ResearchAction
 from core.text.language import join
 from core.tools.tool import ToolContext
@@ -48,6 +49,7 @@ class MeasuredAction(ResearchAction):
         directions: Mapping[str, Direction],
         paths: Sequence[str],
         control: Mapping[str, Measured],
+        arm: matching.Arm,
     ) -> dict[str, Measured]:
         """Read `names` from the jobs, and hold what is given to the jobs or else to the files."""
         read: dict[str, Measured] = {}
@@ -55,21 +57,37 @@ class MeasuredAction(ResearchAction):
             wanted = list(dict.fromkeys([*names, *given]))
             read, table = measuring.from_jobs(self._unread, wanted, directions, control)
             self._chosen_by = table.names[0] if table.names[0] != next(iter(read), "") else ""
+            rows = measuring.settings(table)
             self._settings = {
                 join([row.label or DEFAULTS, f"#{row.ids}", OUTCOMES[row.outcome]], " ").en: {
-                    name: Measured(seeds=row.values(name))
+                    name: measuring.of_row(table, row, name)
                     for name in read
                     if row in table.ranked and measuring.is_sound(row, name)
                 }
-                for row in (table.rows if table.rows[1:] else ())
+                for row in (rows if rows[1:] else ())
             }
         elif given and not paths and given.keys() - self.derivations.keys():
             raise Refusal("Name the evidence_paths that hold these numbers, or the jobs.")
-        of_jobs = [Found(name, v) for name, each in read.items() for v in (*each.seeds, each.mean)]
-        measuring.check({name: given[name] for name in given if name in read}, of_jobs, {})
+        of_jobs = [
+            Found((name,), value, seed)
+            for name, each in read.items()
+            for seed, value in zip(each.seed_ids or map(str, count(1)), each.seeds, strict=False)
+        ]
+        restated = matching.check(
+            {n: given[n] for n in given if n in read}, of_jobs, self.derivations
+        )
         rest = {name: given[name] for name in given if name not in read}
         found = measuring.read(research.boundary, paths) if rest else []
-        return read | measuring.check(rest, found, self.derivations)
+        values = read | {name: each for name, each in restated.items() if each.derivation}
+        values |= matching.check(rest, found, self.derivations, arm)
+        for name in measuring.in_other_units(values, control):
+            if not self.derivations.get(name, "").strip():
+                raise Refusal(
+                    f"{name} is {values[name].mean:g} here and {control[name].mean:g} in the "
+                    "control, like a percentage beside a fraction. Give it in the control's unit, "
+                    "and say how in `derivations`. If the units do agree, say that there."
+                )
+        return values
 
 
 async def find_jobs(context: ToolContext, given: Jobs) -> list[loading.Unread]:

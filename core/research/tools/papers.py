@@ -5,9 +5,10 @@ from typing import Literal
 from pydantic import Field
 
 from core.errors import Refusal
-from core.research import bundle, evidence, numbers, results
+from core.research import bundle, evidence, results
 from core.research.folder import ResearchFolder
 from core.research.ledger import OUTLINES
+from core.research.prose import Written
 from core.research.records import Claim, Name, Outcome, Outline, bullets, page
 from core.research.tools.base import ResearchAction, ResearchQuery
 from core.text.language import Phrase, join
@@ -158,12 +159,12 @@ class SubmitPaperBundle(ResearchAction):
             attachments=[str(research.folder / path) for path in sent],
         )
 
-    def _derivation(self, number: numbers.Written) -> str:
+    def _derivation(self, number: Written) -> str:
         given = self.derivations
         return (given.get(number.text) or given.get(f"{number.value:g}", "")).strip()
 
 
-def _warning(flagged: list[numbers.Written]) -> str:
+def _warning(flagged: list[Written]) -> str:
     listed = bullets(f"{each.text}, in “{each.context}”" for each in flagged[:MOST_FLAGGED])
     return listed and (
         f"\nNo record supports these numbers:\n{listed}\nCorrect or drop each, or cite a report "
