@@ -4,6 +4,7 @@ import re
 
 from connectors.base import Json
 from connectors.slack import composer
+from core.bounds import identifier
 from core.messaging.messages import Address, Attachment, Inbound, MediaKind
 
 _WRITTEN = (None, "file_share", "thread_broadcast", "me_message")  # Other subtypes are notices.
@@ -14,12 +15,13 @@ _SLACKBOT = "USLACKBOT"  # It tells the bot when it is removed from a channel.
 def from_envelope(envelope: Json, bot: str) -> Inbound | None:
     payload = envelope["payload"]
     if envelope["type"] == "slash_commands":
-        user = payload["user_id"]
+        user = identifier(payload["user_id"])
         words = composer.typed(payload["text"]).text.strip().lstrip("/!！")
         chat = _address(payload["channel_id"], user, "")
-        return Inbound(payload["trigger_id"], chat, user, f"/{words or 'help'}")
+        return Inbound(identifier(payload["trigger_id"]), chat, user, f"/{words or 'help'}")
     if payload["type"] == "block_actions":
-        user, action, under = payload["user"]["id"], payload["actions"][0], payload["message"]
+        user, under = identifier(payload["user"]["id"]), payload["message"]
+        action = payload["actions"][0]
         chat = _address(payload["channel"]["id"], user, _thread(under))
         return Inbound(f"{user}:{action['action_ts']}", chat, user, action["value"])
     event = payload.get("event", {})
@@ -43,7 +45,8 @@ def from_message(channel: str, message: Json, bot: str, *, is_edit: bool = False
     thread = _thread(message)
     parent = message.get("parent_user_id") or message.get("root", {}).get("user")
     is_reply = bool(thread) and parent == bot
-    chat = _address(channel, message["user"], "" if is_reply else thread)
+    user = identifier(message["user"])
+    chat = _address(channel, user, "" if is_reply else thread)
     if chat.is_group and not mentions and (not is_reply or written.startswith("<@")):
         return None
     text, links = composer.typed(written.strip(), message.get("blocks", ()))
@@ -54,7 +57,7 @@ def from_message(channel: str, message: Json, bot: str, *, is_edit: bool = False
     return Inbound(
         id=f"{key}:{message['edited']['ts']}" if is_edit else key,
         chat=chat,
-        sender=message["user"],
+        sender=user,
         text=quote if is_forward else composer.with_slash(text),
         sender_name=message.get("user_profile", {}).get("real_name", ""),
         reply_to=thread if is_reply else None,
@@ -75,7 +78,7 @@ def _address(channel: str, user: str, thread: str) -> Address:
 
 
 def _thread(message: Json) -> str:
-    thread: str = message.get("thread_ts", "")
+    thread = identifier(message.get("thread_ts", ""))
     return "" if thread == message["ts"] else thread
 
 

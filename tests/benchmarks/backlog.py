@@ -8,6 +8,7 @@ from pathlib import Path
 from tests.simulators.feishu import Feishu
 from tests.simulators.qq import QQ
 from tests.simulators.server import until
+from tests.simulators.slack import Slack
 from tests.simulators.telegram import Telegram
 from tests.simulators.weixin import Weixin
 from tests.world import World
@@ -17,7 +18,7 @@ FAILING_JOBS = 30
 
 async def measure():
     figures = {}
-    for make in (Telegram, QQ, Feishu, Weixin):
+    for make in (Telegram, QQ, Feishu, Slack, Weixin):
         for name, scene in SCENES.items():
             with tempfile.TemporaryDirectory() as folder:
                 async with World(Path(folder)) as world:
@@ -58,7 +59,7 @@ async def flood(world, count):
 async def reply_behind_failures(world, phone):
     (await start_jobs(world, FAILING_JOBS)).touch()
     await until(lambda: not world.sql("SELECT 1 FROM jobs WHERE state = 'running'"), 60)
-    return await timed(phone.asks("/help", "/resume"))
+    return await timed(phone.asks("/help", "resume"))
 
 
 async def alert_behind_news(world, phone):

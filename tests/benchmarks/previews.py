@@ -9,6 +9,7 @@ from tests.simulators.feishu import Feishu
 from tests.simulators.model import Model, Reply
 from tests.simulators.qq import QQ
 from tests.simulators.server import until
+from tests.simulators.slack import Slack
 from tests.simulators.telegram import Telegram
 from tests.world import World
 
@@ -17,6 +18,7 @@ PLATFORMS = {
     "telegram": lambda _: Telegram(flood_control=True),
     "qq": lambda _: QQ(),
     "feishu": lambda _: Feishu(flood_control=True),
+    "slack": lambda _: Slack(flood_control=True),
 }
 
 

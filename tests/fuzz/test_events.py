@@ -13,6 +13,7 @@ from tests.simulators.feishu import SERVICE, Feishu
 from tests.simulators.lingzhu import Lingzhu
 from tests.simulators.qq import QQ
 from tests.simulators.server import until
+from tests.simulators.slack import Slack, emoji_blocks
 from tests.simulators.telegram import BOT, Telegram
 from tests.simulators.weixin import Weixin
 
@@ -130,6 +131,44 @@ async def test_feishu(world):
     assert feishu.calls["endpoint"] == 1
     await world.restart()  # Whatever became a cursor is now read from.
     await feishu.phone(feishu.account(0)).asks("And now?", "Heard: And now?")
+
+
+async def test_slack(world):
+    slack = await world.add(Slack())
+    await world.start()
+    ann, other = slack.phone(slack.account(0)), slack.account(1)
+    await ann.asks("Hello", "Heard")
+    plain = {"type": "message", "channel": f"D{other}", "user": other, "ts": "1700000000.NUMBER"}
+    plain |= {"text": "<@UBOT> :a: <http://a.py|a.py>", "blocks": emoji_blocks(":a:")}
+    voice = {"subtype": "slack_audio", "transcription": {"preview": {"content": "Said"}}}
+    share = {"is_share": True, "author_name": "Bo", "text": "Hi", "files": [slack.store("a", b"1")]}
+    edited = plain | {"edited": {"ts": "1700000001.NUMBER"}}
+    events = [
+        plain | {"channel": "C1", "thread_ts": "1.1", "parent_user_id": other},
+        plain | {"text": "", "attachments": [share]},
+        plain
+        | {"files": [slack.store("a.m4a", b"1") | voice], "user_profile": {"real_name": "Bo"}},
+        plain | {"subtype": "message_changed", "message": edited, "previous_message": {}},
+    ]
+    press = {"type": "block_actions", "user": {"id": other}, "channel": {"id": "C1"}}
+    press |= {"message": plain, "actions": [{"value": "/list", "action_ts": "NUMBER"}]}
+    typed = {"user_id": other, "channel_id": "C1", "text": "list", "trigger_id": "TNUMBER"}
+    samples = [
+        *({"events_api": {"type": "event_callback", "event": event}} for event in events),
+        *({"interactive": press}, {"slash_commands": typed}),
+    ]
+    ids = [("events_api", "event", key) for key in ("channel", "user", "ts", "thread_ts")]
+    for number, sample in enumerate(flawed(samples, *ids)):
+        for kind, payload in renamed(sample, number).items() if isinstance(sample, dict) else ():
+            slack.push(kind, payload)
+    await ann.asks("Still there?", "Heard: Still there?")
+    await until(lambda: not slack.has_backlog())
+    assert slack.calls["apps.connections.open"] == 1
+    await world.stop()
+    ann.says("And now?")
+    slack.give_up_repeating()
+    await world.start()
+    await ann.sees("Heard: And now?")
 
 
 async def test_weixin(world):

@@ -8,6 +8,7 @@ from tests.simulators.feishu import Feishu
 from tests.simulators.lingzhu import Lingzhu
 from tests.simulators.qq import QQ
 from tests.simulators.server import until
+from tests.simulators.slack import Slack
 from tests.simulators.telegram import ApiError, Telegram
 from tests.simulators.weixin import Weixin
 
@@ -24,7 +25,7 @@ def rows(world, *tables):
     return {t: world.sql(f"SELECT count(*) FROM {t}")[0][0] for t in tables}
 
 
-@pytest.mark.parametrize("kind", [Telegram, QQ, Feishu, Weixin, Lingzhu])
+@pytest.mark.parametrize("kind", [Telegram, QQ, Feishu, Slack, Weixin, Lingzhu])
 async def test_strangers_leave_nothing_behind_once_the_codes_are_out(world, kind):
     platform = await world.add(kind())
     await world.start()

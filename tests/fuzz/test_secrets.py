@@ -12,7 +12,7 @@ from core import secrets
 from core.settings import Section, WebAddress
 from core.store.settings import DatabaseSettings
 from tests import postgres
-from tests.simulators import feishu, lingzhu, model, qq, telegram, weixin
+from tests.simulators import feishu, lingzhu, model, qq, slack, telegram, weixin
 from tests.simulators.model import call, failure, stream
 from tests.simulators.server import Server, free_port, until
 
@@ -71,6 +71,8 @@ async def test_failures_that_echo_secrets(world):
     phones = ann, on_qq, on_weixin, _ = [each.phone(each.account(0)) for each in platforms]
     lark = await world.add(feishu.Feishu())
     phones.append(on_feishu := lark.phone(lark.account(0)))
+    workspace = await world.add(slack.Slack())
+    phones.append(on_slack := workspace.phone(workspace.account(0)))
     speech = await Echo().start()
     world.config |= {"log": {"level": "debug", "sign_in_link": False}, "shell": {"confine": False}}
     world.config |= {"media": {"speech": {"base_url": speech.url}}}
@@ -78,6 +80,8 @@ async def test_failures_that_echo_secrets(world):
     planted = [telegram.TOKEN, qq.SECRET, wechat.token, lingzhu.KEY, lingzhu.PUSH_KEY, model.KEY]
     planted += [
         feishu.SECRET,
+        slack.APP_TOKEN,
+        slack.BOT_TOKEN,
         SPEECH_KEY,
         *([postgres.PASSWORD] if "database" in world.config else []),
     ]
@@ -109,6 +113,8 @@ async def test_failures_that_echo_secrets(world):
     said = " ".join(planted)
     lark.faults["send"].append(feishu.ApiError(230001, said))
     await on_feishu.asks("/list", "could not be delivered")
+    workspace.faults["chat.postMessage"].append(slack.ApiError(said))
+    await on_slack.asks("/list", "could not be delivered")
     tg.faults["getUpdates"].append(telegram.ApiError(said, 400))
     tg.faults["sendMessage"].extend([telegram.ApiError(said, 429), telegram.ApiError(said, 400)])
     await ann.asks("/list", "could not be delivered")
@@ -127,14 +133,16 @@ async def test_failures_that_echo_secrets(world):
 
 
 async def test_a_proxy_that_refuses(world, telegram, owner, proxy):
-    for kind in (qq.QQ, feishu.Feishu, weixin.Weixin):
+    for kind in (qq.QQ, feishu.Feishu, slack.Slack, weixin.Weixin):
         world.config["connectors"][(await world.add(kind())).name]["proxy"] = proxy
     world.config["model"]["proxy"] = proxy
     world.config |= {"research": {"arxiv_url": world.model.url}, "log": {"sign_in_link": False}}
     await world.spawn()
     owner.says("Hello")
     await until(
-        lambda: all(f"{n} is retrying" in world.log.read_text() for n in ("qq", "feishu", "weixin"))
+        lambda: all(
+            f"{n} is retrying" in world.log.read_text() for n in ("qq", "feishu", "slack", "weixin")
+        )
     )
     await until(
         lambda: "will try the model again" in world.log.read_text(), 15, world.log.read_text

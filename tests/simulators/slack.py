@@ -28,6 +28,7 @@ FORM_ONLY = (
     *("files.info", "files.getUploadURLExternal"),
     *("conversations.replies", "users.conversations"),
 )
+IN_A_CHANNEL = ("chat.", "conversations.history", "conversations.replies")
 PAGE = 20  # Slack may give fewer than were asked for.
 
 
@@ -159,7 +160,7 @@ def _needs(method, given):
     if method == "users.conversations":
         return [f"{KINDS[kind]}:read" for kind in given.get("types", "public_channel").split(",")]
     if method in ("conversations.history", "conversations.replies"):
-        return [f"{KINDS[kind_of(given['channel'])]}:history"]
+        return [f"{KINDS[kind_of(given.get('channel', 'C'))]}:history"]
     return filter(None, [NEEDS.get(method) or NEEDS.get(method.partition(".")[0])])
 
 
@@ -327,7 +328,7 @@ class Slack(Platform):
         channel = given.get("channel") or given.get("channel_id")
         if channel in self.closed:
             raise ApiError(self.closed[channel])
-        if channel and channel not in self.history:
+        if (channel or method.startswith(IN_A_CHANNEL)) and channel not in self.history:
             raise ApiError("channel_not_found")
         match method:
             case "auth.test":
