@@ -63,7 +63,7 @@ def from_message(channel: str, message: Json, bot: str, *, is_edit: bool = False
         reply_to=thread if is_reply else None,
         quote="" if is_forward else quote,
         attachments=tuple(_file(f) for each in (message, *shared) for f in each.get("files", ())),
-        forwarded_from=shared[0].get("author_name", "") if is_forward else None,
+        forwarded_from=(shared[0].get("author_name") or "") if is_forward else None,
         links=links,
         edits=key if is_edit else None,
     )

@@ -84,7 +84,7 @@ class Inbound:
         for words in ("text", "sender_name", "quote", "unreadable"):
             vars(self)[words] = bounds.text(getattr(self, words))
         vars(self)["links"] = tuple(map(bounds.text, self.links))
-        if self.forwarded_from:
+        if self.forwarded_from is not None:
             vars(self)["forwarded_from"] = bounds.text(self.forwarded_from)
 
     @property
