@@ -1,6 +1,7 @@
 """Loading several runs in two steps: a transaction, and then a thread for their files."""
 
 from collections.abc import Sequence
+from itertools import groupby
 
 from core.files.boundary import Boundary
 from core.files.home import Home
@@ -13,15 +14,13 @@ Unread = tuple[Job, Boundary, str | None]
 
 
 def unread(tx: Tx, home: Home, some: Sequence[Job]) -> list[Unread]:
-    return [
-        (job, quests.get(tx, job.quest_id).boundary(home), checkpoints.load(tx, job.id))
-        for job in some
-    ]
+    within = {id: quests.get(tx, id).boundary(home) for id in {job.quest_id for job in some}}
+    return [(job, within[job.quest_id], checkpoints.load(tx, job.id)) for job in some]
 
 
 def read_all(some: Sequence[Unread]) -> list[runs.Run]:
     read = []
-    for job, boundary, checkpoint in some:
-        run = runs.read(job, boundary, checkpoint, quick=len(some) > 1)
-        read += retractions.mark([run], boundary)
+    for boundary, of_quest in groupby(some, lambda each: each[1]):
+        found = [runs.read(*each, quick=len(some) > 1) for each in of_quest]
+        read += retractions.mark(found, boundary)
     return read

@@ -63,7 +63,7 @@ def gather(tx: Tx, person_id: int, hours: int, only: Collection[int] | None = No
     """`only` is the quests that may be shown, where not all may."""
     since = tx.now - hours * 3600
     live = jobs.of_person(tx, person_id, MOST_JOBS, only_live=True)
-    ended = [j for j in jobs.of_person(tx, person_id, MOST_JOBS) if (j.ended_at or 0) >= since]
+    ended = _ended(tx, person_id, since)
     asking = questions.asking(tx, person_id, MOST_QUESTS)
     known = {quest.id: quest for quest in quests.of_person(tx, person_id, MOST_QUESTS)}
     others = {*asking, *(job.quest_id for job in live + ended)} - set(known)
@@ -80,6 +80,15 @@ def gather(tx: Tx, person_id: int, hours: int, only: Collection[int] | None = No
         [(job, checkpoints.load(tx, job.id)) for job in ended],
         {each.id: join([f"#{each.quest_id}", sweeps.line(tx, each)], " ") for each in swept},
     )
+
+
+def _ended(tx: Tx, person_id: int, since: float) -> list[Job]:
+    """Newest first. A sweep is never cut short, since its best run may be its first."""
+    found = jobs.of_person(tx, person_id, MOST_JOBS)
+    if len(found) == MOST_JOBS and (last := found[-1]).sweep_id and (last.ended_at or 0) >= since:
+        earlier = (job for job in jobs.of_sweep(tx, last.sweep_id) if job.id < last.id)
+        found += sorted((job for job in earlier if job.state != JobState.CANCELLED), reverse=True)
+    return [job for job in found if (job.ended_at or 0) >= since]
 
 
 def write(facts: Facts, home: Home) -> Phrase:
@@ -151,9 +160,17 @@ def _best(quest: Quest, ended: Sequence[Run], home: Home) -> Phrase | None:
     if not (best := compared.ranked[:BEST_SHOWN]):
         return None
     is_all = len(best) == len(compared.rows)
-    ids = comparison.spans(run.job.id for run in own).replace(",", "")
+    ids = _as_typed([run.job for run in own])
     table = compared._replace(rows=best).table()
     return join([f"#{quest.id} {quest.title}", table, None if is_all else ALL_OF_THEM(ids=ids)])
+
+
+def _as_typed(some: Sequence[Job]) -> str:
+    """For /compare, which takes only so many jobs by number, but a sweep of any size."""
+    are_many = len(some) > comparison.MOST_RUNS
+    whole = dict.fromkeys(f"s{job.sweep_id}" for job in some if are_many and job.sweep_id)
+    singly = comparison.spans(job.id for job in some if not (are_many and job.sweep_id))
+    return " ".join([*whole, *singly.replace(",", "").split()])
 
 
 def _section(

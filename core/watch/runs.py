@@ -47,13 +47,14 @@ class Run(NamedTuple):
 
 def read(job: Job, boundary: Boundary, checkpoint: str | None, *, quick: bool = False) -> Run:
     """Blocks, to read what is newer than the checkpoint. `quick` leaves a backlog unread."""
+    if not job.is_live:
+        return Run(job, Analysis.decode(checkpoint))
     readings = Readings(checkpoint)  # What metric files say is stored every few seconds.
     with closing(Follower(readings.log_checkpoint)) as follower:
-        if job.is_live:
-            follower.open_sources(job, boundary)
-            follower.refresh()
-            brief = QUICK_SECONDS if follower.size - follower.offset < 2 * CHECKPOINT_BYTES else 0
-            follower.read(brief if quick else CATCH_UP_SECONDS, to_the_end=True)
+        follower.open_sources(job, boundary)
+        follower.refresh()
+        brief = QUICK_SECONDS if follower.size - follower.offset < 2 * CHECKPOINT_BYTES else 0
+        follower.read(brief if quick else CATCH_UP_SECONDS, to_the_end=True)
     return Run(job, readings.merged(follower.analysis))
 
 

@@ -7,7 +7,7 @@ from collections.abc import Sequence
 from core import charts
 from core.errors import Refusal
 from core.jobs import jobs
-from core.jobs.jobs import Job
+from core.jobs.jobs import Job, JobState
 from core.store import Tx
 from core.text.language import Language, Phrase
 from core.watch import comparison, plots
@@ -28,12 +28,20 @@ def usual_jobs(tx: Tx, quest_id: int) -> list[Job]:
     if not (measured := [job for job in recent if job.latest.metrics]):
         raise Refusal(NOTHING_TO_COMPARE)
     sweep = measured[0].sweep_id
-    return sorted([job for job in recent if job.sweep_id == sweep] if sweep else measured[:RECENT])
+    return runs_so_far(tx, sweep) if sweep else sorted(measured[:RECENT])
+
+
+def runs_so_far(tx: Tx, sweep_id: int) -> list[Job]:
+    """However many they are, since the best may be any of them."""
+    every = sorted(jobs.of_sweep(tx, sweep_id))
+    unstarted = (JobState.QUEUED, JobState.CANCELLED)
+    return [job for job in every if job.state not in unstarted] or every[:1]
 
 
 async def draw(
     services: Services, read: Sequence[Run], wanted: Sequence[str], language: Language
 ) -> str:
     """Returns the chart's name in the spool."""
-    picture = io.BytesIO(await charts.draw(plots.of_runs(read, wanted, language)))
+    chart = await asyncio.to_thread(plots.of_runs, read, wanted, language)
+    picture = io.BytesIO(await charts.draw(chart))
     return await asyncio.to_thread(services.spool.add, plots.file_name(read), picture)

@@ -66,8 +66,10 @@ def report(call: Call) -> Slow:
 def _jobs_and_metrics(call: Call) -> tuple[list[Job], list[str]]:
     """A word is a job's number or name, a range such as 6-9, a sweep, or else a metric."""
     from core.watch.comparison import MOST_RUNS
+    from gateway.actions import results
 
     found: dict[int, Job] = {}
+    swept: dict[int, Job] = {}
     wanted = []
     for word in re.findall(r"[^\s,、]+", unicodedata.normalize("NFKC", call.argument)):
         if span := re.fullmatch(r"#?(\d{1,9})(?:[-–—~]|\.\.)(\d{1,9})", word):
@@ -85,16 +87,14 @@ def _jobs_and_metrics(call: Call) -> tuple[list[Job], list[str]]:
                 raise Refusal(NO_SUCH_JOB(id=number))
             found[job.id] = job
         elif sweep := job_commands.named_sweep(call, word):
-            unstarted = (jobs.JobState.QUEUED, jobs.JobState.CANCELLED)
-            runs = jobs.of_sweep(call.tx, sweep.id)
-            found |= {j.id: j for j in [j for j in runs if j.state not in unstarted] or runs[:1]}
+            swept |= {job.id: job for job in results.runs_so_far(call.tx, sweep.id)}
         elif job := jobs.named(call.tx, call.person.id, word):
             found[job.id] = job
         elif word.lower() not in ("vs", "and"):
             wanted.append(word.lower())
     if len(found) > MOST_RUNS:
         raise Refusal(TOO_MANY(most=MOST_RUNS))
-    return list(found.values()), wanted
+    return list((found | swept).values()), wanted
 
 
 def _show(call: Call, named: list[Job], wanted: list[str], *, chart: bool) -> Slow:
@@ -111,7 +111,7 @@ def _show(call: Call, named: list[Job], wanted: list[str], *, chart: bool) -> Sl
         if chart and len(read) == 1:
             text = reports.with_progress(named[0], now)
         else:
-            text = comparison.compare(read, wanted).table()
+            text = await asyncio.to_thread(lambda: comparison.compare(read, wanted).table())
         return Push(Kind.NOTICE, text, files=files) if others else notice(quest, text, files=files)
 
     return Slow(make)

@@ -86,8 +86,11 @@ async def _compare(caller: Caller, quest_id: int | None, query: Wanted) -> Compa
                 named = results.usual_jobs(tx, number)
         return loading.unread(tx, caller.services.home, named)
 
-    read = await asyncio.to_thread(loading.read_all, await caller.store.run(gather))
-    if not read:
+    return await asyncio.to_thread(_ranked, caller, await caller.store.run(gather), query)
+
+
+def _ranked(caller: Caller, unread: list[loading.Unread], query: Wanted) -> Compared:
+    if not (read := loading.read_all(unread)):
         nothing = caller.say(results.NOTHING_TO_COMPARE)
         return Compared(metrics=[], rows=[], order=None, text=nothing, panels=[])
     compared = comparison.compare(read, query.metrics.replace(",", " ").split())
