@@ -74,8 +74,9 @@ class Boundary:
         return dataclasses.replace(self, temp=user_home.real("/tmp"))
 
     def _root_of(self, resolved: Path) -> Path | None:
-        if root := next(filter(resolved.is_relative_to, (*self.roots, *self.allowed)), None):
-            return root
+        for root in (*self.roots, *self.allowed):
+            if resolved.parts[: len(root.parts)] == root.parts:  # `is_relative_to` is far slower.
+                return root
         return self.temp if self.temp and self._is_loose_in(self.temp, resolved) else None
 
     def _in_temp(self, resolved: Path) -> Path | None:
@@ -146,7 +147,7 @@ class Boundary:
         flags = os.O_RDONLY | os.O_DIRECTORY | os.O_NOFOLLOW
         descriptor = os.open(root, flags)
         try:
-            for name in resolved.relative_to(root).parts[:-1]:
+            for name in resolved.parts[len(root.parts) : -1]:
                 if create:
                     with contextlib.suppress(FileExistsError):
                         os.mkdir(name, dir_fd=descriptor)

@@ -1,5 +1,6 @@
 """Reads and writes a quest's records. The agent can change these files, so none is trusted."""
 
+import contextlib
 import os
 from collections.abc import Iterable
 from datetime import UTC, datetime
@@ -47,6 +48,7 @@ class Ledger:
 
     def __init__(self, folder: Path) -> None:
         self.folder, self.files = folder, Boundary(folder)
+        self._records: dict[str, tuple[tuple[int, ...], str]] = {}  # By path, with a stamp.
 
     @cached_property
     def state(self) -> ResearchState:
@@ -108,16 +110,13 @@ class Ledger:
         return sorted(names, key=lambda name: (len(name), name))  # So that 10 follows 9.
 
     def text(self, path: str, most: int = _LARGEST) -> str:
-        if not self.has(path):
-            return ""
-        with self.files.open(path) as file:
-            return file.read(most).decode("utf-8-sig", "replace")
+        return self._text(path, most) if self.has(path) else ""
 
     def read(self, shape: type[R], path: str) -> R | None:
-        if not self.has(path):
+        if (text := self._record(path)) is None:
             return None
         try:
-            return shape.model_validate_json(self.text(path))
+            return shape.model_validate_json(text)
         except ValidationError as error:
             first = error.errors()[0]
             problem = " ".join([*map(str, first["loc"]), first["msg"]])
@@ -127,6 +126,7 @@ class Ledger:
         text = content if isinstance(content, str) else content.model_dump_json(indent=2)
         if len(data := scrub(text).encode() + b"\n") > _LARGEST:
             raise Refusal(f"{path} would pass 1 MB. Keep bulky material in a file of its own.")
+        self._records.pop(path, None)
         self.files.write(path, data)
 
     def next_id(self, kind: str) -> str:
@@ -149,6 +149,22 @@ class Ledger:
 
     def remember(self, event: str) -> None:
         self.state.recent = [*self.state.recent, headline(event, 110)][-MOST_EVENTS:]
+
+    def _text(self, path: str, most: int) -> str:
+        with self.files.open(path) as file:
+            return file.read(most).decode("utf-8-sig", "replace")
+
+    def _record(self, path: str) -> str | None:
+        """One call goes through the records several times, and opening one safely is slow."""
+        stamp: tuple[int, ...] = ()
+        with contextlib.suppress(OSError, ValueError):
+            status = os.stat(f"{self.folder}/{path}")  # noqa: PTH116
+            stamp = (status.st_ino, status.st_ctime_ns, status.st_size)
+        if not stamp or path not in self._records or self._records[path][0] != stamp:
+            if not self.has(path):
+                return None
+            self._records[path] = stamp, self._text(path, _LARGEST)
+        return self._records[path][1]
 
     def _named(self, shape: type[R], path: str, *names: str) -> R | None:
         """Nothing is read unless the names that make up the path are plain ones."""
