@@ -1,6 +1,7 @@
 """What each route costs the gateway on a small and a large home, and how soon each page shows."""
 
-import asyncio
+import contextlib
+import os
 import re
 import statistics
 import tempfile
@@ -11,22 +12,24 @@ import aiohttp
 import psutil
 
 from tests.benchmarks.large_home import LARGE, SMALL, grow
+from tests.benchmarks.probe import Probed
 from tests.console.browser import chromium, visit
 from tests.console.client import Client
 from tests.console.scene import prepare_mounts
+from tests.console.tour import call_every_route
 from tests.simulators.telegram import Telegram
-from tests.world import World
+from tests.simulators.weixin import Weixin
 
-MOST_SHOWN = 8
+MOST_SHOWN = int(os.getenv("BENCH_ROWS", "6"))
 SECONDS, MOST_CALLS = 0.25, 100
 QUERIES = {
     "text": "?path=plan.md&own=true",
     "download": "?path=plan.md&own=true",
     "card": "?name=Reading mixup's curves",
     "outbox": "?state=all",
-    "token": "?person=owner",
+    "token": "?person=1",
 }
-LEFT_OUT = re.compile("events|login|pushes")
+LEFT_OUT = re.compile("events|login|pushes|{message}|{sweep}")
 PAGES = {  # Each with something that shows only once its data has come.
     "quests": ".quest",
     "chat": ".entry",
@@ -46,40 +49,77 @@ PAGES = {  # Each with something that shows only once its data has come.
 SHOWN_AT = "selector => document.querySelector(selector) && performance.now()"
 
 
+class TimedClient(Client):
+    """Keeps the gateway's CPU for the dearest call of each route."""
+
+    def __init__(self, world):
+        super().__init__(world)
+        self.costs = {}
+
+    @contextlib.asynccontextmanager
+    async def _request(self, method, path, **options):
+        await self.world.idle()
+        spent = self.world.cpu()
+        async with super()._request(method, path, **options) as (response, content):
+            if response.content_type != "text/event-stream":
+                await response.read()
+            route = f"{method} {(await self.operation(method, f'/api{path}'))[0]}"
+            self.costs[route] = max(self.costs.get(route, 0), (self.world.cpu() - spent) * 1000)
+            yield response, content
+
+
 async def measure() -> dict[str, str]:
+    small, _ = await _visit(SMALL)
+    large, figures = await _visit(LARGE)
+    for kind, before, after in zip(("first call", "repeated"), small, large, strict=True):
+        over, middle = sum(ms > 100 for ms in after.values()), statistics.median(after.values())
+        figures[f"{len(after)} routes, {kind}, large"] = (
+            f"median {middle:.1f} ms CPU; {over} over 100 ms"
+        )
+        for route in sorted(after, key=after.get, reverse=True)[:MOST_SHOWN]:
+            figures[f"{route}, {kind}, small → large"] = (
+                f"{before[route]:.1f} → {after[route]:.1f} ms CPU"
+            )
+    return figures
+
+
+async def _visit(size):
+    """By route, the cost of a first call and of a repeated read. Also the other figures."""
     with tempfile.TemporaryDirectory() as folder:
-        async with World(Path(folder)) as world:
-            telegram = await world.add(Telegram())
+        async with Probed(Path(folder)) as world, contextlib.AsyncExitStack() as exits:
+            telegram, weixin = await world.add(Telegram()), await Weixin().start()
+            exits.push_async_callback(weixin.stop)
+            world.config["connectors"]["weixin"] = {"base_url": weixin.url}
             await world.spawn()
-            gateway = psutil.Process(world.process.pid)
             await telegram.phone(telegram.account(0)).asks("/list")
-            memory, spent = gateway.memory_info().rss, _cpu(gateway)
-            await world.http("GET", "/api/me")
-            grown = (gateway.memory_info().rss - memory) / 2**20
-            figures = {
-                "The API's first call": f"{_cpu(gateway) - spent:.0f} ms CPU, {grown:.1f} MB"
-            }
-            await prepare_mounts(world, telegram, api := Client(world))
-            read = [path for method, path, _ in await api.operations() if method == "GET"]
-            routes = [path for path in read if not LEFT_OUT.search(path)]
-            grow(world, SMALL)
-            small = await _costs(world, gateway, routes)
+            await prepare_mounts(world, telegram, Client(world))
             await world.stop()
-            grow(world, LARGE)
+            grow(world, size)
             await world.spawn()
-            large = await _costs(world, psutil.Process(world.process.pid), routes)
-            loads = await _first_loads(world)
-    routes.sort(key=large.get, reverse=True)
-    figures[f"Median of {len(routes)} routes, large"] = (
-        f"{statistics.median(large.values()):.1f} ms CPU"
-    )
-    figures |= {
-        f"{route}, small → large": f"{small[route]:.1f} → {large[route]:.1f} ms CPU"
-        for route in routes[:MOST_SHOWN]
-    }
-    return figures | {
-        f"First load of #/{page}, large": f"{ms:.0f} ms" for page, ms in loads.items()
-    }
+            figures = await _first_call(world)
+            every = await (api := TimedClient(world)).operations()
+            reads = [path for verb, path, _ in every if verb == "GET" and not LEFT_OUT.search(path)]
+            repeated = await _costs(world, reads)
+            if size == LARGE:
+                figures |= await _first_loads(world)
+            await world.stop()
+            await world.spawn()
+            await _first_call(world)
+            await call_every_route(api, telegram, weixin)
+            await api.post("/quests", goal="Count")
+            await api.post("/research", goal="Is it so?")
+            missing = {f"{verb} {path}" for verb, path, _ in every} - set(api.costs)
+            assert not missing, f"These routes were not timed: {', '.join(sorted(missing))}"
+            return (api.costs, repeated), figures
+
+
+async def _first_call(world):
+    await world.idle(1)  # The watcher reads the grown log first, and that is no route's cost.
+    gateway = psutil.Process(world.process.pid)
+    memory, spent = gateway.memory_info().rss, world.cpu()
+    await world.http("GET", "/api/me")
+    ms, grown = (world.cpu() - spent) * 1000, (gateway.memory_info().rss - memory) / 2**20
+    return {"The API's first call": f"{ms:.0f} ms CPU, {grown:.1f} MB"}
 
 
 async def _first_loads(world):
@@ -92,13 +132,12 @@ async def _first_loads(world):
             await (await page.context.new_cdp_session(page)).send("Network.clearBrowserCache")
             await page.goto(f"{world.url}/#/{address}", wait_until="commit")
             shown = await page.wait_for_function(SHOWN_AT, arg=selector)
-            loads[address] = await shown.json_value()
+            loads[f"First load of #/{address}, large"] = f"{await shown.json_value():.0f} ms"
             await page.close()
     return loads
 
 
-async def _costs(world, gateway, routes):
-    await _caught_up(gateway)
+async def _costs(world, routes):
     costs, headers = {}, {"Authorization": f"Bearer {world.token()}"}
     async with aiohttp.ClientSession(world.url, headers=headers, raise_for_status=True) as session:
         for route in routes:
@@ -106,21 +145,9 @@ async def _costs(world, gateway, routes):
             path = re.sub(r"{\w+}", "1", route.replace("{id}", id))
             path += QUERIES.get(route.rpartition("/")[2], "")
             await (await session.get(path)).read()
-            calls, spent, deadline = 0, _cpu(gateway), time.monotonic() + SECONDS
+            calls, spent, deadline = 0, world.cpu(), time.monotonic() + SECONDS
             while calls < 3 or (calls < MOST_CALLS and time.monotonic() < deadline):
                 await (await session.get(path)).read()
                 calls += 1
-            costs[route] = (_cpu(gateway) - spent) / calls
+            costs[route] = (world.cpu() - spent) * 1000 / calls
     return costs
-
-
-async def _caught_up(gateway):
-    """The watcher reads the grown log first, and that is no route's cost."""
-    before = None
-    while before is None or _cpu(gateway) - before > 20:
-        before = _cpu(gateway)
-        await asyncio.sleep(1)
-
-
-def _cpu(process):
-    return sum(process.cpu_times()[:2]) * 1000

@@ -41,6 +41,13 @@ class Probed(World):
         """In seconds, by Linux's clock for the process, since psutil counts in steps of 10 ms."""
         return time.clock_gettime(~self.process.pid << 3 | 2)
 
+    async def idle(self, seconds=0.06):
+        """Wait until it has used next to no CPU for so long."""
+        spent = -1
+        while self.cpu() - spent > seconds / 30:
+            spent = self.cpu()
+            await asyncio.sleep(seconds)
+
     def stalls(self):
         lines = (self.folder / "stalls.jsonl").read_text().splitlines()
         return [Stall(*json.loads(line)) for line in lines]

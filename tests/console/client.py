@@ -79,14 +79,18 @@ class Client:
         paths = Client.description["paths"]
         return [(m.upper(), path, op) for path in paths for m, op in paths[path].items()]
 
-    @contextlib.asynccontextmanager
-    async def _request(self, method, path, **options):
-        path = f"/api{path}"
-        operation = next(
-            op
+    async def operation(self, method, path):
+        """The pattern that a path matches, and its description."""
+        return next(
+            (pattern, op)
             for verb, pattern, op in await self.operations()
             if verb == method and re.fullmatch(re.sub(r"{\w+}", "[^/]+", pattern), path)
         )
+
+    @contextlib.asynccontextmanager
+    async def _request(self, method, path, **options):
+        path = f"/api{path}"
+        _, operation = await self.operation(method, path)
         headers = {"Authorization": f"Bearer {self.token}", **self.headers}
         url = self.world.url + path
         async with aiohttp.request(method, url, headers=headers, **options) as response:
