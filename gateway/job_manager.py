@@ -33,12 +33,8 @@ _UNSTARTED = (JobState.QUEUED, JobState.STARTING)
 
 class JobManager:
     def __init__(self, services: Services) -> None:
-        store, home, remotes, shell = (
-            services.store,
-            services.home,
-            services.remotes,
-            services.shell,
-        )
+        store, home = services.store, services.home
+        remotes, shell = services.remotes, services.shell
         self._store, self._home, self._remotes, self._shell = store, home, remotes, shell
         self._settings = services.settings.patrol
         tokens, url, log_limit = services.tokens, services.url, services.settings.disk.log_bytes

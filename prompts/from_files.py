@@ -36,23 +36,25 @@ def has_any(home: Home, library: Library, quest: Quest) -> bool:
     )
 
 
-def active_skills(shelf: SkillSet, quest: Quest, connectors: Collection[str]) -> list[Skill]:
+def active_skills(available: SkillSet, quest: Quest, connectors: Collection[str]) -> list[Skill]:
     """The chosen skill, or else the stage's own, and then those whose conditions are met."""
-    own = shelf.skills.get(quest.skill or "") or shelf.skills.get(quest.stage or "")
-    others = (each for each in shelf.skills.values() if each.name not in (quest.stage, quest.skill))
+    own = available.skills.get(quest.skill or "") or available.skills.get(quest.stage or "")
+    others = (
+        each for each in available.skills.values() if each.name not in (quest.stage, quest.skill)
+    )
     triggered = [each for each in others if each.is_triggered(quest.stage, connectors)]
     return [own, *triggered] if own else triggered
 
 
-def skill_list(library: Library, shelf: SkillSet | None) -> str:
+def skill_list(library: Library, available: SkillSet | None) -> str:
     """A built-in skill's name says enough. A person's own needs its description to be found."""
-    if shelf is None:
+    if available is None:
         return ", ".join(library.built_in_names)
     names = [
         name
         if each.folder.parent == library.built_in
         else f"{name} ({headline(each.description, 200)})"
-        for name, each in shelf.skills.items()
+        for name, each in available.skills.items()
     ]
     return cut(", ".join(names), 2200, "`skill` without a name")
 

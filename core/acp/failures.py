@@ -115,18 +115,18 @@ def classify(program: Program, error: AgentError) -> Exception:
             return PlanLimit(name, cause, reset)
         return Transient(f"{name}: {cause}", after=max(30, reset - now))
     if _NO_CREDIT.search(message) and not (error.needs_login or _PERIODIC.search(message)):
-        return _parked(Reason.MODEL, NO_CREDIT(name=name), cause, TOP_UP)
+        return AgentFailed(Reason.MODEL, NO_CREDIT(name=name), cause, TOP_UP)
     if is_spent:
         return PlanLimit(name, cause, None)
     if is_signed_out:
         if program.key_variable:
             remedy = SET_KEY(name=name, variable=program.key_variable)
-            return _parked(Reason.MODEL, SIGNED_OUT(name=name), cause, remedy)
+            return AgentFailed(Reason.MODEL, SIGNED_OUT(name=name), cause, remedy)
         how = WITH(command=program.login) if program.login else ""
-        return _parked(Reason.MODEL, SIGNED_OUT(name=name), cause, LOG_IN(how=how))
+        return AgentFailed(Reason.MODEL, SIGNED_OUT(name=name), cause, LOG_IN(how=how))
     if is_transient:
         return Transient(f"{name}: {cause}", after=30)  # The agent has been retrying already.
-    return _parked(Reason.STUCK, FAILED(name=name), cause, RETRY)
+    return AgentFailed(Reason.STUCK, FAILED(name=name), cause, RETRY)
 
 
 def is_limit_notice(reply: str) -> bool:
@@ -143,27 +143,31 @@ def is_waiting_for_limit(warning: str) -> bool:
 
 def still_running(program: Program, pids: list[int]) -> TurnBlocked:
     cause = PROCESSES(pids=", ".join(map(str, pids)))
-    return _parked(Reason.STUCK, STILL_RUNNING(name=program.name), cause, END_IT)
+    return AgentFailed(Reason.STUCK, STILL_RUNNING(name=program.name), cause, END_IT)
 
 
 def missing(program: Program) -> TurnBlocked:
     name, cause = program.name, NOT_ON_PATH(command=program.command[0])
     remedy = INSTALL(command=program.install) if program.install else CHECK_COMMAND(name=name)
-    return _parked(Reason.MODEL, NOT_INSTALLED(name=name), cause, remedy)
+    return AgentFailed(Reason.MODEL, NOT_INSTALLED(name=name), cause, remedy)
 
 
 def cannot_start(program: Program, error: Exception) -> TurnBlocked:
-    return _parked(Reason.STUCK, NOT_STARTED(name=program.name), str(error), RETRY)
+    return AgentFailed(Reason.STUCK, NOT_STARTED(name=program.name), str(error), RETRY)
 
 
 def crashed(program: Program, code: int | None, stderr: str) -> TurnBlocked:
     cause = scrub(stderr).strip()[-500:] or "—"
-    return _parked(Reason.STUCK, CRASHED(name=program.name, code=code), cause, RETRY)
+    return AgentFailed(Reason.STUCK, CRASHED(name=program.name, code=code), cause, RETRY)
 
 
 def hung(program: Program, seconds: float) -> TurnBlocked:
-    return _parked(Reason.STUCK, HUNG(name=program.name), SILENT_FOR(wait=duration(seconds)), RETRY)
+    return AgentFailed(
+        Reason.STUCK, HUNG(name=program.name), SILENT_FOR(wait=duration(seconds)), RETRY
+    )
 
 
-def _parked(reason: Reason, problem: Phrase, cause: Text, remedy: Phrase) -> TurnBlocked:
-    return TurnBlocked(reason, KEPT(problem=problem, cause=cause, remedy=remedy))
+class AgentFailed(TurnBlocked):
+    def __init__(self, reason: Reason, problem: Phrase, cause: Text, remedy: Phrase) -> None:
+        super().__init__(reason, KEPT(problem=problem, cause=cause, remedy=remedy))
+        self.cause = cause

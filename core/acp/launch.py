@@ -60,9 +60,9 @@ def prepare(
     if confined:
         try:
             is_owner = quest.person_id == OWNER
-            stand_ins = StateCopy(program, home).prepare_mounts() if is_owner else []
+            bind_mounts = StateCopy(program, home).prepare_mounts() if is_owner else []
             grants = grants._replace(readable=readable)
-            bwrap, *jail = shell.jail(quest, cwd, hidden, (), grants, stand_ins=stand_ins)
+            bwrap, *jail = shell.jail(quest, cwd, hidden, (), grants, bind_mounts=bind_mounts)
         except (OSError, Refusal) as error:
             raise failures.cannot_start(program, error) from None
         argv = [bwrap, "--die-with-parent", *jail, *argv]

@@ -19,7 +19,7 @@ from core.acp.programs import Program, located
 from core.errors import Refusal
 from core.files.boundary import Boundary
 from core.files.home import Home
-from core.jobs.shell import StandIn
+from core.jobs.shell import BindMount
 from core.people import OWNER
 
 log = logging.getLogger(__name__)
@@ -48,7 +48,7 @@ class StateCopy:
         self._program = program
         self._own = Boundary(home.person(OWNER).resolve() / "agents" / program.name)
 
-    def prepare_mounts(self) -> list[StandIn]:
+    def prepare_mounts(self) -> list[BindMount]:
         """Lend it the owner's settings and login as they are now."""
         self.sync_login()
         program, mounts = self._program, []
@@ -59,12 +59,12 @@ class StateCopy:
                     self._copy_of(real).mkdir(parents=True, exist_ok=True)
                 else:
                     self._lend(real, _read(real))
-                mounts += [StandIn(path, self._copy_of(real), True) for path in _names(real)]
+                mounts += [BindMount(path, self._copy_of(real), True) for path in _names(real)]
             for real in located((*program.settings, *program.credentials)):
                 if real.is_dir():
                     self._lend(real, None)  # A link in its place would lead the mount astray.
                     parents = _names(real.parent)
-                    mounts += [StandIn(path / real.name, real, False) for path in parents]
+                    mounts += [BindMount(path / real.name, real, False) for path in parents]
                 else:
                     self._lend(real, _read(real))
         return mounts

@@ -1,5 +1,6 @@
 """The text of a PDF. A child process reads it, since a malformed one can take for ever."""
 
+import io
 import subprocess
 import sys
 
@@ -24,8 +25,6 @@ def text_of(content: bytes) -> str:
 
 
 def main() -> None:
-    import io
-
     from pypdf import PdfReader
 
     for number, page in enumerate(PdfReader(io.BytesIO(sys.stdin.buffer.read())).pages, 1):

@@ -100,24 +100,17 @@ def offer(
     return Request(number, quest_id, subject, state, job_id, None, by_agent)
 
 
-def offer_rerun(tx: Tx, quest: Quest, job_id: int, folder: str) -> Push:
-    """What to add to the news of a job that was refused this folder, or one unknown."""
+def offer_folder(tx: Tx, quest: Quest, folder: str, rerun: int | None = None) -> Push:
+    """For the news of a job that was refused this folder, or one unknown.
+
+    `rerun` is the job to repeat once it is allowed. One run of a sweep is not repeated alone.
+    """
     if not folder:
         return Push(Kind.ALERT, REFUSED_SOMEWHERE)
-    command = offer(tx, quest.id, folder, job_id).command
-    label = ALLOW_AND_RERUN if quest.person_id == OWNER else ASK_OWNER
-    text = REFUSED(folder=folder, command=advised(command))
-    return Push(Kind.ALERT, text, buttons=[(label, command)])
-
-
-def offer_to_sweep(tx: Tx, quest: Quest, folder: str) -> Push:
-    """As `offer_rerun`, but one run of many is not repeated on its own."""
-    if not folder:
-        return Push(Kind.ALERT, REFUSED_SOMEWHERE)
-    command = offer(tx, quest.id, folder).command
-    label = ALLOW if quest.person_id == OWNER else ASK_OWNER
-    text = RUN_REFUSED(folder=folder, command=advised(command))
-    return Push(Kind.ALERT, text, buttons=[(label, command)])
+    command = offer(tx, quest.id, folder, rerun).command
+    phrase, allow = (REFUSED, ALLOW_AND_RERUN) if rerun else (RUN_REFUSED, ALLOW)
+    label = allow if quest.person_id == OWNER else ASK_OWNER
+    return Push(Kind.ALERT, phrase(folder=folder, command=command), buttons=[(label, command)])
 
 
 def ask(tx: Tx, quest: Quest, request: Request, reason: str = "") -> None:

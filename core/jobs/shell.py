@@ -48,7 +48,7 @@ class Grants(NamedTuple):
 NO_GRANTS = Grants()
 
 
-class StandIn(NamedTuple):
+class BindMount(NamedTuple):
     """What a sandbox has in the place of `path`."""
 
     path: Path
@@ -104,7 +104,7 @@ class Shell:
         grants: Grants = NO_GRANTS,
         *,
         read_only: bool = False,
-        stand_ins: Sequence[StandIn] = (),
+        bind_mounts: Sequence[BindMount] = (),
     ) -> list[str]:
         """The words that confine a command. `opened` can be written even if it is private."""
         boundary, private = quest.boundary(self._home), sandbox.private_paths(self._home)
@@ -134,7 +134,7 @@ class Shell:
             table.bind(path, writable=True)
         for path in (logs, self._bin):
             table.bind(path, writable=False)
-        for path, source, writable in stand_ins:
+        for path, source, writable in bind_mounts:
             table.bind(path, source, writable=writable)
         settings = [
             word

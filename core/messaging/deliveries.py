@@ -217,17 +217,16 @@ def fate(tx: Tx, push_id: int) -> list[tuple[DeliveryState, str | None]]:
     return [(DeliveryState(state), reason) for _, state, reason in tx.rows(_OF_PUSH, push=push_id)]
 
 
+def troubled_states(now: float) -> dict[DeliveryState, float]:
+    """Each with the time from which its deliveries count. Those that have ended do for a day."""
+    waiting = dict.fromkeys((DeliveryState.PENDING, DeliveryState.HELD), 0.0)
+    return waiting | dict.fromkeys((DeliveryState.FAILED, DeliveryState.UNCONFIRMED), now - 86400)
+
+
 def troubles(tx: Tx, chat_id: int) -> list[Trouble]:
     """What is stuck for a chat, and what went wrong in the last day."""
-    yesterday = tx.now - 86400
-    spans = {
-        DeliveryState.PENDING: 0,
-        DeliveryState.HELD: 0,
-        DeliveryState.FAILED: yesterday,
-        DeliveryState.UNCONFIRMED: yesterday,
-    }
     counts: Counter[tuple[str, DeliveryState, str]] = Counter()
-    for state, since in spans.items():
+    for state, since in troubled_states(tx.now).items():
         most = MOST_FAILURES_COUNTED if since else 2**31 - 1
         found = tx.rows(_TROUBLE, chat=chat_id, state=state, since=since, most=most)
         for connector, reason, attempts, count in found:

@@ -73,9 +73,8 @@ async def _remove_unnamed(store: Store, spool: Spool, entries: set[str], since: 
     before = 2**31 - 1
     while entries and (rows := await store.run(Tx.rows, _EARLIER, before=before, most=BATCH)):
         entries.difference_update(*(files for _, _, files in rows if files))
-        if all(
-            created_at < since for _, created_at, _ in rows
-        ):  # A digest has its oldest push's time.
+        # Every row is looked at, because a digest has its oldest push's time.
+        if all(created_at < since for _, created_at, _ in rows):
             break
         before = rows[-1][0]
     if entries and (unnamed := entries - await store.run(under_way)):

@@ -1,6 +1,7 @@
 """Keeps unused pages inside SQLite's file, so that it can store more on a full disk."""
 
 import asyncio
+import contextlib
 
 from sqlalchemy import Engine
 
@@ -27,10 +28,7 @@ def _free_bytes(engine: Engine) -> int:
 
 
 def _pragma(engine: Engine, name: str) -> int:
-    connection = engine.raw_connection()
-    try:
+    with contextlib.closing(engine.raw_connection()) as connection:
         cursor = connection.cursor()
         cursor.execute(f"PRAGMA {name}")
         return int(cursor.fetchall()[0][0])
-    finally:
-        connection.close()

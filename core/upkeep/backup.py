@@ -29,7 +29,7 @@ from core.upkeep.linked_folders import is_spare
 MANIFEST, FORMAT = "questgate-backup.json", 1
 BACKUPS = "backups"  # In the home, where confined commands cannot read the secrets in a backup.
 _HOME = PurePosixPath()
-
+_CACHES = (".cache", ".conda", ".mamba", ".triton", ".cupy", ".nv")
 NO_DATA = Phrase(
     "{home} holds no gateway's data. Set QUESTGATE_HOME to one that does.",
     "{home} 中没有网关的数据。请把 QUESTGATE_HOME 指向有数据的目录。",
@@ -71,13 +71,7 @@ def belongs(name: PurePosixPath) -> bool:
             return False
         case ("people", _, "tmp" | "cache" | "agents", *_):  # The last holds copies of logins.
             return False
-        case (
-            "people",
-            _,
-            "home",
-            ".cache" | ".conda" | ".mamba" | ".triton" | ".cupy" | ".nv",
-            *_,
-        ):
+        case ("people", _, "home", folder, *_) if folder in _CACHES:
             return False
         case (top, *_):
             is_journal = top.startswith("questgate.db-")
@@ -197,11 +191,8 @@ class _Packer:
             names, inner[:] = sorted(inner + files), []  # It enters only those put back below.
             for path in (Path(folder, each) for each in names):
                 name = top / path.relative_to(root)
-                if (
-                    path in passed
-                    or not belongs(name)
-                    or (path.parent == root and is_spare(name.name))
-                ):
+                is_leftover = path.parent == root and is_spare(name.name)
+                if path in passed or is_leftover or not belongs(name):
                     continue
                 is_followed = name in self._links and path.is_dir()
                 try:

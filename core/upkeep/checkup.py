@@ -8,7 +8,7 @@ from sqlalchemy import bindparam, func, or_, select, text
 from sqlalchemy.exc import DBAPIError
 
 from core.errors import Refusal
-from core.messaging.deliveries import DeliveryState
+from core.messaging.deliveries import DeliveryState, troubled_states
 from core.secrets import redact
 from core.store import Tx, connector_state, migrations
 from core.store.engines import temporary_engine
@@ -77,16 +77,8 @@ def reading(url: str, *, verify: bool = False) -> Iterator[Tx]:
 
 def stuck(tx: Tx) -> list[StuckDeliveries]:
     """What waits for a reason, and what went wrong in the last day."""
-    yesterday = tx.now - 86400
-    spans = {
-        DeliveryState.PENDING: 0,
-        DeliveryState.HELD: 0,
-        DeliveryState.FAILED: yesterday,
-        DeliveryState.UNCONFIRMED: yesterday,
-    }
-    return [
-        row for k, v in spans.items() for row in tx.all(StuckDeliveries, _STUCK, state=k, since=v)
-    ]
+    spans = troubled_states(tx.now).items()
+    return [row for k, v in spans for row in tx.all(StuckDeliveries, _STUCK, state=k, since=v)]
 
 
 def outcomes(tx: Tx, push_id: int) -> list[DeliveryOutcome]:

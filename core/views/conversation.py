@@ -43,6 +43,7 @@ class ConversationPage(NamedTuple):
 
 
 _Both = tuple[Select[Any], Select[Any]]  # One reads backward, and one forward.
+_Source = tuple[list[_Both], list[_Both]]  # Its mail, and its pushes.
 
 
 def _both_ways(rows: Select[Any], place: ColumnElement[Any]) -> _Both:
@@ -103,11 +104,11 @@ _FILES_DELIVERED = _FILES.select_from(
 
 
 def of_quest(tx: Tx, quest_id: int, place: Position, most: int, forward: bool) -> ConversationPage:
-    return _read(tx, *_IN_QUEST, quest_id, place, most, forward)
+    return _read(tx, _IN_QUEST, quest_id, place, most, forward)
 
 
 def of_chat(tx: Tx, chat_id: int, place: Position, most: int, forward: bool) -> ConversationPage:
-    return _read(tx, *_IN_CHAT, chat_id, place, most, forward)
+    return _read(tx, _IN_CHAT, chat_id, place, most, forward)
 
 
 def files_of(tx: Tx, person_id: int, push_id: int) -> list[str]:
@@ -117,20 +118,14 @@ def files_of(tx: Tx, person_id: int, push_id: int) -> list[str]:
 
 
 def _read(
-    tx: Tx,
-    of_mail: list[_Both],
-    of_pushes: list[_Both],
-    subject: int,
-    place: Position,
-    most: int,
-    forward: bool,
+    tx: Tx, source: _Source, subject: int, place: Position, most: int, forward: bool
 ) -> ConversationPage:
     def side(record: Any, statements: list[_Both], at: int) -> list[Any]:
         asked = {"subject": subject, "place": at, "most": most + 1}
         found = (row for each in statements for row in tx.all(record, each[forward], **asked))
         return sorted(found, reverse=forward)  # The nearest comes last.
 
-    said, shown = side(Mail, of_mail, place.mail), side(ShownPush, of_pushes, place.push)
+    said, shown = side(Mail, source[0], place.mail), side(ShownPush, source[1], place.push)
     if not forward:
         place = Position(said[-1].id if said else 0, shown[-1].place if shown else 0)
     entries, reached = list[Mail | ShownPush](), place

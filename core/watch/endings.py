@@ -151,8 +151,8 @@ def _record(tx: Tx, ending: Ending) -> Notice | None:
         noticed.append(PROXY_PASSWORD)
     remedy = Push(Kind.ALERT, "")
     if ending.refused is not None:
-        remedy = access_requests.offer_rerun(
-            tx, quests.get(tx, job.quest_id), job.id, ending.refused
+        remedy = access_requests.offer_folder(
+            tx, quests.get(tx, job.quest_id), ending.refused, job.id
         )
     if job.origin == Origin.AGENT or any(each.is_for_agent(job) for each in findings):
         told = "That was asked for, so do not restart it" if was_asked else "The user has been told"

@@ -156,7 +156,7 @@ def run_ended(tx: Tx, sweep: Sweep, job: Job, last_lines: str, refused: str | No
     ended = [run for run in first if not run.is_live]
     is_doomed = all(map(_died_at_once, [job, *ended])) and "paused" not in (sweep.told or ())
     if refused is not None and sweeps.is_first(tx, sweep, "refused"):
-        remedy = access_requests.offer_to_sweep(tx, quests.get(tx, job.quest_id), refused)
+        remedy = access_requests.offer_folder(tx, quests.get(tx, job.quest_id), refused)
         text = join([failure, remedy.text])
         outbox.publish(tx, sweep.quest_id, Push(Kind.ALERT, text, buttons=remedy.buttons))
     if not is_doomed:

@@ -1,14 +1,11 @@
 """Following work that someone else started, and letting a job go."""
 
-from collections.abc import Callable
-
 from core.errors import Refusal
 from core.jobs import jobs
 from core.jobs.attach import request, targets
 from core.jobs.attach.targets import Candidate
 from core.jobs.backend import Outcome
 from core.jobs.jobs import Job, JobKind, JobState, Origin
-from core.messaging import chats
 from core.messaging.chats import Chat
 from core.people import OWNER
 from core.quests import quotas
@@ -17,6 +14,7 @@ from core.store import Tx
 from core.store.signals import Topic
 from core.text.language import Phrase
 from core.watch import endings, rules
+from gateway.actions import starting
 from gateway.actions.actor import Actor, Labelled, notice
 from gateway.services import Services
 
@@ -42,19 +40,18 @@ async def attach(
     quest: Quest | None,
     typed: str,
     on: str | None,
-    new_quest: Callable[[Actor, str], Quest],
 ) -> tuple[int, Labelled]:
-    """The job's number, and its announcement. `new_quest` makes its quest if none is given."""
+    """The job's number, and its announcement. With no quest, it gets a new one."""
     remote = request.machine(services, person_id, quest, on)
     if quest:
         services.folder_of(quest)  # It refuses on another host than the quest's.
     target = await request.find(services, remote, person_id, quest, typed)
 
     def record(tx: Tx) -> tuple[int, Labelled]:
-        its = quest or new_quest(Actor.of(tx, services, person_id, chat), target.command)
+        actor = Actor.of(tx, services, person_id, chat)
+        its = quest or starting.create_followed(actor, target.command)
         quotas.check_jobs(tx, person_id, services.limits)
-        if chat:
-            chats.follow(tx, chat.id, its.id, steers=True)
+        actor.follow(its)
         job_id = targets.record(tx, its, target, Origin.PERSON)
         return job_id, notice(its, request.announcement(job_id, target))
 

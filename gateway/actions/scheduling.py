@@ -31,13 +31,14 @@ NO_ZONE = Phrase(
 _OF_NO_QUEST = ("report", "list", "gpus", "new", "auto", "research")  # These outlive any quest.
 
 
-def add(actor: Actor, chat: Chat, quest: Quest | None, when: Recurrence, text: str) -> Schedule:
-    from gateway import commands  # It imports the command that calls this.
-
-    if parsed := commands.parse(text):
-        if (name := commands.named(parsed[0]).name) == "every":
-            raise Refusal(NOT_NESTED)
-        quest = None if name in _OF_NO_QUEST else quest
+def add(
+    actor: Actor, chat: Chat, quest: Quest | None, when: Recurrence, text: str, command: str | None
+) -> Schedule:
+    """`command` names the one that the text gives, if any."""
+    if command == "every":
+        raise Refusal(NOT_NESTED)
+    if command:
+        quest = None if command in _OF_NO_QUEST else quest
     elif quest is None:
         raise Refusal(NEEDS_QUEST)
     if quest:

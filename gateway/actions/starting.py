@@ -82,6 +82,16 @@ def create(
     )
 
 
+def create_followed(actor: Actor, goal: str, workdir: Path | None = None) -> Quest:
+    """It becomes the current quest of the actor's chat. With no chat, all of theirs follow it."""
+    quest = create(actor, goal, workdir=workdir)
+    if actor.chat:
+        make_current(actor, quest)
+    else:
+        follow_everywhere(actor.tx, quest)
+    return quest
+
+
 def check_folder(actor: Actor, folder: str) -> Path:
     """A `--dir` as a whole path, if this person may work there."""
     services, person = actor.services, actor.person

@@ -70,6 +70,16 @@ def show_help(call: Call) -> Reply:
     return join([INTRODUCTION, None if call.person.language else IN_CHINESE, *sections], "\n\n")
 
 
+@command(
+    "/every [WHEN TEXT|N off]",
+    Phrase("Repeat a command or a message", "定时执行命令或发送消息"),
+    "定时",
+    aliases=("schedules",),
+)
+def every(call: Call) -> Reply:
+    return scheduling.every(call, is_known, name_in)
+
+
 GROUPS = {
     Phrase("Start", "开始"): declared_in(starting, research),
     Phrase("Steer", "操控"): declared_in(
@@ -77,7 +87,7 @@ GROUPS = {
     ),
     Phrase("Look", "查看"): [*declared_in(status, findings, files, hosts), show_help],
     Phrase("Jobs", "作业"): declared_in(jobs, queue, project, results, attaching, remotes),
-    Phrase("You", "个人"): declared_in(personal, scheduling, sharing),
+    Phrase("You", "个人"): [*declared_in(personal), every, *declared_in(scheduling, sharing)],
 }
 COMMANDS = [command for commands in GROUPS.values() for command in commands]
 _BY_WORD = {word: command for command in COMMANDS for word in command.words}
@@ -135,6 +145,11 @@ def named(name: str) -> Command:
     raise Refusal(
         UNKNOWN(name=name[:40], advice=DID_YOU_MEAN(name=close[0]) if close else SEE_HELP)
     )
+
+
+def name_in(text: str) -> str | None:
+    """The usual name of the command that a text gives, if it gives one."""
+    return named(parsed[0]).name if (parsed := parse(text)) else None
 
 
 def menus() -> dict[str, list[tuple[str, str]]]:

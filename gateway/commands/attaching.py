@@ -1,11 +1,8 @@
 """/attach and /detach."""
 
 from core.errors import Refusal
-from core.messaging import chats
-from core.quests.quests import Quest
 from core.text.language import Phrase, advised, join
-from gateway.actions import attaching, starting
-from gateway.actions.actor import Actor
+from gateway.actions import attaching
 from gateway.commands import jobs
 from gateway.commands.arguments import take_options
 from gateway.commands.call import Call, Reply, Slow, command
@@ -39,7 +36,7 @@ def attach(call: Call) -> Slow:
 
     async def follow() -> Reply:
         target = typed.strip("\"'“”‘’")
-        return (await attaching.attach(services, person_id, call.chat, quest, target, on, _new))[1]
+        return (await attaching.attach(services, person_id, call.chat, quest, target, on))[1]
 
     return Slow(follow if typed else list_them)
 
@@ -53,10 +50,5 @@ def detach(call: Call) -> None:
     job, quest, stray = jobs.named_job(call, running=True)
     if stray:
         raise Refusal(DETACH_USAGE)
-    chats.follow(call.tx, call.chat.id, quest.id, steers=True)
+    call.follow(quest)
     attaching.detach(call, job)
-
-
-def _new(actor: Actor, goal: str) -> Quest:
-    starting.make_current(actor, quest := starting.create(actor, goal))
-    return quest

@@ -85,11 +85,7 @@ class Call(Actor):
 
     def quest_or_new(self, goal: str = "") -> Quest:
         """The quest addressed, or a new copilot if the chat has none."""
-        if self.addressee:
-            return self.quest()
-        quest = starting.create(self, goal)
-        starting.make_current(self, quest)
-        return quest
+        return self.quest() if self.addressee else starting.create_followed(self, goal)
 
 
 @dataclass(frozen=True)

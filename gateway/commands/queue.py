@@ -8,6 +8,7 @@ from core.text.numerals import parse_number
 from core.watch import sweeping
 from core.watch.sweeping import Manner
 from gateway.actions import jobs as actions
+from gateway.actions.gpus import survey
 from gateway.commands import jobs
 from gateway.commands.arguments import take_leading_options, take_word
 from gateway.commands.call import Call, Reply, Slow, command, notice
@@ -68,11 +69,7 @@ def rerun(call: Call) -> Reply:
     on_host=True,
 )
 def gpus(call: Call) -> Slow:
-    services, person_id = call.services, call.person.id
-
     async def make() -> Reply:
-        from gateway.actions.gpus import survey
-
-        return (await survey(services, person_id)).text
+        return (await survey(call.services, call.person.id)).text
 
     return Slow(make)

@@ -1,5 +1,7 @@
 """/every and /zone."""
 
+from collections.abc import Callable
+
 from core.people import zones
 from core.quests import recurrence, schedules
 from core.quests.quests import Quest
@@ -13,29 +15,25 @@ NONE = Phrase("You have no schedules.", "你还没有定时任务。")
 HOW_TO_END = Phrase("/every N off ends one.", "/every 编号 关闭 可取消。")
 
 
-@command(
-    "/every [WHEN TEXT|N off]",
-    Phrase("Repeat a command or a message", "定时执行命令或发送消息"),
-    "定时",
-    aliases=("schedules",),
-)
-def every(call: Call) -> Reply:
-    from gateway import commands  # It imports this module.
-
+def every(
+    call: Call, is_known: Callable[[str], bool], name_in: Callable[[str], str | None]
+) -> Reply:
+    """The list of commands declares this one, and lends it the means to recognise the others."""
     others = [word.lstrip("#") for word in call.words if word not in OFF]
     if not others:
         return _listing(call)
     if len(call.words) == 2 and len(others) == 1 and (number := parse_number(others[0])):
         return scheduling.end(call, number)
     when, text = recurrence.parse(call.argument)
-    if text.startswith("!") and commands.is_known(f"/{text[1:]}"):  # As Slack's users write one.
+    if text.startswith("!") and is_known(f"/{text[1:]}"):  # As Slack's users write one.
         text = f"/{text[1:]}"
     quest: Quest | None
     if call.addressee or call.is_unclear:
         quest = call.quest()
     else:
-        quest = None if commands.parse(text) else call.quest_or_new(text)
-    return scheduling.confirmation(call, scheduling.add(call, call.chat, quest, when, text))
+        quest = None if name_in(text) else call.quest_or_new(text)
+    made = scheduling.add(call, call.chat, quest, when, text, name_in(text))
+    return scheduling.confirmation(call, made)
 
 
 @command(

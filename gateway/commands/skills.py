@@ -77,13 +77,13 @@ def _check(call: Call, name: str) -> None:
 
 
 def _listing(call: Call) -> Reply:
-    shelf, quest = call.services.skills.of(call.person.id), call.addressee
-    in_use = quest and (quest.skill if quest.skill in shelf.skills else quest.stage)
+    available, quest = call.services.skills.of(call.person.id), call.addressee
+    in_use = quest and (quest.skill if quest.skill in available.skills else quest.stage)
     lines = [
         join([f"{'▸ ' if name == in_use else ''}{name}", _label(each)], " – ")
-        for name, each in shelf.skills.items()
+        for name, each in available.skills.items()
     ]
-    return join([join(lines), *shelf.warnings, HOW], "\n\n")
+    return join([join(lines), *available.warnings, HOW], "\n\n")
 
 
 def _label(each: Skill) -> Text:

@@ -60,9 +60,9 @@ def _changes(council: Council, pool: Candidates) -> list[Text]:
     except Refusal as refusal:
         return [refusal.text]
     names = {id: translated(persona.name) for id, persona in pool.personas.items()}
-    stand_ins = (seat for seat in roster.seats if seat.replaces)
+    bind_mounts = (seat for seat in roster.seats if seat.replaces)
     lines = (
-        run_setup.SEAT(role=ROLES[s.role], name=names[s.member], why=s.briefly) for s in stand_ins
+        run_setup.SEAT(role=ROLES[s.role], name=names[s.member], why=s.briefly) for s in bind_mounts
     )
     return [*lines, *roster.notes]
 

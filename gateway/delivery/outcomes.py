@@ -2,7 +2,7 @@
 
 import logging
 from dataclasses import dataclass
-from typing import Any
+from typing import Any, get_args
 
 from connectors.base import Connector
 from core.messaging import chats, deliveries, outbox, triage
@@ -88,8 +88,8 @@ def record(tx: Tx, due: Due, parts: list[Part], outcome: Outcome) -> None:
 
 
 def _tell_elsewhere(tx: Tx, chat: Chat, row: Delivery, reason: Text) -> None:
-    """Once: a push that a probe has released still has its reason."""
-    if row.reason != said(tx, chat, row, reason):
+    """Once: a push that a probe has released still has its reason, in either language."""
+    if row.reason not in [scrub(say(reason, each)) for each in get_args(Language)]:
         notice = Push(Kind.NOTICE, CLOSED_ELSEWHERE(connector=chat.connector, reason=reason))
         outbox.send(tx, deliveries.other_chats(tx, chat, row), notice, _language(tx, chat, row))
         deliveries.divert(tx, chat, row)

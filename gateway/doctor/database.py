@@ -63,7 +63,7 @@ class DatabaseReport(NamedTuple):
 
 
 def open_database(home: Home, *, verify: bool = False) -> AbstractContextManager[Tx]:
-    """Open it for reading. Raises `Behind` if there is none yet."""
+    """Open it for reading. Raises `SchemaOutdated` if there is none yet."""
     if url := shared_url(home):
         return checkup.reading(url)
     if not home.database.exists():
@@ -84,8 +84,8 @@ def check(home: Home) -> DatabaseReport:
             return DatabaseReport(findings, paired(tx), checkup.contacts(tx))
     except home_lock.Elsewhere:  # The gateway's finding says where.
         return DatabaseReport(())
-    except checkup.SchemaOutdated as behind:
-        return DatabaseReport((Finding("database", Level.OK, behind.text),))
+    except checkup.SchemaOutdated as outdated:
+        return DatabaseReport((Finding("database", Level.OK, outdated.text),))
     except Refusal as refusal:
         if fix is RESTORE and reserve.is_full(home.database.resolve().parent):
             fix = MAKE_ROOM  # Even reading needs a small new file.

@@ -12,7 +12,7 @@ from core.acp.programs import BUILT_IN, Program
 from core.agents.models.registry import table_of
 from core.errors import Refusal
 from core.secrets import redact
-from core.text.language import Phrase, Text
+from core.text.language import Phrase, Text, say
 from gateway.doctor import prices
 from gateway.doctor.findings import Finding, Level, outcome
 from gateway.doctor.model_test import try_model
@@ -49,7 +49,7 @@ async def check(settings: Settings) -> list[Finding]:
 async def try_agent(program: Program) -> Text:
     """It gets no prompt, so it spends nothing and does nothing."""
     from core.acp.connection import AgentConnection
-    from core.acp.failures import SET_KEY, AgentError
+    from core.acp.failures import SET_KEY, AgentError, AgentFailed
     from core.acp.launch import Launch
 
     name, by_hand = program.name, CHECK_PROGRAM(name=program.name)
@@ -71,8 +71,8 @@ async def try_agent(program: Program) -> Text:
             fix = SET_KEY(name=name, variable=program.key_variable)
         raise Problem(NO_SESSION(name=name, reason=redact(str(error))), fix) from None
     except (Refusal, TimeoutError) as error:
-        # A crash is worded for a quest: its first and last lines are about parking and resuming.
-        reason = " ".join(str(error).splitlines()[1:-1]) or type(error).__name__
+        cause = say(error.cause, "en") if isinstance(error, AgentFailed) else ""
+        reason = " ".join(cause.splitlines()) or type(error).__name__
         raise Problem(NO_SESSION(name=name, reason=reason), by_hand) from None
     return READY(name=name)
 

@@ -1,4 +1,4 @@
-"""The gateway's tools over MCP: the built-in agent's own declarations, run at a caller's desk."""
+"""The gateway's tools over MCP: the built-in agent's own declarations, run on a caller's quest."""
 
 import asyncio
 import json

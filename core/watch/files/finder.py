@@ -31,12 +31,8 @@ def mentions(words: str, cwd: str) -> Iterator[str]:
     for word in _PATH.findall(words.replace("sqlite:///", " ").replace("file://", " ")):
         path = os.path.normpath(os.path.join(cwd, word.rstrip(".")))  # noqa: PTH118
         is_library = any(name in path for name in SKIPPED) or path.endswith((".py", "/bin"))
-        if (
-            re.search(r"[^\W\d]", word)
-            and word[0] != "-"
-            and path.count("/") > 1
-            and not is_library
-        ):
+        is_name = re.search(r"[^\W\d]", word) and word[0] != "-"
+        if is_name and path.count("/") > 1 and not is_library:
             yield path
 
 

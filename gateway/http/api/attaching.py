@@ -7,7 +7,7 @@ from core.tools.tool import Arguments
 from gateway.actions import attaching
 from gateway.actions.actor import Actor
 from gateway.http.api.jobs import own_job
-from gateway.http.api.quests import Once, Outcome, act_on, named_or_new
+from gateway.http.api.quests import Once, Outcome, act_on
 from gateway.http.routing import Caller, route
 from gateway.http.shapes import View, Words
 
@@ -46,13 +46,9 @@ async def likely_jobs(caller: Caller, query: Machine) -> LikelyJobs:
 @route("POST", "/attach", status=201)
 async def attach(caller: Caller, body: Attachment) -> Attached:
     """Follow a process, a log file, a tmux pane or a Slurm job."""
-
-    def new(actor: Actor, goal: str) -> Quest:
-        return named_or_new(actor.tx, caller, None, goal)
-
     quest = await caller.store.run(caller.own_quest, body.quest) if body.quest else None
     job_id, (quest_id, push) = await attaching.attach(
-        caller.services, caller.id, None, quest, body.target, body.on, new
+        caller.services, caller.id, None, quest, body.target, body.on
     )
     return Attached(job=job_id, quest=quest_id, said=caller.say(push.text))
 

@@ -16,7 +16,7 @@ from core.store import Tx
 from core.text import abridge
 from core.text.language import Phrase
 from core.tools.tool import Arguments, spec
-from core.turns import history, preview, prompt_records
+from core.turns import history, prompt_records, upcoming
 from core.turns.journal import Journal
 from core.turns.turns import Opening
 from gateway.http.routing import Caller, route
@@ -66,12 +66,12 @@ async def next_turn(caller: Caller, quest: Quest, query: Version) -> Prompt:
     """Read a quest's next prompt, block by block."""
     services = caller.services
     if version := query.version:
-        copies = await asyncio.to_thread(PromptStore, services.home, version)
-        library = Library(services.home, copies.skills, catalogue.by_name)
-        services = dataclasses.replace(services, prompts=copies, skills=library)
+        pinned = await asyncio.to_thread(PromptStore, services.home, version)
+        library = Library(services.home, pinned.skills, catalogue.by_name)
+        services = dataclasses.replace(services, prompts=pinned, skills=library)
 
     def look(tx: Tx) -> tuple[Opening, TurnInputs]:
-        opening = preview.opening(tx, quests.get(tx, quest.id))
+        opening = upcoming.opening(tx, quests.get(tx, quest.id))
         return opening, briefing.gather(tx, opening.quest, opening.causes)
 
     opening, facts = await services.store.run(look)

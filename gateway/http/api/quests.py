@@ -217,9 +217,7 @@ def named_or_new(
     """The quest for a job or a council. A new one wakes no agent, and is no chat's current."""
     if quest_id is not None:
         return caller.own_quest(tx, quest_id)
-    quest = starting.create(caller.actor(tx), goal, workdir=workdir)
-    starting.follow_everywhere(tx, quest)
-    return quest
+    return starting.create_followed(caller.actor(tx), goal, workdir)
 
 
 @route("GET", "/quests")

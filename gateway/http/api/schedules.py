@@ -12,6 +12,7 @@ from core.store import Tx
 from core.tools.tool import Arguments
 from gateway.actions import scheduling
 from gateway.actions.actor import Actor
+from gateway.commands import name_in
 from gateway.http.routing import Caller, route
 from gateway.http.shapes import Time, View
 from gateway.http.web_chat import chat_of
@@ -58,7 +59,8 @@ def add(tx: Tx, caller: Caller, body: NewSchedule) -> ScheduleView:
     quest = caller.own_quest(tx, body.quest) if body.quest else None
     phones = [chat for chat in chats.direct(tx, caller.id) if chat.connector != WebChat.name]
     chat = max(phones, key=lambda chat: chat.heard_at) if phones else chat_of(tx, caller.id)
-    return _view(caller, actor, scheduling.add(actor, chat, quest, *recurrence.parse(body.line)))
+    when, text = recurrence.parse(body.line)
+    return _view(caller, actor, scheduling.add(actor, chat, quest, when, text, name_in(text)))
 
 
 @route("DELETE", "/schedules/{schedule}")
