@@ -149,6 +149,19 @@ async def test_our_hints_have_a_bang_and_nobody_elses_words_change(world, slack,
     await ann.asks("!link", "\n/link ")  # It is for another platform.
 
 
+async def test_a_digest_keeps_its_hints_apart_from_its_logs(world, slack, ann):
+    await world.start()
+    await ann.asks("!run sleep 60 # /kill", "ob 1")
+    slack.closed[ann.channel] = "restricted_action"
+    for command in ("!kill 1", "!lst"):
+        ann.says(command)
+        await until(lambda: not slack.has_backlog())
+        await world.settle()
+    slack.closed.clear()
+    digest = await ann.asks("!jobs", "!list")
+    assert "!kill 1 yes" in digest.text and "# /kill" in digest.text
+
+
 async def test_a_command_that_would_not_work_as_shown_has_a_footnote(world, slack, ann):
     await world.start()
     await until(lambda: world.services.connectors["slack"]._sender.commands)
