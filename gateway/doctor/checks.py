@@ -1,6 +1,7 @@
 """Runs every check that the settings allow, side by side."""
 
 import asyncio
+from collections.abc import Callable
 from pathlib import Path
 
 from connectors.base import ConnectorSettings
@@ -21,12 +22,21 @@ EXPOSED = Phrase("Other users may read the keys in {path}.", "其他用户可能
 HIDE = Phrase("Run: chmod 600 {path}", "请运行：chmod 600 {path}")
 
 
-async def run_all(home: Home) -> list[Finding]:
+async def run_all(
+    home: Home, meanwhile: Callable[[list[Finding]], None] = lambda _: None
+) -> list[Finding]:
+    """The database's come last, since all of it is read. `meanwhile` gets the others first."""
+    of_database = asyncio.create_task(asyncio.to_thread(database.check, home))
+    meanwhile(found := await _all_but_the_database(home))
+    return [*found, *await of_database]
+
+
+async def _all_but_the_database(home: Home) -> list[Finding]:
     configuration, chosen, connectors = _configuration(home)
-    (gateway, live), stored, fonts, linger = await asyncio.gather(
+    fonts = asyncio.create_task(asyncio.to_thread(machine.fonts))
+    (gateway, live), stored, linger = await asyncio.gather(
         asyncio.to_thread(running.check, home, chosen.server if chosen else None),
-        asyncio.to_thread(database.check, home),
-        asyncio.to_thread(machine.fonts),
+        asyncio.to_thread(database.history, home),
         asyncio.to_thread(machine.linger),
     )
     found = [*configuration, gateway]
@@ -43,7 +53,7 @@ async def run_all(home: Home) -> list[Finding]:
             of_connectors = [Finding("connectors", Level.WARNING, platforms.NONE, models.RUN_SETUP)]
         found += [*of_models, *of_connectors, *routes, *of_remotes, confinement]
         found += machine.proxy_login(chosen.shell)
-    return [*found, *linger, fonts, machine.disk(home), *machine.privacy(home), *stored.findings]
+    return [*found, *linger, await fonts, machine.disk(home), *machine.privacy(home)]
 
 
 def _configuration(

@@ -56,8 +56,7 @@ _STATES = {
 }
 
 
-class DatabaseReport(NamedTuple):
-    findings: tuple[Finding, ...]
+class ConnectorHistory(NamedTuple):
     paired: frozenset[str] | None = None  # Where the owner has an account, if that is known.
     contacts: Mapping[str, float] = {}
 
@@ -72,25 +71,32 @@ def open_database(home: Home, *, verify: bool = False) -> AbstractContextManager
     return checkup.reading(f"sqlite:///{home.database}", verify=verify)
 
 
-def check(home: Home) -> DatabaseReport:
+def history(home: Home) -> ConnectorHistory:
+    try:
+        with open_database(home) as tx:
+            return ConnectorHistory(paired(tx), checkup.contacts(tx))
+    except Refusal:  # `check` says why.
+        return ConnectorHistory()
+
+
+def check(home: Home) -> list[Finding]:
     try:
         fix = REACH if shared_url(home) else RESTORE
     except Refusal:  # Nobody knows where it is, and the configuration's finding says why.
-        return DatabaseReport(())
+        return []
     try:
         with open_database(home, verify=True) as tx:
             held = [*map(_stuck, checkup.stuck(tx))] or [Finding("outbox", Level.OK, NONE_STUCK)]
-            findings = (Finding("database", Level.OK, SOUND), *held)
-            return DatabaseReport(findings, paired(tx), checkup.contacts(tx))
+            return [Finding("database", Level.OK, SOUND), *held]
     except home_lock.Elsewhere:  # The gateway's finding says where.
-        return DatabaseReport(())
+        return []
     except checkup.SchemaOutdated as outdated:
-        return DatabaseReport((Finding("database", Level.OK, outdated.text),))
+        return [Finding("database", Level.OK, outdated.text)]
     except Refusal as refusal:
         if fix is RESTORE and reserve.is_full(home.database.resolve().parent):
             fix = MAKE_ROOM  # Even reading needs a small new file.
         cause = UNREADABLE(reason=refusal.text)
-        return DatabaseReport((Finding("database", Level.FAILED, cause, fix),))
+        return [Finding("database", Level.FAILED, cause, fix)]
 
 
 def paired(tx: Tx) -> frozenset[str]:

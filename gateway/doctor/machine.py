@@ -6,7 +6,6 @@ import os
 import shutil
 from pathlib import Path
 
-from core.charts.render import chinese_font
 from core.files.home import EXPOSED, Home
 from core.jobs import reserve, sandbox, variables
 from core.jobs.shell import ShellSettings
@@ -146,6 +145,8 @@ def proxy_login(settings: ShellSettings) -> list[Finding]:
 
 
 def fonts() -> Finding:
+    from core.charts.render import chinese_font  # matplotlib loads while others await answers.
+
     if name := chinese_font():
         return Finding("fonts", Level.OK, FONT(name=name))
     return Finding("fonts", Level.WARNING, NO_FONT, ADD_FONT)

@@ -7,7 +7,7 @@ from typing import Any
 from connectors.base import Condition, ConnectorSettings
 from connectors.setup import Setup
 from core.text.language import Phrase, Text, duration, join
-from gateway.doctor.database import DatabaseReport
+from gateway.doctor.database import ConnectorHistory
 from gateway.doctor.findings import Finding, Level, outcome, with_timeout
 from gateway.platforms.registry import connector_class
 
@@ -35,7 +35,10 @@ NO_CONTACT = Phrase("The gateway has had no contact yet.", "网关尚未与它�
 
 
 async def check(
-    name: str, settings: ConnectorSettings, live: Mapping[str, Any] | None, records: DatabaseReport
+    name: str,
+    settings: ConnectorSettings,
+    live: Mapping[str, Any] | None,
+    records: ConnectorHistory,
 ) -> Finding:
     setup = connector_class(name).setup()
     if live is None:

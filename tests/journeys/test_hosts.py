@@ -89,7 +89,7 @@ async def test_a_backup_holds_postgres_and_fills_a_new_database(world, owner, po
     world.home.database.write_text("Left from before the move")
     status, said = await world.cli("backup", "lab.tar.gz")
     assert status == 0, said
-    (finding, _) = database.check(world.home).findings
+    (finding, _) = database.check(world.home)
     assert finding.level == Level.OK
     await world.stop()
 

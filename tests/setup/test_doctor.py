@@ -2,11 +2,12 @@
 
 import json
 import socket
+import threading
 
 import pytest
 
 from core.text.language import join
-from gateway.doctor import machine
+from gateway.doctor import database, machine
 from gateway.doctor.checks import run_all
 from tests.simulators.lingzhu import Lingzhu
 from tests.simulators.qq import QQ
@@ -125,6 +126,15 @@ async def test_a_bot_that_knows_no_owner_until_a_script_pairs_one(world, telegra
 @pytest.mark.parametrize(("free", "level"), [(5e9, "ok"), (5e8, "warning"), (5e6, "failed")])
 def test_room_on_the_disk(world, free, level):
     assert machine.room(world.home, free).level == level
+
+
+async def test_the_other_findings_do_not_wait_for_the_database(world, telegram, monkeypatch):
+    world.save_config()
+    told, early, check = threading.Event(), [], database.check
+    monkeypatch.setattr(database, "check", lambda home: check(home) if told.wait(60) else [])
+    found = await run_all(world.home, lambda some: (early.extend(some), told.set()))
+    assert {"model", "telegram", "disk"} <= {each.check for each in early}
+    assert [each.check for each in found[len(early) :]] == ["database"]
 
 
 async def test_the_verb_prints_for_people_and_for_scripts(world, telegram):
