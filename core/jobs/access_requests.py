@@ -11,7 +11,7 @@ from core.messaging.messages import Kind
 from core.messaging.outbox import Push
 from core.people import OWNER, accounts
 from core.quests import questions
-from core.quests.questions import About
+from core.quests.questions import ALLOW, DENY, About
 from core.quests.quests import Quest
 from core.store import Tx, updater
 from core.store.schema import access_requests, records
@@ -28,7 +28,6 @@ PERSON_ASKS = Phrase(
     "{name} 请求允许任务 {quest} 的命令{what}。\n同意请发送：{command}",
 )
 REASON = Phrase("The agent's reason: {reason}", "智能体的理由：{reason}")
-ALLOW, DENY = Phrase("Allow", "允许"), Phrase("Do not allow", "不允许")
 REFUSED = Phrase(
     "It was not allowed to write to {folder}. To allow that and run it again, send: {command}",
     "它无权写入 {folder}。如要放行并重新运行，请发送：{command}",

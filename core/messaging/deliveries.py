@@ -14,6 +14,7 @@ from core.messaging.messages import URGENT, Kind, Part
 from core.store import Tx, updater
 from core.store.schema import chats as chat_table
 from core.store.schema import (
+    declare,
     deliveries,
     follows,
     parts,
@@ -97,6 +98,7 @@ class Trouble(NamedTuple):
 
 
 _change = updater(deliveries, Delivery._replace)
+declare(parts, Delivery)  # A part's state is a delivery's.
 _CURRENT_QUEST = (
     select(follows.c.quest_id)
     .where(follows.c.chat_id == deliveries.c.chat_id)
@@ -108,10 +110,8 @@ _DELIVERIES = records(
     deliveries, Delivery, pushes, quests, current_quest=_CURRENT_QUEST
 ).select_from(deliveries.join(pushes).outerjoin(quests))
 _OF_CHAT = deliveries.c.chat_id == bindparam("chat")
-_IS_PENDING, _IS_HELD = (
-    deliveries.c.state == DeliveryState.PENDING,
-    deliveries.c.state == DeliveryState.HELD,
-)
+_IS_PENDING = deliveries.c.state == DeliveryState.PENDING
+_IS_HELD = deliveries.c.state == DeliveryState.HELD
 _NEWEST = (
     select(deliveries.c.id)
     .where(deliveries.c.state == bindparam("state"), _OF_CHAT)
@@ -268,11 +268,10 @@ def advance(
     mark(tx, delivery, state, None if state == DeliveryState.SENT else detail, **progress)
 
 
-def hold(tx: Tx, chat: Chat, held: list[Delivery], reason: str, until: float | None) -> None:
-    for delivery in held:
-        mark(tx, delivery, DeliveryState.HELD, reason, due_at=until)
-        if delivery.kind in URGENT:
-            divert(tx, chat, delivery)
+def hold(tx: Tx, chat: Chat, delivery: Delivery, reason: str, until: float | None) -> None:
+    mark(tx, delivery, DeliveryState.HELD, reason, due_at=until)
+    if delivery.kind in URGENT:
+        divert(tx, chat, delivery)
 
 
 def reopen(tx: Tx, chat: Chat, *, heard: bool) -> None:

@@ -85,10 +85,6 @@ def resume_button(quest: Quest) -> tuple[Phrase, str]:
     return RESUME, f"/resume {quest.id}"
 
 
-def skip_button(quest: Quest) -> tuple[Phrase, str]:
-    return SKIP, f"/skip {quest.id}"
-
-
 def wake(tx: Tx, quest: Quest, cause: Cause) -> bool:
     if not policy.wakes(quest.state, cause, quest.reason):
         return False

@@ -36,6 +36,7 @@ DEFAULTED = Phrase(
     "未收到回复，按事先说明采用默认项：{option}",
 )
 NO_SUCH_OPTION = Phrase("Choose a number from 1 to {count}.", "请在 1 到 {count} 之间选择。")
+ALLOW, DENY = Phrase("Allow", "允许"), Phrase("Do not allow", "不允许")
 
 
 class QuestionState(StrEnum):

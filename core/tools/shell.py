@@ -15,7 +15,7 @@ from core.jobs.shell import NeedsApproval
 from core.jobs.submission import Request
 from core.messaging import mailbox
 from core.quests import questions, quests, quotas
-from core.quests.questions import About
+from core.quests.questions import ALLOW, DENY, About
 from core.quests.quests import Quest
 from core.store import Tx
 from core.store.signals import Topic
@@ -40,7 +40,6 @@ NOT_APPROVED = (
     "Not run: an unconfined shell needs the owner's approval, which was asked for and has not "
     "been given. Do what you can without one, or end your turn."
 )
-ALLOW, DENY = Phrase("Allow", "允许"), Phrase("Do not allow", "不允许")
 
 MOST_BROKEN_LETTERS = 3  # As many as cutting a long output can leave.
 NOT_UTF8 = (

@@ -242,7 +242,7 @@ def suspend(tx: Tx, quest: Quest, turn: Turn, obstacle: Obstacle, configured_at:
     """
     change(tx, turn.id, model_calls=0)
     park(tx, quest, obstacle.reason, None, failures=0)
-    skip = [control.skip_button(quest)] if obstacle.offers_skip else []
+    skip = [(control.SKIP, f"/skip {quest.id}")] if obstacle.offers_skip else []
     buttons = [*skip, control.resume_button(quest)]
     push = Push(Kind.ALERT, obstacle.notice, buttons=buttons, subject=obstacle.key)
     if not outbox.told(tx, quest.id, push, max(configured_at, asked_at(tx, quest, turn))):

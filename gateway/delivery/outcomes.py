@@ -96,7 +96,7 @@ def _tell_elsewhere(tx: Tx, chat: Chat, row: Delivery, reason: Text) -> None:
 
 
 def hold(tx: Tx, chat: Chat, row: Delivery, reason: Text, until: float | None) -> None:
-    deliveries.hold(tx, chat, [row], said(tx, chat, row, reason), until)
+    deliveries.hold(tx, chat, row, said(tx, chat, row, reason), until)
 
 
 def _fail(tx: Tx, due: Due, parts: list[Part], reason: Text) -> None:

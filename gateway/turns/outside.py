@@ -17,11 +17,11 @@ from core.messaging.mailbox import Cause
 from core.people import OWNER
 from core.people.tokens import Scope
 from core.quests import questions, quests
-from core.quests.questions import About
+from core.quests.questions import ALLOW, DENY, About
 from core.quests.quests import Quest, Reason
 from core.store import Tx
 from core.text.language import Phrase
-from core.tools.shell import ALLOW, DENY, MAY_I
+from core.tools.shell import MAY_I
 from core.turns.journal import Journal, TurnBlocked
 from gateway.services import Services
 from gateway.turns import briefing
