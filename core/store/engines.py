@@ -83,7 +83,10 @@ def size_on_server(engine: Engine) -> int:
 def serving_connection(engine: Engine) -> Any:
     """The driver's own connection, on which the caller writes BEGIN and COMMIT."""
     connection: Any = engine.raw_connection()
-    if engine.dialect.name != "sqlite":
+    if engine.dialect.name == "sqlite":
+        # A savepoint copies each page that its unit changes, and would write them to a temp file.
+        connection.execute("PRAGMA temp_store=MEMORY")
+    else:
         connection.driver_connection.autocommit = True
         for setting in (*_SERVER_PATIENCE, *_PLANNING):
             connection.execute(f"SET {setting}")
