@@ -366,7 +366,8 @@ jobs = numbered(
     Index(None, "state", "quest_id"),
     Index(None, "quest_id", "id"),
     *(
-        Index(name, *columns, sqlite_where=IS_DETACHED, postgresql_where=IS_DETACHED)
+        # The migration says the same for PostgreSQL, whose dialect is slow to import.
+        Index(name, *columns, sqlite_where=IS_DETACHED)
         for name, columns in (("detached_jobs", ["id"]), ("detached_in_quest", ["quest_id", "id"]))
     ),
 )
