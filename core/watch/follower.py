@@ -23,6 +23,7 @@ class Follower:
     def __init__(self, checkpoint: str | None) -> None:
         self.analysis = Analysis.decode(checkpoint)
         self.sources: dict[str, Source] = {}  # By the names of their checkpoints.
+        self.is_behind = False  # As of the last refresh or read.
         self.rules: Sequence[Rule] = ()
         self.met: set[str] = set()  # A rule is met once.
         self._peeked_at: dict[Source, int] = {}  # Its size when its end was last peeked at.
@@ -40,10 +41,6 @@ class Follower:
                 self.sources[LOG] = LogText(file, saved, lambda: analysis.traceback_at is not None)
 
     @property
-    def is_behind(self) -> bool:
-        return any(source.is_behind for source in self.sources.values())
-
-    @property
     def size(self) -> int:
         return sum(source.size for source in self.sources.values())
 
@@ -53,8 +50,10 @@ class Follower:
 
     def refresh(self) -> bool:
         """Returns whether there is anything new to read."""
+        self.is_behind = False
         for source in self.sources.values():
             source.refresh()
+            self.is_behind |= source.is_behind
         return self.is_behind
 
     def read(self, seconds: float, *, to_the_end: bool = False) -> list[Finding]:
@@ -71,6 +70,7 @@ class Follower:
                     source.skip_to_end()
             if to_the_end:  # A source that had caught up may still hold back an unfinished line.
                 found += self._read_once(source, to_the_end)
+        self.is_behind = any(source.is_behind for source in self.sources.values())
         return found
 
     def checkpoint(self) -> str:

@@ -167,9 +167,10 @@ class Watched:
         if self._follower is None:
             self.open_files()
             self._follower = Follower(self._readings.log_checkpoint)
-        follower, had_sources = self._follower, bool(self._follower.sources)
+        if (follower := self._follower).sources:
+            return follower
         follower.open_sources(self.job, self._boundary)
-        if follower.sources and not had_sources:
+        if follower.sources:
             self._saved = follower.offset, dict(follower.analysis.incidents)
             logs = (self._boundary.folder / self.job.log).parent
             for folder in (logs, self._boundary.cwd / (self.job.workdir or ".")):

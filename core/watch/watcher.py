@@ -1,6 +1,7 @@
 """Follows every running job, in one task that exists only while there are some."""
 
 import asyncio
+import heapq
 import logging
 import shutil
 import time
@@ -159,8 +160,8 @@ class Watcher:
     def _search(self, watched: list[Watched]) -> None:
         """Jobs take turns to look for metric files, so that a thousand cost no more than ten."""
         began, cpu = time.monotonic(), time.thread_time()
-        due = [(each.files, each.job) for each in watched if each.files and is_here(each.job)]
-        for files, job in sorted(due, key=lambda pair: pair[0].searched_at)[:MOST_SEARCHES]:
+        due = ((each.files, each.job) for each in watched if each.files and is_here(each.job))
+        for files, job in heapq.nsmallest(MOST_SEARCHES, due, lambda pair: pair[0].searched_at):
             is_spent = time.thread_time() - cpu > SEARCH_EVERY * SEARCH_SHARE
             if is_spent or began - files.searched_at < SEARCH_EVERY:
                 break

@@ -57,7 +57,7 @@ class Readings:
 
     @property
     def is_behind(self) -> bool:
-        return any(each.is_behind for each in self.files.values())
+        return bool(self.files) and any(each.is_behind for each in self.files.values())
 
     @property
     def size(self) -> int:
@@ -71,6 +71,8 @@ class Readings:
 
     def read(self, main: Follower, seconds: float, *, to_the_end: bool) -> list[Finding] | None:
         """None if no file had anything new."""
+        if not self.files:
+            return None
         grown = {key: each for key, each in self.files.items() if _refresh(each) or to_the_end}
         if not grown:
             return None

@@ -15,6 +15,7 @@ from core.watch.files import formats, ownership
 from core.watch.files.ownership import Candidate, Tie, Writer
 
 FRESH_SECONDS = 0.2
+PID_REUSE_SECONDS = 10  # A pid that is in two lists this close together is one process.
 SETTLE_SECONDS = 1.5  # For a run to record its settings and name its folder, when it has rivals.
 MOST_PROCESSES, MOST_ENDED = 200, 200
 
@@ -105,9 +106,14 @@ class Writers:
         return tree
 
     def _processes(self, oldest: float = 0) -> dict[int, list[psutil.Process]]:
-        if time.monotonic() - self._listed_at > max(oldest, FRESH_SECONDS):
+        """By parent. Asking for a parent is dear, and it changes only when that one ends."""
+        if (age := time.monotonic() - self._listed_at) > max(oldest, FRESH_SECONDS):
+            pids, before = set(psutil.pids()) - {0}, self._children
             self._children = defaultdict(list)
-            for pid in filter(None, psutil.pids()):
+            for parent in pids & before.keys() if age < PID_REUSE_SECONDS else ():
+                self._children[parent] = [each for each in before[parent] if each.pid in pids]
+            known = {each.pid for group in self._children.values() for each in group}
+            for pid in sorted(pids - known):
                 with contextlib.suppress(psutil.Error):
                     process = psutil.Process(pid)
                     self._children[process.ppid()].append(process)
