@@ -12,19 +12,16 @@ from core.agents.models.transport import ANTHROPIC_VERSION
 from core.agents.models.wire import Json
 
 _MODEST_OUTPUT = 8192  # For a server that refuses the usual limit.
+_COUNTS = {"input_tokens": 1, "output_tokens": 1}
 
 
 class Client(LibraryClient):
     path = "/messages"
     sample: ClassVar[list[Json]] = [
-        {"type": "message_start", "message": {"model": "", "usage": {"input_tokens": 1}}},
+        {"type": "message_start", "message": {"model": "", "usage": _COUNTS}},
         {"type": "content_block_start", "index": 0, "content_block": {"type": "text", "text": ""}},
         {"type": "content_block_delta", "index": 0, "delta": {"type": "text_delta", "text": "a"}},
-        {
-            "type": "message_delta",
-            "delta": {"stop_reason": "end_turn"},
-            "usage": {"output_tokens": 1},
-        },
+        {"type": "message_delta", "delta": {"stop_reason": "end_turn"}, "usage": _COUNTS},
     ]
 
     def _make_model(self) -> AnthropicModel:
