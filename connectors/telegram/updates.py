@@ -49,7 +49,7 @@ class UpdateParser:
             reply_to=str(answered["message_id"]) if to_us else None,
             quote=message.get("quote", {}).get("text") or ("" if to_us else _quote(answered)),
             attachments=files,
-            quoted_files=content.files(answered),
+            quoted_files=content.files(answered) if answered else (),
             links=content.links(message),
             edits=edits,
             unreadable=unreadable,
@@ -111,7 +111,7 @@ def _inbound(key: str, message: Json, sender: Json, text: str, **details: Any) -
 
 
 def _quote(answered: Json) -> str:
-    return "\n".join([content.text(answered), *content.links(answered)])
+    return "\n".join([content.text(answered), *content.links(answered)]) if answered else ""
 
 
 def _first_author(message: Json) -> str | None:

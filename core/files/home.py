@@ -6,6 +6,7 @@ import os
 import stat
 from collections.abc import Iterator
 from dataclasses import dataclass
+from functools import lru_cache
 from pathlib import Path, PurePosixPath
 from typing import TYPE_CHECKING
 
@@ -128,17 +129,24 @@ class Home:
 
     @property
     def quests(self) -> Path:
-        return _followed(self.path / "quests")
+        return _inside(self.path, "quests")
 
     def quest(self, number: int) -> Path:
-        return _followed(self.quests / str(number))
+        return _inside(self.quests, number)
 
     def quest_link(self, number: int) -> Path:
         """The quest's folder by way of the home, with no link followed."""
         return self.path / "quests" / str(number)
 
     def person(self, number: int) -> Path:
-        return _followed(_followed(self.path / "people") / str(number))
+        return _inside(_inside(self.path, "people"), number)
+
+
+_joined = lru_cache(maxsize=2048)(Path.joinpath)  # Every turn asks, and a `Path` is slow to make.
+
+
+def _inside(folder: Path, name: str | int) -> Path:
+    return _followed(_joined(folder, str(name)))
 
 
 def _followed(path: Path) -> Path:

@@ -118,7 +118,8 @@ class Gauge(NamedTuple):
 def gauges(quest: Quest, limits: Limits, now: float) -> list[Gauge]:
     """The quest's, and then its person's, unless those would only repeat the quest's."""
     spend, caps = quest.spend or Spend(), quest.budget or Budget()
-    today = spend.day == _day(quest, now)
+    spent = _spent_today(quest, now)
+    today = spend.day == spent.day
     own = {
         name: Gauge(
             name,
@@ -130,7 +131,7 @@ def gauges(quest: Quest, limits: Limits, now: float) -> list[Gauge]:
     daily = own["tokens_per_day"], own["money_per_day"]
     personal = [
         gauge
-        for gauge, its in zip(_of_person(quest, limits, now), daily, strict=True)
+        for gauge, its in zip(_of_person(quest, limits, spent), daily, strict=True)
         if gauge.cap and (gauge.used > its.used or gauge.cap < (its.cap or math.inf))
     ]
     return [*own.values(), *personal]
@@ -141,7 +142,8 @@ def check(quest: Quest, limits: Limits, now: float) -> None:
     if not (spent := [gauge for gauge in gauges(quest, limits, now) if gauge.reached()]):
         return
     # Where the person's cap is reached, /budget would be no remedy.
-    if gauge := next((each for each in _of_person(quest, limits, now) if each.reached()), None):
+    personal = _of_person(quest, limits, _spent_today(quest, now))
+    if gauge := next((each for each in personal if each.reached()), None):
         setting = gauge.name.replace("person", "owner") if quest.person_id == OWNER else gauge.name
         raise OverBudget(PERSON_SPENT(gauge=gauge.text, setting=setting))
     raise OverBudget(SPENT(gauge=join((gauge.text for gauge in spent), "; ")))
@@ -161,7 +163,7 @@ def charge(
     for before in gauges(quest, limits, tx.now):
         added = usage.cost if before.is_money else usage.tokens
         has_money_cap |= before.is_money and before.cap is not None
-        after = before._replace(used=before.used + added)
+        after = Gauge(before.name, before.used + added, before.cap)
         if not after.is_personal:
             used[after.name] = after.used
         if after.reached(WARNING_SHARE) and not before.reached(WARNING_SHARE):
@@ -179,10 +181,9 @@ def charge(
     quests.change(tx, quest.id, spend=Spend(day, told, **used))
 
 
-def _of_person(quest: Quest, limits: Limits, now: float) -> list[Gauge]:
+def _of_person(quest: Quest, limits: Limits, spent: DaySpend) -> list[Gauge]:
     names = ("tokens_per_person_day", "money_per_person_day")
-    used, caps = _spent_today(quest, now)[1:], limits.for_a_day(quest.person_id)
-    return list(map(Gauge, names, used, caps))
+    return list(map(Gauge, names, spent[1:], limits.for_a_day(quest.person_id)))
 
 
 def _spent_today(quest: Quest, now: float) -> DaySpend:

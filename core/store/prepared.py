@@ -56,7 +56,8 @@ class Prepared:
             rows = list(map(list, rows))
             for row in rows:
                 for place, decode in self._decoders:
-                    row[place] = decode(row[place])
+                    if row[place] is not None:
+                        row[place] = decode(row[place])
         return rows
 
 

@@ -54,7 +54,7 @@ class DeliveryWorker:
         await self._store.run(deliveries.cancel_retry_waits, self._services.held)
 
     async def _drain(self, chat_id: int) -> None:
-        due = await self._store.run(lambda tx: self._choose(tx, chats.get(tx, chat_id)))
+        due = await self._store.run(self._choose, chat_id)
         while due and not self._closing:
             # A long text's file belongs to its delivery alone, and goes when that is over.
             own = {part["file"] for part in due.row.rest or ()}
@@ -75,10 +75,11 @@ class DeliveryWorker:
             self._timeouts[due.row.id] = count
         return outcome
 
-    def _choose(self, tx: Tx, chat: Chat) -> Due | None:
+    def _choose(self, tx: Tx, chat_id: int) -> Due | None:
         """Tidy the chat's queue, and return what to send now."""
-        if not (queue := deliveries.queue(tx, chat.id)):
+        if not (queue := deliveries.queue(tx, chat_id)):
             return None
+        chat = chats.get(tx, chat_id)
         connector = self._services.connectors.get(chat.connector)
         if connector is None:
             for row in queue:
@@ -89,7 +90,7 @@ class DeliveryWorker:
             return None
         if any(_hold_is_over(row, tx.now) for row in queue):
             deliveries.reopen(tx, chat, heard=False)
-            return self._choose(tx, chat._replace(closed=None))
+            return self._choose(tx, chat_id)
         now = _circumstances(tx, chat, connector, queue)
         plan = triage.triage(queue, now)
         deliveries.fold(tx, plan.fold, "superseded")
@@ -98,7 +99,7 @@ class DeliveryWorker:
         if len(plan.send) > 1:
             deliveries.merge(tx, chat, plan.send)
         if plan.fold or plan.hold or len(plan.send) > 1:
-            return self._choose(tx, chat)
+            return self._choose(tx, chat_id)
         if plan.send:
             most = triage.most_parts(plan.send[0], now, connector.capabilities.max_parts)
             is_last_news = now.sends_left == 2 and now.keeps_last_send_from(plan.send[0])
@@ -110,7 +111,7 @@ class DeliveryWorker:
 
     def _record(self, tx: Tx, due: Due, parts: list[Part], outcome: Outcome) -> Due | None:
         record(tx, due, parts, outcome)
-        return self._choose(tx, chats.get(tx, due.chat.id))
+        return self._choose(tx, due.chat.id)
 
 
 def _hold_is_over(row: Delivery, now: float) -> bool:

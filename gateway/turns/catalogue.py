@@ -1,7 +1,7 @@
 """Which tools there are, and who is offered them."""
 
 from collections.abc import Iterable
-from functools import cache
+from functools import cache, lru_cache
 
 from core.quests.quests import Quest
 from core.research import tools as research
@@ -34,10 +34,15 @@ def by_name() -> dict[str, type[Tool]]:
 
 def offered(quest: Quest, unlocked: Iterable[str] = ()) -> Tools:
     """What the built-in agent gets: the tools of its quest's kind, and what skills unlock."""
+    return _offered(bool(quest.stage), frozenset(unlocked))
+
+
+@lru_cache(maxsize=64)
+def _offered(is_research: bool, unlocked: frozenset[str]) -> Tools:
     from core.council.tool import AskCouncil  # An idle gateway does without it.
 
     tools: Tools = (*FILES_AND_SHELL, *SHARED, AskCouncil)
-    if quest.stage:
+    if is_research:
         tools += tuple(research.every())
     tools += tuple(tool for name in sorted(unlocked) if (tool := by_name().get(name)))
     return tuple(dict.fromkeys(tools))

@@ -24,10 +24,10 @@ def cleaned(response: Response, request: Request) -> Response:
             raise Transient(f"its reply could not be read ({error})") from error
     if ending in (Ending.FILTERED, Ending.OTHER):
         # Its calls are dropped, so that the turn ends and the user is told.
-        message = Message("assistant", text, failure=ending.value)
-    else:
-        message = replace(message, text=text, calls=calls)
-    return response._replace(message=message)
+        return response._replace(message=Message("assistant", text, failure=ending.value))
+    if text == message.text and not calls:
+        return response
+    return response._replace(message=replace(message, text=text, calls=calls))
 
 
 def with_unique_ids(request: Request) -> Request:

@@ -2,12 +2,13 @@
 
 import hashlib
 import json
+from collections.abc import Sequence
 from functools import partial
 
 import aiohttp
 from pydantic_core import from_json, to_json
 
-from core.agents.conversation import Call, Ending, Message, Request, Response, Usage
+from core.agents.conversation import Call, Ending, Message, Request, Response, ToolSpec, Usage
 from core.agents.draft import Draft
 from core.agents.models import openrouter, transport
 from core.agents.models.causes import is_about_call_ids, read_complaint
@@ -159,8 +160,9 @@ class ChatCompletions:
         self.settings = settings
         self.source = f"{settings.name}@{settings.address}"
         self.workarounds: set[str] = set()  # For the errors that this server has given.
+        self._last_tools: tuple[Sequence[ToolSpec], bytes] = (), b""
 
-    def body(self, request: Request) -> Json:
+    def body(self, request: Request) -> bytes:
         body: Json = {"model": self.settings.name, "stream": True}
         if "no_stream_options" not in self.workarounds:
             body["stream_options"] = {"include_usage": True}
@@ -168,12 +170,20 @@ class ChatCompletions:
             body["max_completion_tokens" if "new_limit" in self.workarounds else "max_tokens"] = (
                 limit
             )
-        if request.tools:
-            body["tools"] = [{"type": "function", "function": t._asdict()} for t in request.tools]
         body["messages"] = [{"role": "system", "content": request.system}, *self._messages(request)]
         if openrouter.is_claude(self.settings) and "no_cache_marks" not in self.workarounds:
             openrouter.mark_for_cache(body["messages"])
-        return body
+        body |= self.settings.extra_body | {"model": self.settings.name}
+        if not request.tools or "tools" in body:
+            return to_json(body)
+        return b'{"tools":%b,%b' % (self._tools(request.tools), to_json(body)[1:])
+
+    def _tools(self, tools: Sequence[ToolSpec]) -> bytes:
+        """They are most of a short request, and are nearly always those of the one before."""
+        if tools != self._last_tools[0]:
+            functions = [{"type": "function", "function": tool._asdict()} for tool in tools]
+            self._last_tools = tools, to_json(functions)
+        return self._last_tools[1]
 
     def workaround_for(self, complaint: str) -> str | None:
         """The name of a change to our requests that would answer a server's 400."""
@@ -258,10 +268,8 @@ class ChatClient:
     async def respond(self, request: Request) -> Response:
         while True:
             read = partial(self._read, tried=set(self._wire.workarounds), draft=request.draft)
-            body = (
-                self._wire.body(request) | self.settings.extra_body | {"model": self.settings.name}
-            )
-            if response := await self._endpoint.post("/chat/completions", to_json(body), read):
+            body = self._wire.body(request)
+            if response := await self._endpoint.post("/chat/completions", body, read):
                 return response
 
     async def _read(
