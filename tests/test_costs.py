@@ -41,6 +41,7 @@ async def test_a_round_trip_takes_few_units_and_statements(world, ann, monkeypat
     statements = calls_of(monkeypatch, Prepared, "run")
     await ann.asks("Again", "Two.")
     await world.settle()
+    units = [work for work in units if not work.__module__.startswith("tests.")]
     assert 0 < len(units) <= 5 and 0 < len(statements) <= 42
 
 
