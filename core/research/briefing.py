@@ -93,4 +93,4 @@ def _last_run(ledger: Ledger) -> str:
     if not (run := ledger.last_run()):
         return ""
     results = comparison.on_one_line(run.comparisons[:4])
-    return headline(f"{run.id}: {results.rstrip('.')}. {run.conclusion}", 400)
+    return headline(f"{run.id}: {results.rstrip('.')}. {run.conclusion}", 600)

@@ -119,6 +119,8 @@ def _as_measured(taken: Sequence[Found], among: Sequence[Found]) -> Measured:
 
 
 def _instead(values: Sequence[float], own: Sequence[Found], every: Sequence[Found]) -> str:
+    if not every:
+        return "the files hold no numbers as UTF-8 text"
     shown = ", ".join(
         f"{each.value:.6g}" + (f" (seed {each.seed})" if each.seed else "")
         for each in own[-_MOST_SHOWN:]

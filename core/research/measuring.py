@@ -58,6 +58,7 @@ def from_jobs(
             f"These jobs reported none of the metrics by name, only: {', '.join(reported) or '—'}. "
             "Print lines such as name=0.5, or give metrics and the files that hold them."
         )
+    read = [_marked_if_diverged(run, names[0]) for run in read]
     way = {"lower": ["min"], "higher": ["max"]}.get(directions.get(names[0], ""), [])
     table = comparison.compare(read, [*comparison.for_choosing(read, names), *way])
     if not table.ranked:
@@ -90,6 +91,13 @@ def settings(table: comparison.Comparison) -> list[comparison.Row]:
     """Its rows, less those that are only the lost seeds of a setting that has a result."""
     covered = {run.job.id for row in table.ranked for run in _same_setting(table, row)}
     return [row for row in table.rows if row in table.ranked or row.runs[0].job.id not in covered]
+
+
+def _marked_if_diverged(run: runs.Run, primary: str) -> runs.Run:
+    """One seed's NaN must not take the other seeds' values with it."""
+    if primary in run.curves and not math.isfinite(run.curves[primary].ys[-1]):
+        return run._replace(job=run.job._replace(diverged=True))
+    return run
 
 
 def _same_setting(table: comparison.Comparison, row: comparison.Row) -> list[runs.Run]:

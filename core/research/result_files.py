@@ -20,7 +20,9 @@ _IN_LINE = re.compile(
 _CELL = re.compile(rf"[*`]*{_NUMBER}(?: ?(?:±|\+/?-) ?(?P<spread>{DIGITS}) ?%?)?[*`]*")
 _NAME_AT_END = re.compile(r"(?<![\w/@.-])[^\W\d][\w/@.-]{0,80}(?=\W*$)")
 _WRAPPER = re.compile(r"\b(?:np\.\w+|tensor|array)\(")
-_SEED = re.compile(r"(?:(?<![a-z])seed|种子)[\"']?[ _=:：-]{0,3}(\d+)(?![\d.]\d)", re.IGNORECASE)
+_SEED = re.compile(
+    r"(?:(?<![a-z])seed|种子)[\"']?[ _=:：-]{0,3}(\d+)(?:\.0)?(?!\.?\d)", re.IGNORECASE
+)
 _TAG = re.compile(r"[^\W\d][\w @/+-]{0,40}")  # A field's text that can say what its record is of.
 _COLOUR = re.compile(r"\x1b\[[\d;]*m")
 _LONGEST_LABEL = 200
@@ -100,11 +102,16 @@ def _in_csv(text: str) -> Iterator[Found]:
 
 
 def _in_log(lines: Iterable[str]) -> Iterator[Found]:
-    """A seed holds until the next is named. Rows of numbers under a row of words are a table."""
+    """A seed holds until the next is named, and a heading for the lines indented under it.
+
+    Rows of numbers under a row of words are a table.
+    """
     header: list[str] = []
+    headings: dict[int, str] = {}  # By indent.
     seed = ""
-    for line in lines:
-        seed = _seed_in(line) or seed
+    for line in (line for line in lines if re.search(r"\w", line)):
+        seed, indent = _seed_in(line) or seed, len(line) - len(line.lstrip())
+        headings = {depth: text for depth, text in headings.items() if depth < indent}
         if line.startswith("{"):
             with contextlib.suppress(ValueError, RecursionError):
                 yield from list(_in_json(json.loads(line), (), seed))
@@ -113,15 +120,13 @@ def _in_log(lines: Iterable[str]) -> Iterator[Found]:
         cells = (
             [c.strip() for c in line.strip().strip("|").split("|")] if is_ruled else line.split()
         )
-        if not re.search(r"\w", line):
-            continue
         if not _IN_LINE.search(line):
-            header = cells
+            header, headings[indent] = cells, line.strip()[:_LONGEST_LABEL]
         elif _is_row(header, cells, is_ruled=is_ruled):
             yield from _in_row([""] * (len(cells) - len(header)) + header, cells, seed)
         else:
             header = []
-            yield from _in_line(line, (), seed)
+            yield from _in_line(line, tuple(headings.values()), seed)
 
 
 def _is_row(header: Sequence[str], cells: Sequence[str], *, is_ruled: bool) -> bool:
@@ -146,8 +151,9 @@ def _in_line(line: str, outer: Labels, seed: str) -> Iterator[Found]:
         name = named[0] if (named := _NAME_AT_END.search(gap)) else ""
         before = f"{carried} {gap[: named.start() if named else 0]}"[-_LONGEST_LABEL:]
         split = labels.split_of([before]) or split
+        seed = _seed_in(name + gap[named.end() :] + match[0] if named else "") or seed
         if gap.strip() in ("±", "+/", "+/-"):
-            last = (*last, "std")
+            last = (*last[:3], "std")
         elif gap.strip(", ") or not last or labels.is_counter(last[-1]):  # Else a list goes on.
             last = tuple(filter(None, (split, " ".join(re.findall(r"[\w@-]+", before)), name)))
         # As in "test accuracy after epoch 3: 0.91", where the words are meant for the 0.91.

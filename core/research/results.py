@@ -29,6 +29,10 @@ VOID = Phrase("Compared with it, and so void too: {slices}", "以它为对照，
 CLAIMS_FALL = Phrase(
     "These claims of the paper lose evidence:\n{claims}", "论文中的这些论断失去了证据：\n{claims}"
 )
+NUMBERS_FALL = Phrase(
+    "The paper that was sent rests on it for these numbers: {numbers}",
+    "已发送的论文中，这些数字来自该结果：{numbers}",
+)
 
 
 def keep_files(research: ResearchFolder, folder: str, paths: list[str]) -> list[str]:
@@ -82,16 +86,20 @@ def retract(research: ResearchFolder, result_id: str, reason: str) -> Phrase:
         raise Refusal(NEEDS_REASON(runs=known))
     if not (result := research.result(result_id)):
         raise Refusal(NO_RESULT(run=headline(result_id, 100), runs=known))
-    dependents = [each for each in every if each.control == result.id and not each.retracted]
+    dependents, flagged = _dependents(result, every), _unsupported_in_paper(research)
     for each in [*dependents, result]:
-        each.retracted = reason if each is result else f"its control {result.id} was retracted"
+        each.retracted = (
+            reason if each is result else f"it rests on {result.id}, which was retracted"
+        )
         save(research, each)
         _mark_slice(research, each)
     state = research.state
     state.retracted = list(dict.fromkeys([*state.retracted, result.id]))[-RUNS_CHARTED:]
     state.is_overview_stale = bool(reports.overview(research))
     outline = research.outline(state.outline)
-    if gaps := evidence.unsupported(research, outline.claims) if outline else []:
+    gaps = evidence.unsupported(research, outline.claims) if outline else []
+    numbers = [each for each in _unsupported_in_paper(research) if each not in flagged]
+    if gaps or numbers:
         state.bundle, state.delivered = "", []
     refresh(research)
     best = research.run(state.best_run)
@@ -101,6 +109,7 @@ def retract(research: ResearchFolder, result_id: str, reason: str) -> Phrase:
             VOID(slices=", ".join(each.id for each in dependents)) if dependents else None,
             reports.best_lines(best) if best else None if state.runs else NO_BEST,
             CLAIMS_FALL(claims=bullets(gaps)) if gaps else None,
+            NUMBERS_FALL(numbers=headline(", ".join(numbers), 200)) if numbers else None,
         ]
     )
 
@@ -127,6 +136,30 @@ def refresh(research: ResearchFolder) -> None:
     if state.paper_branch:
         with contextlib.suppress(Refusal):  # A muddled worktree must not hold up a retraction.
             _update_paper(research, every)
+
+
+def _dependents(result: Result, every: list[Result]) -> list[Result]:
+    """The slices that were compared with it, with its jobs or with another of these."""
+    void = [result]
+    for control in void:
+        void += [
+            each
+            for each in every
+            if each.control == control.id or set(each.control_jobs) & set(control.jobs)
+            if not each.retracted and each not in void
+        ]
+    return void[1:]
+
+
+def _unsupported_in_paper(research: ResearchFolder) -> list[str]:
+    """The numbers of the draft that was last sent. It may quote a result that no claim cites."""
+    state = research.state
+    if state.delivered and (outline := research.outline(state.outline)):
+        with contextlib.suppress(Refusal, OSError):  # A lost draft must not hold up a retraction.
+            draft = research.text(state.delivered[-1])
+            found = evidence.unsupported_numbers(research, research.boundary, outline, draft)
+            return [each.text for each in found]
+    return []
 
 
 def _list_retracted_jobs(research: ResearchFolder, every: list[Result]) -> None:

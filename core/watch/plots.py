@@ -3,6 +3,7 @@
 import math
 from collections import defaultdict
 from collections.abc import Sequence
+from dataclasses import replace
 
 from core.charts import Chart, Line, Lines, Points
 from core.files.boundary import Boundary
@@ -10,7 +11,7 @@ from core.jobs.jobs import Job
 from core.secrets import redact
 from core.text import headline
 from core.text.language import Language, Phrase, join
-from core.watch import metrics, runs
+from core.watch import metrics, retractions, runs
 from core.watch.comparison import DEFAULTS, OUTCOMES, Comparison, Row, compare
 from core.watch.metrics import Curve
 from core.watch.runs import Run
@@ -34,7 +35,8 @@ def chart(
     quick: bool = False,
 ) -> Chart:
     """Blocks, to read what is newer than the checkpoint. `quick` leaves a backlog unread."""
-    return _single(runs.read(job, boundary, checkpoint, quick=quick), wanted, language)
+    (run,) = retractions.mark([runs.read(job, boundary, checkpoint, quick=quick)], boundary)
+    return _single(run, wanted, language)
 
 
 def of_runs(some: Sequence[Run], wanted: Sequence[str], language: Language) -> Chart:
@@ -52,7 +54,7 @@ def _single(run: Run, wanted: Sequence[str], language: Language) -> Chart:
     families: defaultdict[str, dict[str, Curve]] = defaultdict(dict)
     for name in runs.chosen([run], wanted):
         families[metrics.family(name)][name] = run.curves[name]
-    panels = [_panel(title, curves, _axis(run)) for title, curves in families.items()]
+    panels = [_panel(title, curves, run) for title, curves in families.items()]
     title = TITLE(id=job.id, command=headline(redact(job.command), 60))
     return Chart(title, panels[: MOST_PANELS if wanted else USUAL_PANELS], language)
 
@@ -95,7 +97,7 @@ def _axis(run: Run) -> Phrase:
     return STEP if run.analysis.pace.step is not None else EPOCH
 
 
-def _panel(title: str, curves: dict[str, Curve], axis: Phrase) -> Lines:
+def _panel(title: str, curves: dict[str, Curve], run: Run) -> Lines:
     has_steps = all(curve.has_steps for curve in curves.values())
     lines = [Line(name, c.xs if has_steps else c.places, c.ys) for name, c in curves.items()]
     bad = [
@@ -103,4 +105,7 @@ def _panel(title: str, curves: dict[str, Curve], axis: Phrase) -> Lines:
     ]
     marks = [("NaN / inf", min(bad))] if bad else []
     named = title if len(lines) > 1 else lines[0].label
-    return Lines(named, lines, axis if has_steps else PLACE, marks=marks)
+    if run.is_retracted:  # The console shows the lines' labels, and a picture the panel's title.
+        named = join([named, OUTCOMES["retracted"]], " · ")
+        lines = [replace(x, label=join([x.label, OUTCOMES["retracted"]], " · ")) for x in lines]
+    return Lines(named, lines, _axis(run) if has_steps else PLACE, marks=marks)

@@ -1,7 +1,9 @@
 """What became of a person's work lately, across all their quests. It needs no model."""
 
 import re
+from collections import defaultdict
 from collections.abc import Collection, Iterable, Sequence
+from itertools import starmap
 from typing import NamedTuple
 
 from core.files.home import Home
@@ -43,6 +45,7 @@ IS_BLOCKED = Phrase(
 IS_WORKING = Phrase("#{id} {title}: the agent is working", "#{id} {title}：智能体正在工作")
 WAS_CLOSED = Phrase("#{id} {title} was closed", "#{id} {title} 已结束")
 DIVERGED = Phrase("Its loss is NaN or infinite.", "损失为 NaN 或无穷大。")
+RETRACTED = Phrase("Retracted: {ids}", "已撤回：{ids}")
 QUEUED = Phrase("{count} more wait their turn.", "另有 {count} 个在排队。")
 ALL_OF_THEM = Phrase("All of them: /compare {ids}", "全部：/compare {ids}")
 _NEEDS_NOBODY = (None, Reason.FINISHED, Reason.JOB, Reason.QUESTION, Reason.COUNCIL)
@@ -94,7 +97,7 @@ def _ended(tx: Tx, person_id: int, since: float) -> list[Job]:
 def write(facts: Facts, home: Home) -> Phrase:
     """Blocks, to read why jobs failed. What needs the reader most comes first."""
     now, since = facts.now, facts.now - facts.hours * 3600
-    ended = [Run(job, Analysis.decode(checkpoint)) for job, checkpoint in facts.ended]
+    ended = _runs(facts, home)
     failed = [run for run in ended if _has_failed(run)]
     rest = [run.job for run in ended if not _has_failed(run)]
     running = [job for job in facts.live if job.state != JobState.QUEUED]
@@ -112,13 +115,15 @@ def write(facts: Facts, home: Home) -> Phrase:
     closed = (q for q in every if q.state == QuestState.DONE and q.updated_at >= since)
     working = of_quests(IS_WORKING, (q for q in every if q.state == QuestState.WORKING))
     # A sweep is one line, or its runs would crowd out the other jobs.
-    endings = dict.fromkeys(facts.sweeps.get(job.sweep_id or 0) or _line(job, now) for job in rest)
+    endings = defaultdict(list)
+    for run in (run for run in ended if not _has_failed(run)):
+        endings[facts.sweeps.get(run.job.sweep_id or 0) or _line(run.job, now)].append(run)
     queued = len(facts.live) - len(running)
     sections = [
         _section(WAITING, waiting, most=3 * MOST_SHOWN),
         _section(FAILED, causes, len(failed)),
-        _section(BEST, [best for quest in every if (best := _best(quest, ended, home))]),
-        _section(ENDED, [*of_quests(WAS_CLOSED, closed), *endings]),
+        _section(BEST, [best for quest in every if (best := _best(quest, ended))]),
+        _section(ENDED, [*of_quests(WAS_CLOSED, closed), *starmap(_ending, endings.items())]),
         _section(RUNNING, [_line(job, now) for job in running] + working),
         QUEUED(count=queued) if queued else None,
     ]
@@ -129,6 +134,20 @@ def write(facts: Facts, home: Home) -> Phrase:
     finished = sum(job.succeeded for job in rest)
     heading = HEADING(span=span, finished=finished, failed=len(failed), running=len(running))
     return join([heading, *sections], "\n\n")
+
+
+def _runs(facts: Facts, home: Home) -> list[Run]:
+    having = {job.quest_id for job, _ in facts.ended}
+    void = {id: retractions.jobs_in(facts.quests[id].boundary(home)) for id in having}
+    return [
+        Run(job, Analysis.decode(checkpoint), is_retracted=job.id in void[job.quest_id])
+        for job, checkpoint in facts.ended
+    ]
+
+
+def _ending(line: Phrase, some: Sequence[Run]) -> Phrase:
+    void = comparison.spans(run.job.id for run in some if run.is_retracted)
+    return join([line, RETRACTED(ids=void) if void else None])
 
 
 def _has_failed(run: Run) -> bool:
@@ -154,9 +173,9 @@ def _cause(run: Run, quest: Quest, home: Home) -> Text | None:
     return headline(redact(telling[-1]), 200) if telling else None
 
 
-def _best(quest: Quest, ended: Sequence[Run], home: Home) -> Phrase | None:
+def _best(quest: Quest, ended: Sequence[Run]) -> Phrase | None:
     own = [run for run in reversed(ended) if run.job.quest_id == quest.id and runs.notable([run])]
-    compared = comparison.compare(retractions.mark(own, quest.boundary(home)) if own else [])
+    compared = comparison.compare(own)
     if not (best := compared.ranked[:BEST_SHOWN]):
         return None
     is_all = len(best) == len(compared.rows)

@@ -1,5 +1,6 @@
 """Which jobs belong to retracted results. A research quest lists them in its folder."""
 
+import re
 from collections.abc import Sequence
 
 from core.errors import Refusal
@@ -10,11 +11,16 @@ JOBS_FILE = "experiments/retracted-jobs.txt"
 _LARGEST = 1 << 20
 
 
-def mark(runs: Sequence[Run], boundary: Boundary) -> list[Run]:
-    """Blocks. The runs are all of the quest that has this boundary."""
+def jobs_in(boundary: Boundary) -> set[int]:
+    """Blocks."""
     try:
         with boundary.open(boundary.folder / JOBS_FILE) as file:
-            ids = set(file.read(_LARGEST).split())
+            return set(map(int, re.findall(rb"\d{1,18}", file.read(_LARGEST))))
     except (Refusal, OSError):  # Nothing has been retracted.
-        return list(runs)
-    return [run._replace(is_retracted=b"%d" % run.job.id in ids) for run in runs]
+        return set()
+
+
+def mark(runs: Sequence[Run], boundary: Boundary) -> list[Run]:
+    """Blocks. The runs are all of the quest that has this boundary."""
+    ids = jobs_in(boundary)
+    return [run._replace(is_retracted=run.job.id in ids) for run in runs]

@@ -114,8 +114,10 @@ async def test_a_small_loss_on_every_shared_seed_is_worse_and_a_lost_seed_is_nam
 ):
     needs("git")
     await world.start()
-    train = '[ $2$4 != 15 ] && echo "step=1 nll=0.$((300 + 20 * $4 + $2 * (10 + $4)))"'
+    train = "nll=0.$((300 + 20 * $4 + $2 * (10 + $4))); [ $2$4 = 15 ] && nll=nan; echo nll=$nll"
     sweep = "sh train.sh --soft {} --seed {{{}}}"
+    plan = {"slice_id": "off", "question": "Is it the smoothing?", "plan": "Turn it off"}
+    found = {"slice_id": "off", "results": "Yes.", "jobs": ["s1"]}
     nll = {"name": "nll", "direction": "lower", "description": "Loss", "derivation": "sh"}
     world.model.will(
         call("write", path="train.sh", content=train),
@@ -129,6 +131,9 @@ async def test_a_small_loss_on_every_shared_seed_is_worse_and_a_lost_seed_is_nam
         "Running.",
         call("artifact_record_main_experiment", run_id="soft", jobs=["s2"], **RUN),
         call("artifact_record_main_experiment", run_id="stale", jobs=["s1"], **RUN),
+        call("artifact_create_analysis_campaign", title="Why", goal="Explain", slices=[plan]),
+        call("artifact_record_analysis_slice", **found, control_jobs=["s1", "s2"]),
+        call("artifact_record_analysis_slice", **found, control_jobs=["s2"]),
     )
     world.model.holds("Never heard")
     owner.says("/research Does smoothing help?")
@@ -137,6 +142,9 @@ async def test_a_small_loss_on_every_shared_seed_is_worse_and_a_lost_seed_is_nam
     assert "paired on 4 shared seeds" in told and "left out, which flatters it: 5" in told
     assert "settings" not in told
     assert "Every value equals the control's" in (await owner.sees("Result of stale", 60)).text
+    assert "(-0.0125, better;" in (await owner.sees("Analysis finished", 60)).text
+    await owner.asks("/retract soft A bug", "void too: campaign-1/off")
+    assert any("one setting only" in text for text in world.model.requests[-1].results)
 
 
 async def test_a_retracted_runs_jobs_are_not_ranked(world, owner, shell):
@@ -170,6 +178,10 @@ async def test_a_retracted_runs_jobs_are_not_ranked(world, owner, shell):
     report = (await owner.asks("/report", "Best results")).text
     best = report.partition("Ended")[0]
     assert "1. smoothing=0.5" in best and "smoothing=0.1" not in best and "0 failed" in best
+    assert "Retracted: 3-4" in report.partition("Ended")[2]
+    for job, label in ((1, "ece"), (3, "ece · retracted")):
+        _, curves = await world.http("GET", f"/api/jobs/{job}/curves")
+        assert json.loads(curves)["panels"][0]["lines"][0]["label"] == label
 
     gate.open()
     await owner.sees("Result of sound", 60)

@@ -99,3 +99,25 @@ async def test_a_draft_may_quote_a_slices_own_control(bench):
     await outlines(bench, "campaign-1/a")
     said = (await submits(bench, "From 71.375 to 20.375, and never 33.375.")).text
     assert said.count("\n- ") == 1 and "- 33.375, in" in said
+
+
+async def test_a_retraction_reaches_a_sent_paper_that_quotes_the_run_without_citing_it(bench, ann):
+    await bench.confirms()
+    await bench.runs("leaky", mse=0.125, r2=0.9)
+    await outlines(bench, "baseline")
+    await submits(bench, "From 4.0 to 0.125.")
+    said = await bench.does("retract", run_id="leaky", reason="A leak")
+    assert "for these numbers: 0.125\n" in said
+    assert "Bundle: none yet" in await bench.does("resolve_runtime_refs")
+
+
+async def test_a_retraction_follows_a_chain_of_controls(bench):
+    await bench.confirms()
+    await bench.runs("leaky", mse=1, r2=0.9)
+    slices = [{"slice_id": name, "question": "And so?", "plan": "Less."} for name in "abc"]
+    await bench.does("create_analysis_campaign", title="Less", goal="Check", slices=slices)
+    done = {"results": "Yes.", "metrics": {"mse": 1}, "evidence_paths": ["result.json"]}
+    for name, control in {"a": "leaky", "b": "a", "c": "baseline"}.items():
+        await bench.does("record_analysis_slice", slice_id=name, control=control, **done)
+    said = await bench.does("retract", run_id="leaky", reason="A leak")
+    assert "void too: campaign-1/a, campaign-1/b\n" in said
