@@ -154,7 +154,9 @@ def _on_record(ledger: Ledger) -> Iterator[Known]:
         yield Known(len(value.seeds), Unit.SEEDS)
         for number in (value.mean, value.spread or 0, *value.seeds):
             yield from _in_units(number, _percent_scales(name, value.mean))
-    for each in result_files.read("", _JOB_IDS.sub("", "\n".join(texts))):
+    setups = _JOB_IDS.sub("", "\n".join(texts))
+    yield from (Known(each.value, each.unit) for each in prose.numbers_in(setups))
+    for each in result_files.read("", setups):
         yield from _of_file(each)
 
 

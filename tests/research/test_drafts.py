@@ -58,12 +58,12 @@ async def outlines(bench, *evidence):
 async def test_signs_and_units_must_agree_with_the_records(bench):
     fill(bench.cwd, {"result.json": '{"acc": [0.801, 0.799], "reward": -12.5, "steps": 50000}'})
     metrics = [metric("acc", [0.801, 0.799], "higher"), metric("reward", -12.5, "higher")]
-    await bench.does("confirm_baseline", baseline_id="b", protocol="p", metrics=metrics)
+    await bench.does("confirm_baseline", baseline_id="b", protocol="11M weights", metrics=metrics)
     await bench.runs("mix", acc=[0.769, 0.767], reward=-14.25)
     await outlines(bench, "mix")
     right = r"""Accuracy falls by 3.2 points, or 4%, to $76.8\pm0.14$\%, in 50k steps and 2 seeds.
     | acc | 0.768 | −0.032 | $-3.2\times10^{-2}$ | The 95% interval is -0.038 to -0.026.
-    奖励为－14.25，准确率下降3.2个百分点，训练5万步。"""
+    奖励为－14.25，准确率下降3.2个百分点，训练5万步。It has 11M weights."""
     assert "No record" not in (await submits(bench, right)).text
 
     wrong = ["+0.032", "14.25", "-0.768", "4 points", "0.768%", "3.2e-3", "+4%", "0.8×", "60k"]
