@@ -12,7 +12,7 @@ from core.messaging.mailbox import Cause, MailState
 from core.messaging.messages import Attachment, Kind
 from core.messaging.outbox import Push
 from core.quests import control, questions, quests
-from core.quests.quests import Mode, Quest
+from core.quests.quests import Quest
 from core.secrets import scrub
 from core.store import Tx
 from core.store.signals import Topic
@@ -105,9 +105,9 @@ def tell(tx: Tx, run: Run, kind: Kind, text: Text) -> None:
 
 
 def inform(tx: Tx, run: Run, news: str) -> None:
-    """Mail the agent. A copilot that did not ask reads it with the person's next message."""
+    """Mail the agent."""
     quest, text = quests.get(tx, run.quest_id), f"[Council {run.id}: {news}]"
-    if run.by_agent or quest.mode == Mode.AUTONOMOUS:
+    if run.wakes_agent(quest):
         control.post(tx, quest, Cause.COUNCIL, text)
     else:
         mailbox.add(tx, Cause.COUNCIL, MailState.WAITING, text, quest_id=quest.id)

@@ -15,7 +15,9 @@ from core.council.graph import TaskGraph
 from core.council.handovers import BadHandover
 from core.council.metering import Halted, MeteredHistory, StepFailed
 from core.council.runs import Node
+from core.errors import Refusal
 from core.files.boundary import Boundary
+from core.messaging.messages import Kind
 from core.quests import model_choice, policy, questions
 from core.quests.questions import About, Question
 from core.quests.quests import Quest
@@ -42,6 +44,10 @@ CRASHED = Phrase("the gateway hit an error ({error})", "网关内部出错（{er
 MAY_IT_RUN = Phrase(
     "Council {id}: {name} wants to run this command.\n{command}",
     "智囊团 {id}：{name} 想运行这条命令。\n{command}",
+)
+NOT_RUN = Phrase(
+    "Council {id}: that was no plain yes, so the command was not run. {name} gets your words.",
+    "智囊团 {id}：这不是明确的同意，因此没有运行该命令。你的话已转给 {name}。",
 )
 RUN, DO_NOT = Phrase("Run it", "运行"), Phrase("Do not run it", "不运行")
 
@@ -182,6 +188,10 @@ class MemberStep:
         finally:
             await self._store.run(lifecycle.withdraw_question, question_id)
         question = await self._store.run(closed)
+        if question and question.answer and verdicts.agrees(question) is None:
+            told = NOT_RUN(id=run.id, name=node.name)
+            await self._store.run(lifecycle.tell, run, Kind.NOTICE, told)
+            raise Refusal(f"Not run. The person answered: {question.answer}")
         return bool(question and verdicts.agrees(question))
 
 

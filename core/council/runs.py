@@ -60,6 +60,10 @@ class Run(NamedTuple):
     created_at: float
     ended_at: float | None
 
+    def wakes_agent(self, quest: Quest) -> bool:
+        """A copilot that did not ask reads the result with the person's next message."""
+        return self.by_agent or quest.mode == quests.Mode.AUTONOMOUS
+
 
 class Source(TypedDict):
     source: str

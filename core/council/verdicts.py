@@ -1,16 +1,13 @@
 """The end of a round: presenting the brief, and acting on what the policy or the person says."""
 
-import re
-
 from core.council import briefs, learning, lifecycle, reports, run_setup, runs
 from core.council.graph import Setup, TaskGraph
-from core.council.personas import folded
 from core.council.runs import Node, NodeState, RunState
 from core.council.templates import CHOICE
 from core.messaging import outbox
 from core.messaging.messages import Kind
 from core.messaging.outbox import Push
-from core.quests import questions, quests
+from core.quests import assent, questions, quests
 from core.quests.questions import About, Question
 from core.store import Tx
 from core.store.signals import Topic
@@ -25,10 +22,14 @@ WHAT_NOW = Phrase(
     "需要再花一轮的费用（上一轮用了 {spent}）。也可以直接选定方案，意见会一并转给智能体。",
 )
 TAKEN_AS = Phrase("Taken as option 1: {option}", "已按第 1 项处理：{option}")
-SEND_BACK, REJECT = (
-    Phrase("Send it back for another round", "退回重议一轮"),
-    Phrase("Reject the brief", "不采纳"),
+NEEDS_A_NUMBER = Phrase(
+    "Council {id} has decided nothing, since a yes is not enough here. Choose by number.",
+    "智囊团 {id} 尚未做出决定：这里只说同意还不够，请用序号选择。",
 )
+SEND_BACK = Phrase(
+    "Send it back for another round (the last took {spent})", "退回重议一轮（上一轮用了 {spent}）"
+)
+REJECT = Phrase("Reject the brief", "不采纳")
 ACCEPT = Phrase("Accept", "采纳")
 REWORKING = Phrase("Council {id} is reworking its brief. {why}", "智囊团 {id} 正在重议。{why}")
 HOW_TO_JUDGE = Phrase(
@@ -37,26 +38,10 @@ HOW_TO_JUDGE = Phrase(
 )
 YOU = Phrase("you", "你")
 
-# An answer is a plain yes or no only if it has no other words.
-_YES = (
-    "yes|yeah|yep|y|okay|ok|sure|accept(?:ed)?|approved?|agreed?|lgtm|go ahead|go for it|proceed|"
-    "(?:looks|sounds) (?:good|great|fine|right)(?: to me)?|(?:let['’]?s )?do (?:it|that)|ship it|"
-    "good|great|fine|perfect|👍|是的?|好的?|可以|同意|采纳|批准|行|没问题|不错|很好|挺好的?|"
-    "就这[么样][办做]?|开始|执行|去做"
-)
-_NO = "no|nope|n|reject(?:ed)?|skip|否|不行|不同意|不采纳|不要|不|拒绝|跳过"
-_COURTESY = re.compile(r"\b(?:please|thanks|thank you|i)\b|看起来|谢谢|[吧啊了我]")
-
 
 def agrees(question: Question) -> bool | None:
     """Whether the answer is option 1 or a plain yes. None if it is other words."""
-    if question.choice:
-        return question.choice == 1
-    said = _COURTESY.sub(" ", folded(question.answer or "")).strip(" ,.!。")
-    for meaning, words in ((True, _YES), (False, _NO)):
-        if len(said) < 80 and re.fullmatch(rf"(?:(?:{words})(?![a-z])[\s,.!。、]*)+", said):
-            return meaning
-    return None
+    return question.choice == 1 if question.choice else assent.read(question.answer or "")
 
 
 def is_due(graph: TaskGraph) -> bool:
@@ -80,7 +65,7 @@ def present(tx: Tx, run_id: int, setup: Setup, files: list[str], trouble: Text |
         _close(tx, graph, ruling.option, by_person=False)
         return
     outbox.publish(tx, run.quest_id, Push(Kind.REPLY, text, markdown=True, files=files))
-    options = [*map(briefs.action, brief.options), SEND_BACK, REJECT]
+    options = [*map(briefs.action, brief.options), SEND_BACK(spent=_spent(graph)), REJECT]
     question_id, _ = questions.ask(
         tx, run.quest_id, About.COUNCIL, WHICH(id=run.id, why=ruling.why), options
     )
@@ -95,15 +80,17 @@ def present(tx: Tx, run_id: int, setup: Setup, files: list[str], trouble: Text |
 
 def apply_choice(tx: Tx, graph: TaskGraph, node: Node, question: Question) -> None:
     """Act on the person's choice."""
-    run, ruling = graph.run, graph.ruling()
+    run, is_yes = graph.run, agrees(question)
     send_it_back, reject = len(question.options) - 1, len(question.options)
-    # A yes is unclear where the vote favours another option than the brief does.
-    yes = None if ruling and ruling.option not in (None, 1) else 1
-    choice = question.choice or {True: yes, False: reject, None: None}[agrees(question)]
     comment = (node.output or {}).get("comment", "")
-    if choice is None:
-        _ask_again(tx, graph, node, question, f"{comment}\n{question.answer}".strip())
+    if is_yes is None:  # Words never pay for a round, since they may be praise or a question.
+        text = WHAT_NOW(id=run.id, number=send_it_back, spent=_spent(graph))
+        _ask_again(tx, node, question, text, f"{comment}\n{question.answer}".strip())
         return
+    if is_yes and not question.choice and not _is_a_yes_enough(graph):
+        _ask_again(tx, node, question, NEEDS_A_NUMBER(id=run.id), comment)
+        return
+    choice = question.choice or (1 if is_yes else reject)
     output = runs.Output(option=choice, reason=question.answer)
     if comment:
         output["comment"] = comment
@@ -112,7 +99,7 @@ def apply_choice(tx: Tx, graph: TaskGraph, node: Node, question: Question) -> No
         send_back(tx, graph, None, f"The person sent it back. {comment}".strip())
         return
     if choice == 1 and not question.choice:
-        waits = not run.by_agent and quests.get(tx, run.quest_id).mode == quests.Mode.COPILOT
+        waits = not run.wakes_agent(quests.get(tx, run.quest_id))
         taken = join(
             [TAKEN_AS(option=question.options[0]), reports.WHEN_YOU_SAY if waits else None]
         )
@@ -128,14 +115,23 @@ def judge(tx: Tx, run: runs.Run, accepts: bool) -> None:
         tx.signal(Topic.COUNCIL, run.id)  # Its file still says what was decided.
 
 
-def _ask_again(tx: Tx, graph: TaskGraph, node: Node, question: Question, comment: str) -> None:
-    """Words alone never pay for a round, since they may as well be praise or a question."""
-    run, work = graph.run, graph.current
-    spent = reports.spent(sum(each.tokens for each in work), sum(each.cost for each in work))
-    text = WHAT_NOW(id=run.id, number=len(question.options) - 1, spent=spent)
-    question_id, _ = questions.ask(tx, run.quest_id, About.COUNCIL, text, question.options)
-    runs.change_node(tx, node.id, question_id=question_id, output=runs.Output(comment=comment))
-    runs.change(tx, run.id, state=RunState.WAITING)
+def _is_a_yes_enough(graph: TaskGraph) -> bool:
+    """It may be mere praise, or be meant for another option that the vote favours."""
+    brief, ruling = graph.brief(), graph.ruling()
+    assert brief and ruling
+    return ruling.option in (None, 1) and not brief.recommendation.needs_the_person
+
+
+def _spent(graph: TaskGraph) -> Phrase:
+    work = graph.current
+    return reports.spent(sum(node.tokens for node in work), sum(node.cost for node in work))
+
+
+def _ask_again(tx: Tx, node: Node, question: Question, text: Phrase, comment: str) -> None:
+    question_id, _ = questions.ask(tx, question.quest_id, About.COUNCIL, text, question.options)
+    output = runs.Output(comment=comment) if comment else None
+    runs.change_node(tx, node.id, question_id=question_id, output=output)
+    runs.change(tx, node.run_id, state=RunState.WAITING)
 
 
 def send_back(tx: Tx, graph: TaskGraph, why: Phrase | None, feedback: str) -> None:

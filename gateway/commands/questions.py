@@ -6,9 +6,9 @@ from core.errors import Refusal
 from core.messaging import outbox
 from core.messaging.messages import Kind
 from core.messaging.outbox import Push
-from core.quests import answers, questions, quests
+from core.quests import answers, assent, questions, quests
 from core.quests.answers import Ambiguous
-from core.quests.questions import APPROVALS, Question
+from core.quests.questions import APPROVALS, About, Question
 from core.store import Tx
 from core.text import headline
 from core.text.language import Phrase, Text, advised, join
@@ -34,16 +34,22 @@ WHICH_QUESTION = Phrase(
     "这可能是在回答不同的问题，因此没有生效。"
     "请发送对应问题下面的那一行，或用 /use 切换到该任务后再回答。",
 )
+TAP_TO_CONFIRM = Phrase(
+    "Nothing is decided yet. If that answers the council, send {number}: {option}",
+    "尚未做出决定。如果这是给智囊团的回答，请回复 {number}：{option}",
+)
 
 # As `questions.command` writes it. "q3 results are in" is somebody's own words.
 _NAMED = re.compile(r"q(\d{1,9})\s+(?:(\d{1,2})|[\"“](.+)[\"”])", re.DOTALL)
 
 
 def is_bare_answer(call: Call) -> bool:
-    """Whether the message is only a number, and one that a question offered."""
+    """Whether the message is only a number that a question offered, or a word to a council."""
     text = call.message.text
-    if call.message.attachments or not answers.is_only_a_number(text):
+    if call.message.attachments:
         return False
+    if not answers.is_only_a_number(text):
+        return _council_in_view(call) is not None
     return any(answers.is_offered(text, question.options) for question in _meant(call))
 
 
@@ -61,6 +67,8 @@ def label_of(tx: Tx, text: str, person_id: int) -> str | None:
 def answer(call: Call) -> Reply:
     if named := _NAMED.fullmatch(call.argument):
         return _close(call, questions.get(call.tx, int(named[1])), named[3] or int(named[2]))
+    if not call.answered and (in_view := _council_in_view(call)):
+        return _confirm(in_view, is_yes=bool(assent.read(call.argument)))
     meant = _meant(call)
     if not meant and call.addressee:
         quest = call.quest()
@@ -100,6 +108,30 @@ def _close(call: Call, question: Question | None, reply: int | str) -> Reply:
     if question is None:
         raise Refusal(NOTHING_ASKED)
     return answering.answer(call, call.quest(str(question.quest_id)), question, reply)
+
+
+def _council_in_view(call: Call) -> Question | None:
+    """The council's question under which a bare yes or no was sent. No agent could answer it."""
+    if assent.read(call.message.text) is None:
+        return None
+    shown = call.answered or outbox.last_in(call.tx, call.chat.id)
+    asked = [each for each in _meant(call) if shown and each.id in shown.questions]
+    is_open = len(asked) == 1 and (asked[0].kind, asked[0].state) == (About.COUNCIL, "open")
+    return asked[0] if is_open else None
+
+
+def _confirm(question: Question, *, is_yes: bool) -> Reply:
+    """An "ok" that replies to nothing may only say that the brief has come."""
+    number = 1 if is_yes else len(question.options)
+    option = question.options[number - 1]
+    label = THE_OPTION(number=number, option=headline(option, 28))
+    push = Push(
+        Kind.NOTICE,
+        TAP_TO_CONFIRM(number=number, option=option),
+        buttons=[(label, questions.command(question.id, number))],
+        question_id=question.id,
+    )
+    return Labelled(question.quest_id, push)
 
 
 def _option_or_value(question: Question, number: int) -> Reply:

@@ -7,7 +7,7 @@ from core.council.runs import Run, RunState
 from core.errors import Refusal
 from core.messaging.messages import Attachment
 from core.quests.questions import About, Question
-from core.quests.quests import Mode, Quest
+from core.quests.quests import Quest
 from core.store import Tx
 from core.text.language import Phrase
 from gateway.actions.actor import Actor
@@ -63,8 +63,8 @@ def nothing_to_resume(tx: Tx, quest: Quest) -> Phrase | None:
 
 def leaves_agent_parked(tx: Tx, quest: Quest, question: Question, reply: int | str) -> bool:
     """A copilot is not woken by an option chosen from a council that the person asked for."""
-    if question.kind != About.COUNCIL or quest.mode != Mode.COPILOT or isinstance(reply, str):
+    if question.kind != About.COUNCIL or isinstance(reply, str):
         return False
     run = runs.latest(tx, quest.id)
     is_course = reply <= len(question.options) - 2  # The last two send it back and reject it.
-    return is_course and run is not None and not run.by_agent
+    return is_course and run is not None and not run.wakes_agent(quest)

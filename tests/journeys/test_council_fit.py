@@ -4,7 +4,7 @@ import json
 
 import pytest
 
-from tests.council.actors import Actors, api, ended, fixed, save
+from tests.council.actors import Actors, action, api, brief, ended, fixed, save
 from tests.simulators.model import call
 from tests.simulators.server import until
 
@@ -125,6 +125,37 @@ async def test_words_never_pay_for_a_round(world, ann, actors):
     assert (await ended(world))["decision"] == "Use LoRA" and len(actors.calls) == 2
     await ann.asks("Start", "Heard")
     assert "comment: Splendid, but mind the disk" in world.model.requests[-1].text
+
+
+async def test_a_bare_yes_decides_only_as_a_reply_and_wakes_no_agent(world, ann, actors):
+    fixed(world)
+    asked = await ann.asks("/council Which?", CHOICE)
+    assert "another round (the last took" in asked.text
+    await ann.asks("no", "If that answers the council, send 4: Reject the brief")
+    await ann.asks("LGTM", "If that answers the council, send 1: Use LoRA")
+    ann.says("LGTM", reply_to=asked)
+    await ann.sees("Taken as option 1")
+    assert (await ended(world))["decision"] == "Use LoRA" and len(world.model.requests) == 2
+    await ann.asks("LGTM", "Heard")
+
+
+async def test_praise_does_not_choose_what_cannot_be_undone(world, ann, actors):
+    fixed(world)
+    actors.will("brief", brief(recommendation=action("Drop the table", irreversible=True)))
+    await ann.asks("/council Which?", CHOICE)
+    await ann.asks("/answer great, thanks", "a yes is not enough here")
+    await ann.asks("1", "Noted")
+    assert (await ended(world))["decision"] == "Drop the table"
+
+
+async def test_words_about_a_command_run_nothing_and_reach_the_member(world, ann, actors):
+    fixed(world, {"researcher": ["engineer"]})
+    actors.will("research", call("bash", command="touch made"))
+    await ann.asks("/council Try it", "wants to run")
+    await ann.asks("/answer ok but use a dry run", "the command was not run")
+    await ann.sees(CHOICE)
+    assert "The person answered: ok but use a dry run" in actors.asked("research")[-1].last
+    assert not list(world.home.quest(1).rglob("made"))
 
 
 @pytest.mark.parametrize("by_agent", [False, True])
