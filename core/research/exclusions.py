@@ -40,15 +40,16 @@ def reason_to_exclude(files: Boundary, name: str, largest: int) -> str | None:
 
 def data_sets(top: Path, names: list[str], settings: ResearchSettings) -> tuple[str, ...]:
     """Blocks. The folders with too much in them. A large file is left out by itself anyway."""
-    sizes = dict.fromkeys(names, 0)
-    counts = Counter(name.rpartition("/")[0] for name in names)
-    for name in names:
-        if counts[name.rpartition("/")[0]] > settings.most_new_files:
-            continue  # Its folder is too full, whatever it weighs.
+    most, folders = settings.most_new_files, [name.rpartition("/")[0] for name in names]
+    too_full = {folder for folder, count in Counter(folders).items() if count > most}
+    # One file that weighs too much stands for all of such a folder's.
+    sizes = {os.path.join(each, "*"): (most + 1) * ORDINARY_FILE for each in too_full}  # noqa: PTH118
+    for name in (name for name, at in zip(names, folders, strict=True) if at not in too_full):
+        sizes[name] = 0
         with contextlib.suppress(OSError):
             size = (top / name).lstat().st_size
             sizes[name] = size if size <= settings.largest_file else 0
-    return crowded(sizes, settings.most_new_files)
+    return crowded(sizes, most)
 
 
 def objection(path: str, content: bytes, largest: int) -> str | None:
