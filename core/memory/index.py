@@ -72,8 +72,8 @@ class Index:
             return next(iter(self._select(_NAMED, boxes, name=name, kind=None)), None)
 
     def prepare(self, boxes: Sequence[CardFolder]) -> None:
-        """If no index is saved yet, start a thread that saves one for the first search."""
-        if not self._is_prepared and not self._file.exists():
+        """Start a thread that loads or builds the index, ahead of the first search."""
+        if not self._is_prepared:
             threading.Thread(target=self._build, args=[boxes], name="index", daemon=True).start()
         self._is_prepared = True
 
@@ -81,7 +81,6 @@ class Index:
         with self._lock:
             if self._secrets is None:
                 self._refresh(boxes)
-                self._unload()  # There may never be a search.
 
     def _unload(self) -> None:
         self._database.close()

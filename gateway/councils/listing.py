@@ -38,8 +38,8 @@ async def describe(services: Services, person_id: int, word: str) -> Phrase:
     )
     pool = await services.store.run(run_setup.pool_of, person_id, members.usable)
     if word:
-        return _found(list(councils.usable.values()), pool, word)
-    return _overview(councils, members, pool)
+        return await asyncio.to_thread(_found, list(councils.usable.values()), pool, word)
+    return await asyncio.to_thread(_overview, councils, members, pool)
 
 
 def _overview(councils: Contents[Council], members: Contents[Persona], pool: Candidates) -> Phrase:

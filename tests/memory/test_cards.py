@@ -8,7 +8,7 @@ from core import secrets
 from core.errors import Refusal
 from core.files.home import Home
 from core.memory.index import MOST_FOLDERS, MOST_UNSAVED
-from core.memory.memory import MANY_CARDS, Memory, _index_of
+from core.memory.memory import MANY_CARDS, Memory, _index_of, forget
 from tests.prompts.support import save
 
 CARD = "---\ntitle: Batch size\ntags: [gpu, 显存]\n---\nHalve it when memory runs out.\n"
@@ -143,16 +143,20 @@ def test_the_saved_index_follows_edits_secrets_and_deletions(home, memory, monke
     restart()
     assert titles(memory, "word9x") == ["Idea 9"]
     shutil.rmtree(home.quest(1))
-    memory.forget()
+    forget(home, 1, 1)
     assert b"Idea" not in saved.read_bytes()
 
 
-def test_a_turn_among_many_cards_prepares_the_first_search(home, memory):
+def test_a_turn_among_many_cards_prepares_the_first_search(home, memory, monkeypatch):
     for number in range(MANY_CARDS + 1):
         save(home.quest(1) / f"memory/ideas/{number}.md", f"# Idea {number}\nword{number}x")
-    memory.priority(6)
-    for thread in threading.enumerate():
-        if thread.name == "index":
-            thread.join()
-    assert any((home.run / "memory").iterdir())
-    assert titles(memory, "word7x") == ["Idea 7"]
+    for _ in ("with no saved index", "after a restart"):
+        _index_of.cache_clear()
+        memory.priority(6)
+        for thread in threading.enumerate():
+            if thread.name == "index":
+                thread.join()
+        assert any((home.run / "memory").iterdir())
+        with monkeypatch.context() as ready:
+            ready.delattr("core.memory.index.Index._load")
+            assert titles(memory, "word7x") == ["Idea 7"]
