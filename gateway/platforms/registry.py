@@ -1,7 +1,8 @@
 """Finds a connector by its entry point, and checks its table of settings."""
 
 from collections.abc import Mapping
-from importlib.metadata import entry_points
+from functools import cache
+from importlib.metadata import EntryPoints, entry_points
 from typing import Any
 
 from connectors.base import Connector, ConnectorSettings
@@ -10,8 +11,14 @@ from core.files.home import Home
 from gateway import settings
 
 
+@cache
+def installed() -> EntryPoints:
+    """The first call reads every installed package's metadata."""
+    return entry_points(group="questgate.connectors")
+
+
 def connector_class(name: str) -> type[Connector[Any]]:
-    known = entry_points(group="questgate.connectors")
+    known = installed()
     if name not in known.names:
         advice = settings.suggestion(name, known.names)
         raise Refusal(f"connectors.{name} in config.toml is not a connector. {advice}")

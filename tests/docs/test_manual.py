@@ -134,7 +134,7 @@ async def test_the_example_connector_works(world, monkeypatch):
     assert source in (DOCS / "connectors/adding.md").read_text()
     ours = EntryPoint("pager", "tests.docs.example_connector:Pager", "questgate.connectors")
     installed = EntryPoints([ours, *entry_points(group=ours.group)])
-    monkeypatch.setattr(registry, "entry_points", lambda group: installed)
+    monkeypatch.setattr(registry, "installed", lambda: installed)
     pager = await world.add(PagerService())
     await world.start()
     world.model.will("word " * 40 + "end")

@@ -1,14 +1,12 @@
 """The connectors, and how each one stands."""
 
-import asyncio
-from importlib.metadata import entry_points
-
 from pydantic import Field
 
 from connectors.base import Condition
 from connectors.login import LoginConnector
 from gateway.http.routing import Caller, Who, route
 from gateway.http.shapes import Time, View
+from gateway.platforms import registry
 
 # Named here because finding out would import every platform's libraries.
 STARTS_BY_LOGIN = ("feishu", "weixin")
@@ -40,9 +38,8 @@ async def every(caller: Caller) -> ConnectorList:
         )
         for name, each in running.items()
     ]
-    known = await asyncio.to_thread(entry_points, group="questgate.connectors")
     items += [
         ConnectorView(name=name, condition=None, has_login=name in STARTS_BY_LOGIN)
-        for name in sorted(known.names - running.keys())
+        for name in sorted(registry.installed().names - running.keys())
     ]
     return ConnectorList(items=items)
