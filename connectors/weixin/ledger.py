@@ -1,7 +1,7 @@
 """What each person's latest message allows us: a token to answer with, and about ten sends."""
 
 from collections.abc import Mapping
-from dataclasses import asdict, dataclass, field
+from dataclasses import dataclass, field
 from typing import Any
 
 from connectors.base import Json
@@ -40,7 +40,8 @@ class Ledger:
         return self.by_user.get(user) or Window()
 
     def snapshot(self, user: str) -> Json:
-        return {PREFIX + user: asdict(self[user])}
+        """A shallow copy will do, since `seen` is only ever replaced."""
+        return {PREFIX + user: dict(vars(self[user]))}
 
     def hear(self, message: Json, earlier: Mapping[str, str]) -> str:
         """Take up a message's token, and return its id: for a repeat, that of the original.

@@ -12,7 +12,9 @@ CONTACTS = "contacts"  # No connector's name: the gateway keeps when each one la
 
 _OWN = state.c.connector == bindparam("connector")
 _ALL = select(state.c.key, state.c.value).where(_OWN)
-_FORGET = state.delete().where(_OWN, state.c.key == bindparam("key"))
+_ONE = (state.c.connector == bindparam("of"), state.c.key == bindparam("name"))
+_FORGET = state.delete().where(*_ONE)
+_REPLACE = state.update().where(*_ONE).returning(state.c.key)
 
 
 def load(tx: Tx, connector: str) -> dict[str, Any]:
@@ -22,8 +24,9 @@ def load(tx: Tx, connector: str) -> dict[str, Any]:
 def save(tx: Tx, connector: str, changes: Mapping[str, Any]) -> None:
     """Store each value under its key. None removes the key."""
     for key, value in changes.items():
-        tx.rows(_FORGET, connector=connector, key=key)
-        if value is not None:
+        if value is None:
+            tx.rows(_FORGET, of=connector, name=key)
+        elif not tx.rows(_REPLACE, of=connector, name=key, value=value):
             tx.insert(state, connector=connector, key=key, value=value)
 
 
