@@ -28,6 +28,7 @@ from gateway.http.shapes import Limit, Time, Uploads, View, message_as_html
 from gateway.http.web_chat import Idempotent, chat_of, compose, post_message
 
 Cursor = Annotated[str, Field(pattern=r"^[0-9]{1,10}_[0-9]{1,10}$")]
+SHORT_TEXT = 500  # Rendering an exchange of fewer characters costs less than a thread does.
 
 NOTHING = Phrase(
     "There is nothing to send: give some text or a file.", "没有可发送的内容：请给出文字或文件。"
@@ -113,7 +114,10 @@ async def _transcript(
         return found, {text: label_of(tx, text, caller.id) for text in given}
 
     found, labels = await caller.store.run(look)
-    items = await asyncio.to_thread(lambda: [_entry(each, labels) for each in found.entries])
+    entries = (_entry(each, labels) for each in found.entries)
+    lengths = [len(each.text) for each in found.entries]
+    is_short = len(lengths) <= 2 and sum(lengths) < SHORT_TEXT
+    items = list(entries) if is_short else await asyncio.to_thread(list, entries)
     return Transcript(
         items=[item for item in items if item.text or item.files],  # Not what was erased.
         before="{}_{}".format(*found.start),
