@@ -35,8 +35,8 @@ def save(tx: Tx, quest: Quest, settings: Project) -> None:
     if stored := _find(tx, quest):
         replace(tx, stored, settings)
     else:
-        key = {"key": _key(quest), "quest_id": None if quest.workdir else quest.id}
-        tx.insert(projects, person_id=quest.person_id, settings=settings, **key)
+        key, own = _key(quest), None if quest.workdir else quest.id
+        tx.insert(projects, person_id=quest.person_id, key=key, quest_id=own, settings=settings)
     tx.signal(Topic.QUEST_CHANGED, quest.id)
 
 

@@ -156,9 +156,9 @@ def charge(
 
     `has_money_cap` says that a cap other than the quest's own, such as a council's, applies.
     """
-    counts = usage._asdict()
-    del counts["is_unpriced"]
-    tx.insert(usage_table, quest_id=quest.id, turn_id=quest.turn_id, created_at=tx.now, **counts)
+    call = {"quest_id": quest.id, "turn_id": quest.turn_id, "model": usage.model}
+    read = {"input": usage.input, "cached": usage.cached, "written": usage.written}
+    tx.insert(usage_table, **call, **read, output=usage.output, cost=usage.cost, created_at=tx.now)
     used: dict[str, float] = {}
     for before in gauges(quest, limits, tx.now):
         added = usage.cost if before.is_money else usage.tokens

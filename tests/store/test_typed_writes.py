@@ -23,7 +23,10 @@ MISSPELT: list[Callable[[Tx], object]] = [
     lambda tx: jobs.change(tx, 1, exit_cod=1),  # type: ignore[call-arg]
     lambda tx: accounts.change(tx, 1, langage="en"),  # type: ignore[call-arg]
     lambda tx: control.post(tx, quests.get(tx, 1), Cause.JOB, "", kee="x"),  # type: ignore[call-arg]
-    lambda tx: tx.insert(schema.people, name="Li", nam="Li"),
+    lambda tx: tx.insert(schema.people, name="Li", nam="Li"),  # type: ignore[call-arg]
+    lambda tx: tx.update(schema.quests, 1, titel="x"),  # type: ignore[call-arg]
+    lambda tx: tx.insert(schema.people, **Spend()._asdict()),  # type: ignore[call-arg]
+    lambda tx: tx.rows(mailbox._MOVE, quest=1, old="waiting", stat="done"),  # type: ignore[call-arg]
     lambda tx: tx.value(BY_ID, id=1, person=1),
 ]
 NONSENSE: list[Callable[[Tx], object]] = [
@@ -31,7 +34,9 @@ NONSENSE: list[Callable[[Tx], object]] = [
     lambda tx: quests.change(tx, 1, reason=QuestState.DONE),  # type: ignore[arg-type]
     lambda tx: mailbox.add(tx, Cause.JOB, "nonsense", ""),  # type: ignore[arg-type]
     lambda tx: mailbox.move(tx, 1, MailState.WAITING, "nonsense"),  # type: ignore[arg-type]
-    lambda tx: tx.update(schema.jobs, 1, state="nonsense"),
+    lambda tx: tx.update(schema.jobs, 1, state="nonsense"),  # type: ignore[arg-type]
+    lambda tx: tx.update(schema.jobs, 1, state=QuestState.DONE),  # type: ignore[arg-type]
+    lambda tx: tx.rows(mailbox._MOVE, quest=1, old="waiting", state=Mode.COPILOT),  # type: ignore[arg-type]
 ]
 
 
