@@ -42,6 +42,8 @@ class Message:
     call_id: str = ""
     phase: Literal["planned", "started", ""] = ""  # Of a result that is still a placeholder.
     failure: str = ""  # Equal for two results that failed in the same way.
+    is_note: bool = False  # Nothing in it but the gateway's own words, such as "carry on".
+    is_set_aside: bool = False  # Its words were taken out, since the provider refused them.
     id: int = 0
     is_old: bool = False  # From an earlier turn.
 

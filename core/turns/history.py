@@ -5,7 +5,7 @@ from collections.abc import Sequence
 from sqlalchemy import bindparam, select
 
 from core.agents.conversation import Message, Picture
-from core.messaging.mailbox import Mail
+from core.messaging.mailbox import Cause, Mail
 from core.quests.quests import Quest
 from core.store import Tx
 from core.store.schema import pictures, records, steps
@@ -69,4 +69,5 @@ def as_message(mail: list[Mail]) -> Message:
             if transcript := file.get("transcript"):
                 lines.append(f"[Spoken] {transcript}")
         texts.append("\n".join(filter(None, lines)))
-    return Message("user", "\n\n".join(texts), images=images)
+    is_note = all(item.kind in (Cause.RESUME, Cause.CONTINUE) for item in mail)
+    return Message("user", "\n\n".join(texts), images=images, is_note=is_note)

@@ -1,7 +1,5 @@
 """Takes out of a quest's history what the model's provider refuses to read."""
 
-import re
-
 from sqlalchemy import bindparam, select
 
 from core.agents.conversation import Ending, Message
@@ -13,7 +11,7 @@ from core.store import Tx
 from core.store.schema import mail
 from core.turns import history
 
-NOTE = "[The user sent /skip.]"
+NOTE, MAIL_KEY = "[The user sent /skip.]", "skip"
 
 _PLACEHOLDERS = {
     "user": "[The user set a message aside here, since the model's provider refused it.]",
@@ -22,11 +20,10 @@ _PLACEHOLDERS = {
     "assistant": "[Set aside.]",
 }
 _NO_BRIEFING = "[A note from the gateway was here.]"
-_OUR_NOTE = re.compile(r"\[(The user sent /\w+\.|Nobody has written\.[^\n]*)\]")
 _NOTE_SINCE = (
     select(mail.c.id)
     .where(mail.c.quest_id == bindparam("quest"), mail.c.kind == Cause.RESUME.value)
-    .where(mail.c.id > bindparam("since"), mail.c.text == NOTE)
+    .where(mail.c.id > bindparam("since"), mail.c.key == MAIL_KEY)
     .limit(1)
 )
 
@@ -38,7 +35,7 @@ def happened_since(tx: Tx, quest_id: int, mail_id: int) -> bool:
 def was_filtered(messages: list[Message]) -> bool:
     """Whether the model's last response was stopped by a filter."""
     last = next((each for each in reversed(messages) if each.role == "assistant"), None)
-    return last is not None and last.failure == Ending.FILTERED and not _is_aside(last)
+    return last is not None and last.failure == Ending.FILTERED and not last.is_set_aside
 
 
 def suspects(messages: list[Message]) -> list[Message]:
@@ -61,7 +58,7 @@ def suspects(messages: list[Message]) -> list[Message]:
         return [each for each in fresh if each.role == "user"][:1] + filtered
     older = [each for each in messages[:start] if _is_left(each)]
     since = messages.index(older[-1]) if older else 0
-    return older[-max(2, sum(map(_is_aside, messages[since:]))) :]
+    return older[-max(2, sum(each.is_set_aside for each in messages[since:])) :]
 
 
 def replace(tx: Tx, quest: Quest, messages: list[Message]) -> None:
@@ -69,7 +66,7 @@ def replace(tx: Tx, quest: Quest, messages: list[Message]) -> None:
     for message in messages:
         calls = [call._replace(arguments="{}") for call in message.calls]
         note = Message(message.role, _PLACEHOLDERS[message.role], calls=calls, id=message.id)
-        note.call_id, note.failure = message.call_id, message.failure
+        note.call_id, note.failure, note.is_set_aside = message.call_id, message.failure, True
         history.rewrite(tx, note)
     # Briefings quote the goal and the last message, so the agent is briefed afresh.
     for each in history.load(tx, quest, only_turn=None):
@@ -88,11 +85,6 @@ def _states_goal(quest: Quest, messages: list[Message]) -> bool:
     return bool(quest.goal) and any(quest.goal in text for text in said)
 
 
-def _is_aside(message: Message) -> bool:
-    return message.text == _PLACEHOLDERS[message.role]
-
-
 def _is_left(message: Message) -> bool:
-    if _is_aside(message) or (message.briefing and not message.text):
-        return False
-    return not all(map(_OUR_NOTE.fullmatch, message.text.split("\n\n")))
+    is_ours = message.is_note or (message.briefing and not message.text)
+    return not (is_ours or message.is_set_aside)

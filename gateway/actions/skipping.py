@@ -53,7 +53,7 @@ def skip(actor: Actor, quest: Quest) -> Reply:
     else:
         raise Refusal(NOTHING_LEFT)
     actor.talk_to(quest)
-    control.post(tx, quest, Cause.RESUME, set_aside.NOTE)
+    control.post(tx, quest, Cause.RESUME, set_aside.NOTE, key=set_aside.MAIL_KEY)
     return notice(quest, SET_ASIDE(what=_describe(suspects)))
 
 
