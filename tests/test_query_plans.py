@@ -62,6 +62,7 @@ def declared():
     for found in pkgutil.walk_packages(core.__path__, "core."):
         if not re.search("migrations|charts|supervisor", found.name):
             source = inspect.getsource(module := importlib.import_module(found.name))
+            source = re.sub(r"finder\(.*", "", source)  # It too extends one, by the primary key.
             for name, value in vars(module).items():
                 is_own = name.isupper() and re.search(rf"^(\w+, )*{name}\b.* = ", source, re.M)
                 if is_own and re.search(rf"(?<![\w.\n]){name}\b(?!{_EXTENDED})", source):

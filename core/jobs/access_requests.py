@@ -13,7 +13,7 @@ from core.people import OWNER, accounts
 from core.quests import questions
 from core.quests.questions import ALLOW, DENY, About
 from core.quests.quests import Quest
-from core.store import Tx, updater
+from core.store import Tx, finder, updater
 from core.store.schema import access_requests, records
 from core.text import headline
 from core.text.language import Phrase, advised, join
@@ -69,9 +69,9 @@ class Request(NamedTuple):
 
 change = updater(access_requests, Request._replace)
 _ALL = records(access_requests, Request)
-_GET = _ALL.where(access_requests.c.id == bindparam("id"))
 _OPEN = _ALL.where(access_requests.c.quest_id == bindparam("quest"))
 _OPEN = _OPEN.where(access_requests.c.state != RequestState.CLOSED)
+get = finder(Request, _ALL)
 
 
 def is_folder(subject: str) -> bool:
@@ -80,10 +80,6 @@ def is_folder(subject: str) -> bool:
 
 def describe(subject: str) -> Phrase:
     return (FOLDER if is_folder(subject) else CREDENTIAL)(subject=subject)
-
-
-def get(tx: Tx, request_id: int) -> Request | None:
-    return tx.one(Request, _GET, id=request_id)
 
 
 def open_in(tx: Tx, quest_id: int) -> list[Request]:

@@ -6,7 +6,7 @@ from typing import Any, NamedTuple, TypedDict, Unpack
 from sqlalchemy import bindparam, or_, select
 
 from core.jobs.progress import Progress
-from core.store import Tx, updater
+from core.store import Tx, finder, updater
 from core.store.schema import IN_OWN_QUEST, IS_DETACHED, jobs, quests, records
 from core.store.signals import Topic
 from core.text import storable
@@ -150,7 +150,6 @@ class Options(TypedDict, total=False):
 _JOBS = records(jobs, Job)
 _OF_QUEST = jobs.c.quest_id == bindparam("quest")
 _IS_LIVE = or_(*(jobs.c.state == state for state in LIVE))
-_GET = _JOBS.where(jobs.c.id == bindparam("id"))
 _ALL_LIVE = _JOBS.where(_IS_LIVE)
 _LIVE = _ALL_LIVE.where(_OF_QUEST)
 _RECENT = _JOBS.where(_OF_QUEST).order_by(jobs.c.id.desc()).limit(bindparam("most"))
@@ -176,6 +175,7 @@ _LAST_DETACHED = (
     .order_by(jobs.c.id.desc())
     .limit(1)
 )
+get = finder(Job, _JOBS)
 
 
 def start(
@@ -217,10 +217,6 @@ def explain(tx: Tx, job_id: int, note: Phrase | None) -> None:
 def named(tx: Tx, person_id: int, name: str) -> Job | None:
     """The person's latest job of that name."""
     return tx.one(Job, _NAMED, person=person_id, name=storable(name))
-
-
-def get(tx: Tx, job_id: int) -> Job | None:
-    return tx.one(Job, _GET, id=job_id)
 
 
 def live(tx: Tx, quest_id: int) -> list[Job]:

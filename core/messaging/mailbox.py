@@ -6,7 +6,7 @@ from typing import Any, NamedTuple, TypedDict, Unpack
 from sqlalchemy import bindparam, or_, select
 
 from core.secrets import scrub
-from core.store import Tx, updater
+from core.store import Tx, finder, updater
 from core.store.schema import mail, records
 from core.store.signals import Topic
 
@@ -69,7 +69,6 @@ class Details(Sender, total=False):
 
 _MAIL = records(mail, Mail)
 _OF_QUEST = mail.c.quest_id == bindparam("quest")
-_GET = _MAIL.where(mail.c.id == bindparam("id"))
 _SEEN = select(mail.c.id).where(mail.c.chat_id == bindparam("chat"), mail.c.key == bindparam("key"))
 _KEYED = _MAIL.where(mail.c.chat_id == bindparam("chat"), mail.c.key == bindparam("key"))
 _UNREAD = _MAIL.where(
@@ -90,6 +89,7 @@ _OF_CHAT = (
     .order_by(mail.c.id.desc())
     .limit(bindparam("most"))
 )
+get = finder(Mail, _MAIL)
 
 
 def add(
@@ -109,10 +109,6 @@ def add(
 
 
 change = updater(mail, Mail._replace)
-
-
-def get(tx: Tx, mail_id: int) -> Mail | None:
-    return tx.one(Mail, _GET, id=mail_id)
 
 
 def has_seen(tx: Tx, chat_id: int, key: str) -> bool:

@@ -6,7 +6,7 @@ from typing import Any, NamedTuple, TypedDict, Unpack
 from sqlalchemy import bindparam, select
 
 from core.people import OWNER
-from core.store import Tx, connector_state
+from core.store import Tx, connector_state, finder
 from core.store.schema import accounts, declare, follows, people, quests, records, schedules
 from core.store.signals import Topic
 from core.text.language import Language
@@ -80,7 +80,6 @@ class Account(NamedTuple):
 
 declare(people, Changes)
 _PEOPLE = records(people, Person)
-_GET = _PEOPLE.where(people.c.id == bindparam("id"))
 _ON = accounts.c.connector == bindparam("connector")
 _KEYED = _ON & (accounts.c.key == bindparam("key"))
 _ADMITTED = _PEOPLE.join(accounts).where(_KEYED, accounts.c.admitted)
@@ -97,15 +96,12 @@ _HAND_OVER = [
     table.update().where(table.c.person_id == bindparam("old"))
     for table in (quests, follows, schedules)
 ]
+person = finder(Person, _PEOPLE)
 
 
 def add_person(tx: Tx, name: str) -> int:
     serial = connector_state.load(tx, "").get(FIRST_SERIAL)
     return tx.insert(people, name=name, token_serial=serial)
-
-
-def person(tx: Tx, person_id: int) -> Person | None:
-    return tx.one(Person, _GET, id=person_id)
 
 
 def change(tx: Tx, person_id: int, /, **fields: Unpack[Changes]) -> None:

@@ -13,7 +13,7 @@ from core.messaging.messages import Kind
 from core.messaging.outbox import Push
 from core.quests import control, quests
 from core.secrets import scrub
-from core.store import Tx, updater
+from core.store import Tx, finder, updater
 from core.store.schema import questions, records
 from core.store.schema import quests as quest_table
 from core.store.signals import Topic
@@ -94,7 +94,6 @@ class Question(NamedTuple):
 _change = updater(questions, Question._replace)
 _QUESTIONS = records(questions, Question).order_by(questions.c.id)
 _OF_QUEST = questions.c.quest_id == bindparam("quest")
-_GET = _QUESTIONS.where(questions.c.id == bindparam("id"))
 _ALL_OPEN = _QUESTIONS.where(questions.c.state == "open")
 _OPEN = _ALL_OPEN.where(_OF_QUEST)
 _ALARMED = _ALL_OPEN.where(questions.c.remind_at.is_not(None) | questions.c.default_at.is_not(None))
@@ -108,10 +107,7 @@ _ASKING = (
 )
 _LATEST = records(questions, Question).where(_OF_QUEST).order_by(questions.c.id.desc()).limit(1)
 _OF_KIND = _LATEST.where(questions.c.kind == bindparam("kind"))
-
-
-def get(tx: Tx, question_id: int) -> Question | None:
-    return tx.one(Question, _GET, id=question_id)
+get = finder(Question, _QUESTIONS)
 
 
 def open_in(tx: Tx, quest_id: int) -> list[Question]:
@@ -161,7 +157,8 @@ def ask(
         default_at=default and tx.now + default[1],
         remind_at=tx.now + min(REMINDER_AFTER, default[1] / 2 if default else REMINDER_AFTER),
     )
-    (question,) = tx.all(Question, _GET, id=question_id)
+    question = get(tx, question_id)
+    assert question
     tx.signal(Topic.QUESTION, question.id, question.remind_at)
     return question.id, _show(tx, question, None, files)
 

@@ -10,7 +10,7 @@ from core.people import zones
 from core.people.accounts import Person
 from core.quests.recurrence import Recurrence
 from core.secrets import scrub
-from core.store import Tx
+from core.store import Tx, finder
 from core.store.schema import records, schedules
 from core.store.signals import Topic
 from core.text.language import Phrase
@@ -42,9 +42,9 @@ class Schedule(NamedTuple):
 
 
 _ALL = records(schedules, Schedule)
-_GET = _ALL.where(schedules.c.id == bindparam("id"))
 _OF_PERSON = _ALL.where(schedules.c.person_id == bindparam("person"))
 _END = schedules.delete().where(schedules.c.id == bindparam("id"))
+get = finder(Schedule, _ALL)
 
 
 def named_by(key: str | None) -> int | None:
@@ -68,10 +68,6 @@ def add(
     number = tx.insert(schedules, **place, recurrence=recurrence, text=text, due_at=due_at)
     tx.signal(Topic.SCHEDULE, number, due_at)
     return Schedule(number, person.id, chat_id, quest_id, recurrence, text, due_at)
-
-
-def get(tx: Tx, number: int) -> Schedule | None:
-    return tx.one(Schedule, _GET, id=number)
 
 
 def every(tx: Tx) -> list[Schedule]:

@@ -8,7 +8,7 @@ from enum import Enum
 from functools import cache, lru_cache
 from typing import Any, Concatenate, ParamSpec, TypeVar
 
-from sqlalchemy import Dialect, Executable, Insert, Table, Update, bindparam
+from sqlalchemy import Dialect, Executable, Insert, Select, Table, Update, bindparam
 
 from core.store.prepared import prepare
 from core.store.schema import field_types
@@ -85,6 +85,12 @@ def updater(
             tx.signal(topic, row)
 
     return update
+
+
+def finder(record: Callable[..., R], rows: Select[Any]) -> Callable[[Tx, int], R | None]:
+    """A function that reads one of these rows by its id."""
+    statement = rows.where(rows.selected_columns.id == bindparam("id"))
+    return lambda tx, row: tx.one(record, statement, id=row)
 
 
 @lru_cache(maxsize=256)

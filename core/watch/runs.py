@@ -11,7 +11,7 @@ from core.text import headline
 from core.text.language import Phrase
 from core.watch import metrics
 from core.watch.analysis import Analysis
-from core.watch.files.readings import Readings
+from core.watch.files.metric_files import MetricFiles
 from core.watch.follower import Follower
 from core.watch.metrics import Curve
 from core.watch.watched import CHECKPOINT_BYTES
@@ -49,13 +49,13 @@ def read(job: Job, boundary: Boundary, checkpoint: str | None, *, quick: bool = 
     """Blocks, to read what is newer than the checkpoint. `quick` leaves a backlog unread."""
     if not job.is_live:
         return Run(job, Analysis.decode(checkpoint))
-    readings = Readings(checkpoint)  # What metric files say is stored every few seconds.
-    with closing(Follower(readings.log_checkpoint)) as follower:
+    metric_files = MetricFiles(checkpoint)  # What metric files say is stored every few seconds.
+    with closing(Follower(metric_files.log_checkpoint)) as follower:
         follower.open_sources(job, boundary)
         follower.refresh()
         brief = QUICK_SECONDS if follower.size - follower.offset < 2 * CHECKPOINT_BYTES else 0
         follower.read(brief if quick else CATCH_UP_SECONDS, to_the_end=True)
-    return Run(job, readings.merged(follower.analysis))
+    return Run(job, metric_files.merged(follower.analysis))
 
 
 def notable(runs: Sequence[Run]) -> list[str]:

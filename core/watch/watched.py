@@ -16,7 +16,7 @@ from core.watch import checkpoints, rules
 from core.watch.alerts import Finding, Trouble
 from core.watch.analysis import LOG, Analysis
 from core.watch.files.job_files import JobFiles
-from core.watch.files.readings import Readings
+from core.watch.files.metric_files import MetricFiles
 from core.watch.files.writers import Writers
 from core.watch.follower import Follower
 
@@ -84,7 +84,7 @@ class Watched:
     ) -> None:
         self.job, self._boundary, self._checkpoint = job, boundary, checkpoint
         self._writers, self.copies = writers, copies
-        self._readings = Readings(None)
+        self._metric_files = MetricFiles(None)
         self.files: JobFiles | None = None
         self._files_are_unsaved = False
         self._progress = job.latest
@@ -100,7 +100,9 @@ class Watched:
 
     @property
     def is_behind(self) -> bool:
-        return self._follower is not None and (self._follower.is_behind or self._readings.is_behind)
+        return self._follower is not None and (
+            self._follower.is_behind or self._metric_files.is_behind
+        )
 
     @property
     def _may_lack_log(self) -> bool:
@@ -115,9 +117,9 @@ class Watched:
         # Once this is saved, a restart cannot show a new watch the lines from before it.
         has_new_rules = self._take_rules(follower)
         if follower.refresh():
-            found += self._readings.untold(follower, LOG, follower.read(SLICE_SECONDS))
+            found += self._metric_files.untold(follower, LOG, follower.read(SLICE_SECONDS))
             self._note_growth(follower, now)
-        if (news := self._readings.read(follower, SLICE_SECONDS, to_the_end=False)) is not None:
+        if (news := self._metric_files.read(follower, SLICE_SECONDS, to_the_end=False)) is not None:
             found += news
             self._files_are_unsaved = True
             self._note_growth(follower, now)
@@ -140,33 +142,33 @@ class Watched:
             return None
         self._take_rules(follower)
         follower.refresh()
-        readings = self._readings
-        self._held += readings.untold(
+        metric_files = self._metric_files
+        self._held += metric_files.untold(
             follower, LOG, follower.read(LAST_READ_SECONDS, to_the_end=True)
         )
         self.open_files().search(self.job, is_last=True)
-        self._held += readings.read(follower, LAST_READ_SECONDS, to_the_end=True) or []
+        self._held += metric_files.read(follower, LAST_READ_SECONDS, to_the_end=True) or []
         self._held += follower.analysis.overdue(float("inf")) + self._ties(follower, now)
         return self._update(follower, now, save=True)
 
     def open_files(self) -> JobFiles:
         if self.files is None:
-            self._readings, self._checkpoint = Readings(self._checkpoint), None
+            self._metric_files, self._checkpoint = MetricFiles(self._checkpoint), None
             self.files = JobFiles(
-                self.job, self._boundary, self.copies, self._writers, self._readings
+                self.job, self._boundary, self.copies, self._writers, self._metric_files
             )
         return self.files
 
     def close(self) -> None:
         self._writers.end(self.job.id)
-        self._readings.close()
+        self._metric_files.close()
         if self._follower:
             self._follower.close()
 
     def _open(self) -> Follower:
         if self._follower is None:
             self.open_files()
-            self._follower = Follower(self._readings.log_checkpoint)
+            self._follower = Follower(self._metric_files.log_checkpoint)
         if (follower := self._follower).sources:
             return follower
         follower.open_sources(self.job, self._boundary)
@@ -208,7 +210,7 @@ class Watched:
         )
 
     def _note_growth(self, follower: Follower, now: float) -> None:
-        before, length = self._progress, follower.size + self._readings.size
+        before, length = self._progress, follower.size + self._metric_files.size
         self._is_stale = True
         if length != before.size:
             # The first gap is the job's start-up or our own downtime, and says nothing of its pace.
@@ -226,7 +228,7 @@ class Watched:
 
     def _update(self, follower: Follower, now: float, *, save: bool) -> Update:
         follower.analysis.primary = self.primary_metric
-        analysis = self._readings.merged(follower.analysis)
+        analysis = self._metric_files.merged(follower.analysis)
         pace = analysis.pace
         self._progress = self._progress._replace(
             step=pace.step,
@@ -247,6 +249,6 @@ class Watched:
         return Update(
             self.job.id,
             self._progress,
-            self._readings.checkpoint(follower) if save else None,
+            self._metric_files.checkpoint(follower) if save else None,
             findings,
         )

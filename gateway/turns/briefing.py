@@ -122,9 +122,9 @@ async def compose(
     toolset = _TurnTools(library, journal, [surface.connector for surface in surfaces])
 
     def read() -> tuple[Snapshot, FileTexts]:
-        snapshot, shelf = services.prompts.current(), toolset.shelf()
-        active = from_files.active_skills(shelf, quest, toolset.connectors)
-        listed = from_files.skill_list(library, shelf)
+        snapshot, skill_set = services.prompts.current(), toolset.skill_set()
+        active = from_files.active_skills(skill_set, quest, toolset.connectors)
+        listed = from_files.skill_list(library, skill_set)
         return snapshot, from_files.read(services.home, quest, listed, active, lean=is_review)
 
     if from_files.has_any(services.home, library, quest) or toolset.loaded():
@@ -166,12 +166,12 @@ class _TurnTools:
 
     def __init__(self, library: Library, journal: Journal, connectors: list[str]) -> None:
         self._library, self._journal, self.connectors = library, journal, connectors
-        self._shelf: SkillSet | None = None
+        self._skill_set: SkillSet | None = None
 
-    def shelf(self) -> SkillSet:
+    def skill_set(self) -> SkillSet:
         """Read in a thread, or else just after the `skill` tool has parsed every file."""
-        self._shelf = self._shelf or self._library.of(self._journal.quest.person_id)
-        return self._shelf
+        self._skill_set = self._skill_set or self._library.of(self._journal.quest.person_id)
+        return self._skill_set
 
     def loaded(self) -> set[str]:
         return skills.loaded(self._journal.messages)
@@ -181,9 +181,9 @@ class _TurnTools:
         if journal.is_review:
             return catalogue.FOR_REVIEW
         unlocked = {name for message in journal.messages for name in message.tools}
-        if loaded or self._shelf:
-            shelf = self.shelf()
-            in_use = from_files.active_skills(shelf, journal.quest, self.connectors)
-            in_use += filter(None, map(shelf.skills.get, loaded))
+        if loaded or self._skill_set:
+            skill_set = self.skill_set()
+            in_use = from_files.active_skills(skill_set, journal.quest, self.connectors)
+            in_use += filter(None, map(skill_set.skills.get, loaded))
             unlocked.update(name for skill in in_use for name in skill.tools)
         return catalogue.offered(journal.quest, unlocked)

@@ -4,9 +4,10 @@ import asyncio
 import sys
 
 from core.acp import SERVER_NAME, Json, failures, launch, permissions, sessions
-from core.acp.connection import AgentConnection, Pool
+from core.acp.connection import AgentConnection
 from core.acp.failures import AgentError
 from core.acp.leftovers import AgentProcesses
+from core.acp.pool import Pool
 from core.acp.programs import Program, located
 from core.acp.sessions import Session
 from core.acp.state_copy import StateCopy

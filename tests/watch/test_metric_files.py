@@ -13,8 +13,8 @@ from core.watch import rules
 from core.watch.files import formats
 from core.watch.files.finder import Finder
 from core.watch.files.formats import Format
+from core.watch.files.metric_files import MetricFile, MetricFiles
 from core.watch.files.ownership import Candidate, Tie, Writer, owners
-from core.watch.files.readings import Reading, Readings
 from core.watch.files.writers import Writers
 from core.watch.follower import Follower
 from core.watch.lines import Parser
@@ -92,10 +92,10 @@ def test_json_lines_may_be_nested_or_broken(tmp_path):
     assert texts == ["step=1 val/top_1=0.5", "step=2 loss=nan"]
 
 
-def reading(path, readings, born_at=0):
-    new = Reading({"path": str(path), "kind": formats.of(str(path)), "born_at": born_at})
+def reading(path, metric_files, born_at=0):
+    new = MetricFile({"path": str(path), "kind": formats.of(str(path)), "born_at": born_at})
     new.sources["file"] = formats.open_source(new.facts["kind"], ANYWHERE, path, "", {})
-    readings.add(str(path), new)
+    metric_files.add(str(path), new)
 
 
 def test_a_backlog_is_thinned_but_not_of_a_nan_or_a_watched_level(tmp_path):
@@ -104,9 +104,9 @@ def test_a_backlog_is_thinned_but_not_of_a_nan_or_a_watched_level(tmp_path):
     (path := tmp_path / "metrics.csv").write_text(f"step,train/loss\n{rows}")
     main = Follower(None)
     main.rules = [rules.parse("loss > 5")]
-    with closing(Readings(None)) as readings:
-        reading(path, readings)
-        found = readings.read(main, math.inf, to_the_end=False)
+    with closing(MetricFiles(None)) as metric_files:
+        reading(path, metric_files)
+        found = metric_files.read(main, math.inf, to_the_end=False)
     assert [each.lines.rpartition("\n")[2] for each in found] == [
         "step=20000 train/loss=nan",
         "step=30000 train/loss=9",
@@ -116,23 +116,23 @@ def test_a_backlog_is_thinned_but_not_of_a_nan_or_a_watched_level(tmp_path):
 def test_sources_of_one_series_make_one_curve_and_one_alert():
     main = Follower(None)
     main.analysis.add(Parser([]).sample("step=0 loss=2"), 0)
-    with closing(Readings(None)) as readings:
+    with closing(MetricFiles(None)) as metric_files:
         for name in ("train.tfevents", "run.wandb", "lightning.csv"):
-            reading(FILES / name, readings)
-        assert len(readings.read(main, math.inf, to_the_end=False)) == 1
-        stored = Follower(readings.checkpoint(main)).analysis
+            reading(FILES / name, metric_files)
+        assert len(metric_files.read(main, math.inf, to_the_end=False)) == 1
+        stored = Follower(metric_files.checkpoint(main)).analysis
     assert sorted(stored.curves) == ["loss", "val/acc", "val_loss"]
     assert stored.curves["loss"].xs == list(range(60))
 
 
 def test_a_resumed_run_goes_on_with_its_curve(tmp_path):
     main = Follower(None)
-    with closing(Readings(None)) as readings:
+    with closing(MetricFiles(None)) as metric_files:
         for name, rows, born_at in (("a", "1,5\n2,4\n3,4\n", 0), ("b", "3,3\n4,2\n", 9e9)):
             (path := tmp_path / f"{name}.csv").write_text(f"step,loss\n{rows}")
-            reading(path, readings, born_at)
-            readings.read(main, math.inf, to_the_end=False)
-        assert readings.merged(main.analysis).curves["loss"].ys == [5, 4, 3, 2]
+            reading(path, metric_files, born_at)
+            metric_files.read(main, math.inf, to_the_end=False)
+        assert metric_files.merged(main.analysis).curves["loss"].ys == [5, 4, 3, 2]
 
 
 def run(options, started_at=0, **facts):

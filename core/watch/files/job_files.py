@@ -1,4 +1,4 @@
-"""Keeps a running job's readings supplied with the files that are found, or that someone names."""
+"""Opens a running job's metric files as they are found, or as someone names them."""
 
 import contextlib
 import time
@@ -14,8 +14,8 @@ from core.jobs.jobs import Job, JobKind
 from core.watch.files import formats, named
 from core.watch.files.finder import Finder, mentions
 from core.watch.files.formats import UNREADABLE, Format
+from core.watch.files.metric_files import MetricFile, MetricFiles
 from core.watch.files.ownership import Candidate, Writer
-from core.watch.files.readings import Reading, Readings
 from core.watch.files.writers import Writers
 
 SOURCE = "file"
@@ -45,10 +45,10 @@ class JobFiles:
     """Its methods block."""
 
     def __init__(
-        self, job: Job, boundary: Boundary, copies: Path, writers: Writers, readings: Readings
+        self, job: Job, boundary: Boundary, copies: Path, writers: Writers, opened: MetricFiles
     ) -> None:
         """`copies` is the folder for those of a job that runs elsewhere."""
-        self._boundary, self._copies, self._readings = boundary, copies, readings
+        self._boundary, self._copies, self._opened = boundary, copies, opened
         is_bounded = job.confined or (job.handle or {}).get("is_bounded")  # An attached file.
         self._readable = boundary if is_bounded else ANYWHERE
         self._writer = writer_of(job, boundary)
@@ -58,8 +58,8 @@ class JobFiles:
         self._writers, self._job_id, self._has_given_tie = writers, job.id, False
         self._named: set[str] = set()
         self.searched_at = 0.0
-        for key, reading in readings.files.items():
-            self._writer.owned[key] = self._open(reading, reading.analysis.sources.get(SOURCE, {}))
+        for key, tracked in opened.files.items():
+            self._writer.owned[key] = self._open(tracked, tracked.analysis.sources.get(SOURCE, {}))
 
     def take_names(self, job: Job) -> list[Refusal]:
         """Says why any path that has just been named may not be read."""
@@ -95,16 +95,16 @@ class JobFiles:
             self._add(file, {}, is_copy=True)
 
     def _add(self, file: Candidate, start: dict[str, Any], *, is_copy: bool = False) -> None:
-        if file.key not in self._readings.files:
-            reading = Reading(file._replace(settings="")._asdict() | {"is_copy": is_copy})
-            self._open(reading, start)
-            self._readings.add(file.key, reading)
+        if file.key not in self._opened.files:
+            tracked = MetricFile(file._replace(settings="")._asdict() | {"is_copy": is_copy})
+            self._open(tracked, start)
+            self._opened.add(file.key, tracked)
 
-    def _open(self, reading: Reading, saved: dict[str, Any]) -> Candidate:
-        facts = reading.facts
+    def _open(self, tracked: MetricFile, saved: dict[str, Any]) -> Candidate:
+        facts = tracked.facts
         file = Candidate(facts["path"], Format(facts["kind"]), facts["born_at"], facts["run"])
         boundary = Boundary(self._copies.resolve()) if facts["is_copy"] else self._readable
         with contextlib.suppress(*UNREADABLE):  # What it said before is kept.
             source = formats.open_source(file.kind, boundary, Path(file.path), file.run, saved)
-            reading.sources[SOURCE] = source
+            tracked.sources[SOURCE] = source
         return file

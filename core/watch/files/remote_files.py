@@ -21,8 +21,8 @@ from core.jobs.remote import Remote, quote_path
 from core.jobs.slurm.handle import Handle
 from core.watch.files import finder, formats, mlflow, named, remote_scripts
 from core.watch.files.formats import UNREADABLE, Format
+from core.watch.files.metric_files import MOST_FILES
 from core.watch.files.ownership import SLACK, Candidate, Writer
-from core.watch.files.readings import MOST_FILES
 from core.watch.files.writers import Writers
 
 SOONEST_LISTING, LATEST_LISTING = 2, 60

@@ -24,7 +24,7 @@ FILES = "files"  # Among a checkpoint's sources.
 MOST_FILES = 48
 
 
-class Reading(Follower):
+class MetricFile(Follower):
     """One file. `facts` say how to open it again, and when it was last seen to grow."""
 
     far_behind = THINNED_BEYOND
@@ -46,13 +46,13 @@ class Reading(Follower):
                 pace.step = max(before, step)
 
 
-class Readings:
+class MetricFiles:
     """Its methods block."""
 
     def __init__(self, checkpoint: str | None) -> None:
         saved = json.loads(checkpoint).get("sources", {}).get(FILES, {}) if checkpoint else {}
         self.log_checkpoint: str | None = saved.get(LOG, checkpoint)
-        self.files = {key: Reading(*each) for key, each in saved.get(FILES, {}).items()}
+        self.files = {key: MetricFile(*each) for key, each in saved.get(FILES, {}).items()}
         self._tellers: dict[str, str] = saved.get("tellers", {})  # Who told of each trouble.
 
     @property
@@ -63,9 +63,9 @@ class Readings:
     def size(self) -> int:
         return sum(each.size for each in self.files.values())
 
-    def add(self, key: str, reading: Reading) -> None:
+    def add(self, key: str, file: MetricFile) -> None:
         """When there are too many, the one that says least makes room."""
-        self.files[key] = reading
+        self.files[key] = file
         if len(self.files) > MOST_FILES:
             self.files.pop(min(self.files, key=lambda key: _worth(self.files[key]))).close()
 
@@ -78,13 +78,13 @@ class Readings:
             return None
         share = seconds / max(1, sum(each.is_behind for each in grown.values()))
         found = []
-        for key, reading in grown.items():
-            reading.rules = [each for rule in main.rules for each in _spellings(rule)]
-            reading.met = main.met
-            news = reading.read(share, to_the_end=to_the_end)
+        for key, file in grown.items():
+            file.rules = [each for rule in main.rules for each in _spellings(rule)]
+            file.met = main.met
+            news = file.read(share, to_the_end=to_the_end)
             found += self.untold(main, key, {(n.trouble, n.detail): n for n in news}.values())
             if not to_the_end:
-                reading.facts["last"] = time.time()
+                file.facts["last"] = time.time()
         return found
 
     def untold(self, main: Follower, key: str, findings: Iterable[Finding]) -> list[Finding]:
@@ -102,10 +102,10 @@ class Readings:
 
     def merged(self, main: Analysis) -> Analysis:
         """Each series comes from the one source that has the most of it. It is only to be read."""
-        if not (readings := self._current()):
+        if not (files := self._current()):
             return main
         best: dict[tuple[str, bool], dict[str, Curve]] = {}
-        for curves in (*map(self._with_earlier, readings), main.curves):
+        for curves in (*map(self._with_earlier, files), main.curves):
             series: dict[tuple[str, bool], dict[str, Curve]] = {}
             for name, curve in curves.items():
                 same = metrics.family(name), metrics.is_held_out(name)
@@ -118,7 +118,7 @@ class Readings:
         # A log with no metrics may have had a bar only for a download.
         is_counting = metrics.notable(main.curves) or (pace.step or 0) < (pace.total or 0)
         if pace.step is None or not is_counting:
-            merged.pace = max((each.analysis.pace for each in readings), key=lambda p: p.position)
+            merged.pace = max((each.analysis.pace for each in files), key=lambda p: p.position)
         return merged
 
     def checkpoint(self, main: Follower) -> str:
@@ -135,24 +135,24 @@ class Readings:
         for each in self.files.values():
             each.close()
 
-    def _current(self) -> list[Reading]:
+    def _current(self) -> list[MetricFile]:
         """Without those that a later run of the same job has taken over from."""
-        readings = [each for each in self.files.values() if each.analysis.curves]
-        return [old for old in readings if not any(_follows(new, old) for new in readings)]
+        files = [each for each in self.files.values() if each.analysis.curves]
+        return [old for old in files if not any(_follows(new, old) for new in files)]
 
-    def _with_earlier(self, reading: Reading) -> dict[str, Curve]:
+    def _with_earlier(self, file: MetricFile) -> dict[str, Curve]:
         """A resumed run writes a new file, whose curves go on from those of the last."""
-        curves = dict(reading.analysis.curves)
+        curves = dict(file.analysis.curves)
         for old in reversed(self.files.values()):
-            if _follows(reading, old):
+            if _follows(file, old):
                 for name in curves.keys() & old.analysis.curves.keys():
                     curves[name] = _joined(old.analysis.curves[name], curves[name])
         return curves
 
 
-def _refresh(reading: Reading) -> bool:
+def _refresh(file: MetricFile) -> bool:
     try:
-        return reading.refresh()
+        return file.refresh()
     except UNREADABLE:  # It has been deleted, and may come back.
         return False
 
@@ -163,7 +163,7 @@ def _spellings(rule: Rule) -> list[Rule]:
     return [rule._replace(metric=name) for name in dict.fromkeys(names)] if rule.metric else [rule]
 
 
-def _follows(new: Reading, old: Reading) -> bool:
+def _follows(new: MetricFile, old: MetricFile) -> bool:
     """Whether the same tool began to write the same series after the old file's last growth."""
     return (
         new.facts["kind"] == old.facts["kind"]
@@ -184,7 +184,7 @@ def _points(named: dict[str, Curve]) -> int:
     return max(curve.count for curve in named.values())
 
 
-def _worth(reading: Reading) -> tuple[bool, float]:
-    names = reading.analysis.curves or [reading.facts["path"].rpartition("/")[2]]
+def _worth(file: MetricFile) -> tuple[bool, float]:
+    names = file.analysis.curves or [file.facts["path"].rpartition("/")[2]]
     is_telling = min(map(metrics.rank, names)) < metrics.Rank.UNKNOWN
-    return is_telling or not reading.analysis.curves, reading.facts.get("last", time.time())
+    return is_telling or not file.analysis.curves, file.facts.get("last", time.time())
