@@ -7,6 +7,7 @@ from core.council import learning, lifecycle, runs, selection
 from core.council.graph import Place, Setup
 from core.council.library import Contents
 from core.council.personas import Persona
+from core.council.relevance import Match
 from core.council.reports import POLICIES, ROLES
 from core.council.runs import Run, RunState
 from core.council.selection import Candidates, Seat
@@ -48,14 +49,17 @@ def pool_of(tx: Tx, person_id: int, personas: Mapping[str, Persona]) -> Candidat
     return Candidates(personas, learning.of_members(tx, person_id), busy)
 
 
-def convene(tx: Tx, run_id: int, council: Council, personas: Contents[Persona]) -> None:
+def convene(
+    tx: Tx, run_id: int, council: Council, personas: Contents[Persona], matches: dict[str, Match]
+) -> None:
     run = runs.get(tx, run_id)
     if run is None or run.state != RunState.RUNNING:
         return
     if not council.enabled:
         raise Refusal(DISABLED(id=council.id))
     learning.keep_only(tx, run.person_id, personas.ids)
-    roster = selection.select(council, pool_of(tx, run.person_id, personas.usable), run.question)
+    pool = pool_of(tx, run.person_id, personas.usable)
+    roster = selection.select(council, pool, run.question, matches)
 
     def placed(seats: list[Seat]) -> list[Place]:
         return [Place.of(seat, lifecycle.as_stored(tx, run, seat.why)) for seat in seats]

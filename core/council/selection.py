@@ -7,7 +7,7 @@ from typing import NamedTuple
 
 from core.council import personas, relevance
 from core.council.learning import Tally
-from core.council.personas import Persona
+from core.council.personas import Format, Persona
 from core.council.relevance import Match
 from core.council.reports import ROLES
 from core.council.templates import ALONE, AUTHORS, JUDGES, Council, Role
@@ -95,7 +95,15 @@ class Candidates:
     busy: Mapping[str, int] = field(default_factory=dict)  # Runs that each sits in just now.
 
 
-def select(council: Council, pool: Candidates, question: str = "") -> Roster:
+def matching(personas: Mapping[str, Persona], question: str) -> dict[str, Match]:
+    """The slow part of `select`, which a caller may do before its transaction."""
+    found = {id: relevance.match(each, question) for id, each in personas.items() if question}
+    return {id: match for id, match in found.items() if match}
+
+
+def select(
+    council: Council, pool: Candidates, question: str = "", matches: dict[str, Match] | None = None
+) -> Roster:
     """Fill every role. `@name` in the question seats that persona, and `@tag` favours the tag."""
     roster = Roster([], [], [], [])
     asked_for, tags = _mentions(pool, question)
@@ -106,8 +114,7 @@ def select(council: Council, pool: Candidates, question: str = "") -> Roster:
                 roster.seats.append(Seat(role.role, member, NAMED, NAMED))
     for persona in asked_for:
         _invite(council, pool, persona, roster)
-    found = {id: relevance.match(each, question) for id, each in pool.personas.items() if question}
-    matches = {id: match for id, match in found.items() if match}
+    matches = matching(pool.personas, question) if matches is None else matches
     # Authors go first, so that a judge's conflict with them is known.
     for role in sorted(roles, key=lambda role: role.role not in AUTHORS):
         _fill(council, role, pool, tags, _specialists(council, role, pool, matches, roster), roster)
@@ -127,6 +134,16 @@ def select(council: Council, pool: Candidates, question: str = "") -> Roster:
 
 def flaw(council: Council, role: Role, pool: Candidates, member: str) -> Phrase | None:
     """Why a persona cannot take a role, if it cannot. A tag can only count against it."""
+    return _flaw(role, council.formats(role), pool, member)
+
+
+def all_flaws(council: Council, role: Role, pool: Candidates) -> dict[str, Phrase | None]:
+    """Of the role's named members, and then of every persona."""
+    formats = council.formats(role)
+    return {id: _flaw(role, formats, pool, id) for id in (*role.members, *pool.personas)}
+
+
+def _flaw(role: Role, formats: set[Format], pool: Candidates, member: str) -> Phrase | None:
     if (persona := pool.personas.get(member)) is None:
         return MISSING
     team = persona.team
@@ -139,7 +156,7 @@ def flaw(council: Council, role: Role, pool: Candidates, member: str) -> Phrase 
     for phrase, offending in (
         (UNCONFIRMED, set(role.capabilities) - set(team.capabilities)),
         (EXCLUDED, set(role.excluded_tags) & set(persona.tags)),
-        (LACKS_FORMAT, council.formats(role) - set(team.formats)),
+        (LACKS_FORMAT, formats - set(team.formats)),
     ):
         if offending:
             return phrase(what=", ".join(sorted(offending)))
@@ -186,7 +203,8 @@ def _openings(
     unseated = [id for id in pool.personas if all(seat.member != id for seat in seats)]
     unseated.sort(key=lambda id: id not in suited)
     for role in (role for role in council.called_roles if role.role in AUTHORS):
-        able = [id for id in unseated if not flaw(council, role, pool, id)][:MOST_TO_INVITE]
+        flaws = all_flaws(council, role, pool)
+        able = [id for id in unseated if not flaws[id]][:MOST_TO_INVITE]
         for seat in seats:
             if able and seat.role == role.role and seat.member not in (*suited, *role.members):
                 yield Opening(role.role, seat.member, able)
@@ -201,9 +219,7 @@ def _fill(
     roster: Roster,
 ) -> None:
     seated = [seat.member for seat in roster.seats if seat.role == role.role]
-    flaws = {
-        member: flaw(council, role, pool, member) for member in (*role.members, *pool.personas)
-    }
+    flaws = all_flaws(council, role, pool)
     absent = [member for member in role.members if flaws[member]]
     eligible = [pool.personas[id] for id, found in flaws.items() if not found and id not in seated]
     favouring = role.model_copy(update={"preferred_tags": role.preferred_tags + tags})

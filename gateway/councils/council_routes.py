@@ -73,7 +73,7 @@ async def every(caller: Caller) -> views.Councils:
             roles_covered=[
                 role.role
                 for role in council.called_roles
-                if any(not selection.flaw(council, role, pool, id) for id in pool.personas)
+                if None in selection.all_flaws(council, role, pool).values()
             ],
             last_run=views.RunSummary.of(last[0]) if last else None,
         )
@@ -125,7 +125,8 @@ async def delete(caller: Caller, id: str) -> views.Deleted:
 async def members(caller: Caller, id: str, query: Topic) -> views.Members:
     """Show who would be chosen now, and why."""
     council = await asyncio.to_thread(library(caller).councils.get, id)
-    return _seating(caller, council, await candidates(caller), query.question)
+    pool = await candidates(caller)
+    return await asyncio.to_thread(_seating, caller, council, pool, query.question)
 
 
 @route("GET", "/councils/{id}/versions")

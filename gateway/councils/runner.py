@@ -6,7 +6,7 @@ import time
 from collections.abc import Callable
 from functools import partial
 
-from core.council import briefs, flow, lifecycle, run_setup, runs, verdicts
+from core.council import briefs, flow, lifecycle, run_setup, runs, selection, verdicts
 from core.council.graph import TaskGraph
 from core.council.library import CouncilLibrary
 from core.council.member_step import MemberStep, RunContext
@@ -59,7 +59,8 @@ async def _convene(services: Services, run: Run) -> None:
         council, personas = await asyncio.to_thread(
             lambda: (library.councils.get(run.council), library.personas.read())
         )
-        await store.run(run_setup.convene, run.id, council, personas)
+        matches = await asyncio.to_thread(selection.matching, personas.usable, run.question)
+        await store.run(run_setup.convene, run.id, council, personas, matches)
     except Refusal as refusal:
         await store.run(run_setup.refuse, run.id, refusal.text)
 
