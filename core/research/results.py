@@ -1,6 +1,7 @@
 """Keeps results with their files, retracts them, and brings all that rests on them up to date."""
 
 import contextlib
+import filecmp
 import re
 import shutil
 from pathlib import Path
@@ -180,13 +181,22 @@ def _update_paper(research: ResearchFolder, every: list[Result]) -> None:
             research.write(path, evidence.claim_map(research, outline))
     for name, files in evidence.files(research).items():
         for path in files:
-            if path.startswith(("experiments/", "baselines/")) and research.has(path):
-                copy = f"{paper}/{FOR_WRITER}/{name}/{Path(path).name}"
-                with research.files.open(path) as old, research.files.replace(copy) as new:
-                    shutil.copyfileobj(old, new)
+            if path.startswith(("experiments/", "baselines/")):
+                _copy_if_changed(research, path, f"{paper}/{FOR_WRITER}/{name}/{Path(path).name}")
     for result in (each for each in every if each.retracted):
         folder = research.files.resolve(f"{paper}/{FOR_WRITER}") / result.id
         shutil.rmtree(folder, ignore_errors=True)
+
+
+def _copy_if_changed(research: ResearchFolder, path: str, copy: str) -> None:
+    """Each copy that is written is synced to disk, and a long quest has hundreds."""
+    if not (source := research.files.resolve(path)).is_file():
+        return
+    with contextlib.suppress(OSError):
+        if filecmp.cmp(source, research.files.resolve(copy), shallow=False):
+            return
+    with research.files.open(path) as old, research.files.replace(copy) as new:
+        shutil.copyfileobj(old, new)
 
 
 def _mark_slice(research: ResearchFolder, result: Result) -> None:
