@@ -114,7 +114,8 @@ class DiskGuard(Worker):
                 log_space.trim(self._home.quest(quest.id) / job.log, self._settings.log_bytes)
 
     async def _close_log(self, job_id: int) -> None:
-        if ended := await self._store.run(_job_here, job_id):
+        ended = await self._store.run(_job_here, job_id)
+        if ended and ended[0].state != JobState.CANCELLED:  # It never began, so it has no log.
             if ended[0].state != JobState.VANISHED:  # Its processes may still be writing.
                 await asyncio.to_thread(self._compact, *ended)
             self._ended.append(ended)
