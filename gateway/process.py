@@ -44,7 +44,7 @@ async def _serve(home: Home, chosen: settings.Settings) -> None:
 
 def _greet(services: Services) -> None:
     gc.freeze()
-    gc.set_threshold(20_000)
+    gc.set_threshold(50_000)  # Above what a few hundred running turns hold, which is no garbage.
     gc.enable()
     if services.models:
         services.models.get(DEFAULT).warm_up()
