@@ -12,6 +12,7 @@ from prompts.archive import Archive, Pages, read_pages
 from prompts.settings import LATEST
 
 SOURCE = Path(__file__).parent
+_COMMON = "common"  # The pages that every turn uses.
 
 _archiving = threading.Lock()  # A preview of another version shares the archive.
 
@@ -47,8 +48,10 @@ class _Watch:
 
 class _Loaded(NamedTuple):
     snapshot: Snapshot
-    pages: _Watch
-    skills: _Watch  # Apart from the pages, since a turn that uses no skill need not look at them.
+    watches: dict[str, _Watch]  # By part, so that a turn looks only at the parts that it uses.
+
+    def holds(self, parts: Iterable[str]) -> bool:
+        return all(self.watches[part].is_unchanged() for part in parts if part in self.watches)
 
 
 class PromptStore:
@@ -68,14 +71,15 @@ class PromptStore:
         """The built-in skills of this version."""
         return self._origin / "skills"
 
-    def unchanged(self) -> Snapshot | None:
+    def unchanged(self, connectors: Iterable[str]) -> Snapshot | None:
         """The snapshot, for a turn that uses no skill. It only stats, so it needs no thread."""
-        return self._loaded.snapshot if self._loaded and self._loaded.pages.is_unchanged() else None
+        loaded, parts = self._loaded, [_COMMON, *(f"connectors/{name}.md" for name in connectors)]
+        return loaded.snapshot if loaded and loaded.holds(parts) else None
 
     def current(self) -> Snapshot:
         """Blocks. Brings the snapshot up to date, keeping the old text as a backup."""
         with _archiving:
-            if not (self._loaded and self.unchanged() and self._loaded.skills.is_unchanged()):
+            if not (self._loaded and self._loaded.holds(self._loaded.watches)):
                 self._loaded = self._load()
             return self._loaded.snapshot
 
@@ -83,24 +87,30 @@ class PromptStore:
         # Sources are looked at before they are read, so that no edit falls between the two.
         watches = _watch([self._origin] if self._pinned else [self._origin, self._custom])
         if self._pinned:
-            return _Loaded(Snapshot(self._pinned, read_pages(self._origin)), *watches)
+            return _Loaded(Snapshot(self._pinned, read_pages(self._origin)), watches)
         pages = self._source()
-        return _Loaded(Snapshot(self.archive.adopt(pages, _release()), pages), *watches)
+        return _Loaded(Snapshot(self.archive.adopt(pages, _release()), pages), watches)
 
     def _source(self) -> Pages:
         custom = read_pages(self._custom).items()
         return read_pages(SOURCE) | {n: text for n, text in custom if not n.startswith("skills/")}
 
 
-def _watch(roots: list[Path]) -> tuple[_Watch, _Watch]:
+def _watch(roots: list[Path]) -> dict[str, _Watch]:
     """The pages and the skills, with their folders, whose own stamps show a page that is added."""
-    pages, skills = list(roots), list[Path]()
+    parts = {_COMMON: list(roots)}
     for root in roots:
         for path in root.rglob("*"):
             is_source = path.suffix == ".md" or (path.is_dir() and path.name != "__pycache__")
             if is_source and root / "council" not in (path, path.parent):
-                (skills if path.is_relative_to(root / "skills") else pages).append(path)
-    return _Watch(pages), _Watch(skills)
+                parts.setdefault(_part_of(path.relative_to(root)), []).append(path)
+    return {part: _Watch(paths) for part, paths in parts.items()}
+
+
+def _part_of(page: Path) -> str:
+    if page.is_relative_to("skills"):
+        return "skills"
+    return page.as_posix() if page.parent == Path("connectors") else _COMMON
 
 
 @cache

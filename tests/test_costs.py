@@ -13,12 +13,14 @@ import pytest
 
 from core.agents.models.settings import ModelSettings
 from core.agents.models.transport import Endpoint
+from core.files.home import Home
 from core.people import accounts
 from core.store import Store
 from core.store.prepared import Prepared
 from core.store.signals import Signals
 from core.watch.files import writers
 from core.watch.files.ownership import Writer
+from prompts.store import PromptStore
 
 
 def calls_of(monkeypatch, owner, name):
@@ -43,6 +45,17 @@ async def test_a_round_trip_takes_few_units_and_statements(world, ann, monkeypat
     await world.settle()
     units = [work for work in units if not work.__module__.startswith("tests.")]
     assert 0 < len(units) <= 5 and 0 < len(statements) <= 42
+
+
+def test_a_turn_looks_only_at_its_own_connectors_contracts(tmp_path):
+    (page := tmp_path / "prompts/connectors/slack.md").parent.mkdir(parents=True)
+    page.write_text("Be brief.")
+    prompts = PromptStore(Home(tmp_path))
+    before = prompts.current()
+    page.write_text("Be very brief.")
+    assert prompts.unchanged(["telegram"]) == before
+    assert prompts.unchanged(["telegram", "slack"]) is None
+    assert "very" in prompts.current().page("connectors/slack.md")
 
 
 @pytest.mark.skipif(sys.platform != "linux", reason="it counts writes in /proc")

@@ -130,7 +130,8 @@ async def compose(
     if from_files.has_any(services.home, library, quest) or toolset.loaded():
         snapshot, found = await asyncio.to_thread(read)
     else:
-        snapshot = services.prompts.unchanged() or await asyncio.to_thread(services.prompts.current)
+        prompts = services.prompts
+        snapshot = prompts.unchanged(toolset.connectors) or await asyncio.to_thread(prompts.current)
         found = FileTexts(from_files.skill_list(library, None))
     steps = [message for message in journal.messages if not message.is_old] if is_opening else []
     boundary = quest.boundary(services.home)
