@@ -56,7 +56,8 @@ async def run(
 ) -> Response:
     """Return the model's last response, which is left for the caller to add to the history.
 
-    After a result that `is_last_word`, the model is not asked only to say nothing.
+    After a result that `is_last_word`, the model is not asked only to say nothing. It is still
+    shown a failure or a picture from the same batch.
     """
     await tools.run(history.unfinished())
     earlier: list[tuple[str, str]] = []
@@ -80,7 +81,7 @@ async def run(
         history.draft.begin_step(calls[0].name, calls[0].arguments)
         await history.add([response.message, *results], response.usage)
         await tools.run(history.unfinished())
-        if is_last_word(results[-1]) and not any(result.failure for result in results):
+        if is_last_word(results[-1]) and not any(each.failure or each.images for each in results):
             return Response(Message("assistant"), None)
         outcome = [(call.name, result.failure) for call, result in zip(calls, results, strict=True)]
         stuck = None

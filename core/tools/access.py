@@ -11,7 +11,7 @@ from core.tools.tool import Tool, ToolContext
 
 
 class RequestAccess(Tool):
-    """Ask the owner to let this project write a folder, or use a credential."""
+    """Ask the owner to let this project write a folder, or use a credential. Ends the turn."""
 
     name = "request_access"
     atomic = True
@@ -33,6 +33,6 @@ class RequestAccess(Tool):
         def ask(tx: Tx) -> str:
             request = access_requests.offer(tx, quest.id, subject, by_agent=True)
             access_requests.ask(tx, quest, request, self.reason)
-            return f"The owner has been asked for {subject}. {context.how_to_await('the answer')}"
+            return f"The owner has been asked for {subject}. {context.await_answer()}"
 
         return await context.conclude(ask)

@@ -34,7 +34,7 @@ CLOSE, GO_ON = Phrase("Approve and close", "批准并结束"), Phrase("Not yet",
 
 class Interact(Tool):
     """Message the user now, without ending the turn, and get any mail that is waiting. A
-    decision_request asks them to choose among `options` (best first) and parks the quest."""
+    decision_request asks them to choose among `options` (best first) and ends the turn."""
 
     name = "artifact_interact"
     atomic = True
@@ -102,7 +102,7 @@ class Interact(Tool):
 
 
 class CompleteQuest(Tool):
-    """Ask the user to approve closing the quest, once its whole goal is met."""
+    """Ask the user to approve closing the quest, once its whole goal is met. Ends the turn."""
 
     name = "artifact_complete_quest"
     atomic = True

@@ -18,7 +18,7 @@ from core.jobs.shell import Shell
 from core.messaging import mailbox
 from core.messaging.mailbox import MailState
 from core.messaging.spool import Spool
-from core.quests.quests import Mode, Quest
+from core.quests.quests import Quest
 from core.quests.spending import Limits
 from core.secrets import redact
 from core.settings import Section
@@ -168,8 +168,6 @@ class TurnContext(ToolContext):
         self._questions: set[int | None] = set()  # Their steps. Each call's context shares it.
 
     def await_answer(self) -> str:
-        if self.quest.mode != Mode.AUTONOMOUS:  # A copilot may still owe its person a reply.
-            return super().await_answer()
         self._questions.add(self.step_id)
         return "The answer will wake you."
 

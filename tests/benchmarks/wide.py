@@ -91,7 +91,7 @@ async def _visit(size, held):
             await visit.knocks()
             await visit.runs(uses.VERBS)
             await visit.owner.asks("/research Is it new?", "Fine.")
-            await visit.owner.asks("/mode copilot")  # Its turn goes on after a question.
+            await visit.owner.asks("/mode copilot")
             await visit.calls(uses.OPENING_TOOLS)
             await visit.catches_up()
             await visit.owner.asks("/use 1", "#1")
@@ -160,6 +160,9 @@ class Visit:
             path = {"path": given["path"].format(folder=folder)} if "path" in given else {}
             async with self._timing(f"tool {name} {detail}"):
                 answers.put_nowait(call(name, **given | path))
+                if name == "artifact_complete_quest":  # A question ends the turn.
+                    await self.owner.sees("May I close", PATIENCE)
+                    break
                 request = await asyncio.wait_for(requests.get(), PATIENCE)
             assert not request.results[-1].startswith("Error"), request.results[-1]
         answers.put_nowait("Fine.")

@@ -278,7 +278,7 @@ async def test_a_questions_options_are_heard_together(world, mei):
     options = [f"第{n}种方案，" + "先调学习率" * 4 for n in "一二三"]
     question = "实验结果并不理想。" * 11 + "接下来怎么办？"
     asking = call("artifact_interact", kind="decision_request", message=question, options=options)
-    world.model.will(asking, "")
+    world.model.will(asking)
     await mei.utters(TASK + "训练")
     screen = await mei.sees(options[0])
     assert all(f"{n}. {option}" in screen.text for n, option in enumerate(options, 1))

@@ -223,7 +223,7 @@ async def test_a_send_without_an_id_is_unconfirmed_and_one_in_audit_is_sent(worl
 async def test_a_button_types_its_command(world, qq, mei):
     options = [f"{n}: a rather long option" for n in range(8)]
     world.model.will(
-        call("artifact_interact", kind="decision_request", message="Which?", options=options), ""
+        call("artifact_interact", kind="decision_request", message="Which?", options=options)
     )
     question = await mei.asks("Start", "Which?")
     assert len(question.buttons) == 8 and qq.refused == []
@@ -244,7 +244,7 @@ async def test_what_qq_refuses_is_sent_in_a_plainer_form(world, qq, mei, refused
     text = "**Done**: 0.91 in report.md"
     world.model.will(call("artifact_complete_quest", summary="Close it?"), text)
     await mei.asks("Start", "Close it?")
-    assert (await mei.sees("0.91")).text == shown
+    assert (await mei.asks("And the score?", "0.91")).text == shown
     assert all("msg_id" in message.wire for message in mei.messages)
 
 

@@ -59,7 +59,7 @@ async def test_a_backlog_is_one_digest_that_drops_only_stale_progress(world, wei
     gate = world.model.holds(push("progress", "At 10 percent"))
     world.model.will(*(push("milestone", text) for text in milestones))
     world.model.will(push("progress", "At 90 percent"))
-    world.model.will(push("decision_request", "Which seed?", options=["Seven", "Eight"]), "Asked.")
+    world.model.will(push("decision_request", "Which seed?", options=["Seven", "Eight"]))
     mei.says("Train")
     await gate.reached()
     weixin.close_window(mei.account)

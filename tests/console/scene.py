@@ -63,7 +63,7 @@ async def prepare_mounts(world, telegram, api):
     options = ["Drop them", "Keep them, with a flag"]
     asked = "412 of the 50,000 rows have no label. What should happen to them?"
     world.model.will(
-        call("artifact_interact", kind="decision_request", message=asked, options=options), ""
+        call("artifact_interact", kind="decision_request", message=asked, options=options)
     )
     await api.post("/quests", goal="Clean the survey export and plot replies by region")
     await parked(api, 2)

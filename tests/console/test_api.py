@@ -127,7 +127,7 @@ async def test_a_question_is_answered_by_number(world, api):
     asking = call(
         "artifact_interact", kind="decision_request", message="Which?", options=["A", "B"]
     )
-    world.model.will(asking, "Waiting.")
+    world.model.will(asking)
     await api.post("/quests", goal="Choose")
     (question,) = (await parked(api, 1))["questions"]
     assert question["options"] == ["A", "B"]

@@ -22,7 +22,7 @@ async def in_chinese(page):
 
 async def test_a_quests_conversation_keeps_its_commands(world, ann, labmate, api, browser):
     asked = {"kind": "decision_request", "message": "Which?", "options": ["Drop them", "Keep them"]}
-    world.model.will(call("artifact_interact", **asked), "")
+    world.model.will(call("artifact_interact", **asked))
     await ann.asks("Clean the data", "Which?")
     await parked(api, 1)
     await ann.asks("/new Plot it", "Heard: Plot it")

@@ -5,9 +5,10 @@ import pytest
 from core.quests import answers
 from core.quests.answers import Ambiguous
 from tests.console.client import Client
+from tests.console.scene import parked
 from tests.council.actors import Actors
 from tests.messaging.test_digests import hold_back, release
-from tests.simulators.model import call
+from tests.simulators.model import batch, call
 from tests.simulators.qq import QQ
 from tests.simulators.server import until
 
@@ -19,10 +20,10 @@ def asking(message, options):
     return call("artifact_interact", kind="decision_request", message=message, options=options)
 
 
-async def quest_that(world, phone, goal, *steps):
-    """Start a quest whose agent takes these steps, and return its last words."""
-    world.model.will(*steps, f"{goal} waits.")
-    return await phone.asks(f"/new {goal}", f"{goal} waits.")
+async def quest_that(world, phone, goal, question=None):
+    """Start a quest whose agent asks this question or only replies, and return what it said."""
+    world.model.will(question or f"{goal} waits.")
+    return await phone.asks(f"/new {goal}", "\n1. " if question else f"{goal} waits.")
 
 
 @pytest.fixture
@@ -31,12 +32,10 @@ async def api(world, ann):
     return Client(world)
 
 
-async def start(world, api, goal, *steps):
+async def start(world, api, goal, *questions):
     """The same through the API, so that the web chat follows the quest."""
-    world.model.will(*steps, f"{goal} waits.")
-    quest = (await api.post("/quests", goal=goal))["id"]
-    async with api.stream(f"/quests/{quest}/events", after="0_0") as event:
-        await event("message", text=f"{goal} waits.")
+    world.model.will(batch(*questions) if questions else f"{goal} waits.")
+    await parked(api, (await api.post("/quests", goal=goal))["id"])
     await until(lambda: not world.sql("SELECT 1 FROM deliveries WHERE state = 'pending'"))
 
 
@@ -131,9 +130,9 @@ async def test_own_words_that_begin_like_a_button_stay_words(world, ann):
 @pytest.fixture
 async def digest(world, telegram, ann):
     await hold_back(world, telegram, ann, asking("Which data?", DATASETS))
-    world.model.will(asking("Delete the runs?", DELETION), "")
+    world.model.will(asking("Delete the runs?", DELETION))
     await Client(world).post("/quests", goal="Tidy")
-    await until(lambda: len(world.model.requests) == 4)
+    await parked(Client(world), 2)
     return await release(world, telegram, ann, "Disk is fine")
 
 

@@ -123,9 +123,10 @@ async def test_the_agent_asks_for_a_credential_and_nobody_reads_it(world, ann, s
     (world.folder / "user/.netrc").write_text(logins)
     show = 'echo "key=$WANDB_API_KEY ${#WANDB_API_KEY}"; cat ~/.netrc'
     assert "key= 0" in await agent_runs(world, ann, show)
-    world.model.will(call("request_access", what="W&B", reason="To log the run"), "Asked.")
+    world.model.will(call("request_access", what="W&B", reason="To log the run"))
     question = await ann.asks("Log to W&B", "use the credential wandb?")
-    await ann.sees("Asked.")
+    await world.settle()
+    assert not world.model.requests[-1].last.startswith("The owner has been asked")
     world.model.will(call("bash", command=show), "Logged.")
     ann.taps(question, "1. Allow")
     await ann.sees("Logged.")

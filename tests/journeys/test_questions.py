@@ -3,9 +3,9 @@
 from datetime import UTC, datetime, timedelta
 
 import pytest
+from PIL import Image
 
-from tests.simulators.model import call, failure
-from tests.simulators.server import until
+from tests.simulators.model import batch, call, failure
 
 
 def asking(**more):
@@ -21,6 +21,25 @@ async def question(world, ann):
     shown = await ann.asks("/auto Train", "Which?")
     await world.settle()
     return shown
+
+
+@pytest.mark.parametrize("start", ["Train", "/auto Train"])
+@pytest.mark.parametrize("asks", [asking(), call("artifact_complete_quest", summary="Done.")])
+async def test_no_call_is_spent_after_a_question(world, ann, start, asks):
+    world.model.will(asks)
+    await ann.asks(start, "\n1. ")
+    await world.settle()
+    assert len(world.model.requests) == 1
+    await ann.asks("2", "Heard")
+
+
+async def test_a_picture_that_was_read_beside_a_question_is_still_seen(world, ann):
+    await ann.asks("Hello", "Heard")
+    world.home.quest(1).mkdir(parents=True, exist_ok=True)
+    Image.new("RGB", (8, 8)).save(world.home.quest(1) / "loss.png")
+    world.model.will(batch(call("read", path="loss.png"), asking()), "It is flat.")
+    await ann.asks("Look", "It is flat.")
+    assert "data:image/png" in str(world.model.requests[-1].body)
 
 
 @pytest.mark.parametrize("typed", ["2", "２", "2.", "选第二个", "/answer 2", "回答 二"])
@@ -60,9 +79,9 @@ async def test_a_repeated_answer_is_told_what_happened(world, ann, question):
 
 
 async def test_a_default_applies_only_if_it_was_stated(world, ann):
-    world.model.will(asking(default_after_minutes=30), "")
+    world.model.will(asking(default_after_minutes=30))
     assert "option 1 applies" in (await ann.asks("Train", "Which?")).text
-    await until(lambda: len(world.model.requests) == 2)
+    await world.settle()
     await world.advance(1801)
     await ann.sees("the stated default applies: Small model")
     await ann.sees("Heard")
@@ -104,8 +123,8 @@ async def test_completion_takes_approval_and_ends_with_a_report(world, ann, appr
 
 
 async def test_the_report_has_the_agents_latest_word_and_no_notice_or_declined_summary(world, ann):
-    world.model.will(call("artifact_complete_quest", summary="Accuracy is 0.5."), "Asked.")
-    await ann.asks("Train", "Asked.")
+    world.model.will(call("artifact_complete_quest", summary="Accuracy is 0.5."))
+    await ann.asks("Train", "May I close")
     world.model.will(call("bash_exec", mode="wake", at="2h"), "Accuracy is now 0.9.")
     await ann.asks("2", "now 0.9")
     await ann.asks("/run true", "finished")
@@ -122,8 +141,8 @@ async def test_an_answer_to_a_paused_quest_is_said_to_wait(world, ann, question)
 
 
 async def test_declining_completion_tells_the_agent(world, ann):
-    world.model.will(call("artifact_complete_quest", summary="Done."), "Asked.")
-    await ann.asks("Train", "Asked.")
+    world.model.will(call("artifact_complete_quest", summary="Done."))
+    await ann.asks("Train", "May I close")
     await ann.asks("2", "] Not yet")
 
 
@@ -229,15 +248,15 @@ async def test_quiet_hours_keep_progress_for_a_digest_and_let_alerts_through(wor
         call("artifact_interact", kind="milestone", message="Baseline done"),
         call("artifact_interact", message="Epoch 2"),
         call("artifact_interact", message="Epoch 2"),
+        call("artifact_interact", kind="answer", message="A reply"),
         asking(),
-        "A reply",
     )
     ann.says("Train")
     await gate.reached()
     await world.advance(1801)
     gate.open()
-    await ann.sees("Which?")
     await ann.sees("A reply")
+    await ann.sees("Which?")
     assert "Epoch" not in ann.screen and "Baseline" not in ann.screen
     await world.restart()
     await world.advance(5 * 3600)

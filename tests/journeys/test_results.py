@@ -27,7 +27,7 @@ async def test_runs_are_ranked_overlaid_and_reported(world, labmate, ann, shell)
     await labmate.asks("/compare 1-4", "You have no job 1-4")
 
     world.model.will(call("job_metrics", ids=[1, 2, 3], send=True))
-    world.model.will(call("artifact_interact", kind="decision_request", message="More seeds?"), "")
+    world.model.will(call("artifact_interact", kind="decision_request", message="More seeds?"))
     await ann.asks("Which won?", "More seeds?")
     await world.settle()
     assert best in world.model.requests[-1].results[0]

@@ -51,10 +51,10 @@ async def test_a_held_question_goes_out_on_the_other_account(world, telegram, an
     await other.asks(await code_from(ann, "/link"), "Linked")
     telegram.blocked.add(ann.account)
     ask = call("artifact_interact", kind="decision_request", message="Go?", options=["Yes", "No"])
-    world.model.will(ask, "")
+    world.model.will(ask)
     ann.says("Train")
     await other.sees("Go?")
-    await until(lambda: len(world.model.requests) == 2)  # Or the answer would join that turn.
+    await world.settle()  # Or the answer would join that turn.
     assert "1 held (Forbidden" in (await other.asks("/status")).text
     await other.asks("2", "] No")
 

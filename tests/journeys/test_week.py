@@ -162,14 +162,14 @@ async def thursday_a_council(world, ann):
     await ann.reads("#3 Train the ViT · waiting for your answer", "#3 训练 ViT · 等你回答")
     await ann.says("1", aloud=("Option one", "选第一个"))
     assert lora in await ann.reads("Tell me when to act on it.", "需要动手时，告诉我一声。")
+    await world.settle()
 
 
 async def friday_the_finish(world, ann):
     summary = ann.words("The baseline reaches 91.2%.", "基线准确率达到 91.2%。")
-    world.model.will(call("artifact_complete_quest", summary=summary), "")
+    world.model.will(call("artifact_complete_quest", summary=summary))
     await ann.says("Wrap it up", "收尾吧")
     await ann.reads("Not yet", "还不行")
-    await until(lambda: not world.model.script)
     await ann.says("/approve", aloud=("Approve", "批准"))
     assert summary in await ann.reads("councils/1/brief.md")
     await ann.says("/status", **STATUS)

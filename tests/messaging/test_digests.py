@@ -22,6 +22,7 @@ async def hold_back(world, telegram, phone, *steps):
     phone.says("Train")
     await until(lambda: len(world.model.requests) > before)
     await until(lambda: not world.sql("SELECT 1 FROM quests WHERE state = 'working'"))
+    world.model.script.clear()  # A question ends the turn before its empty reply.
 
 
 async def release(world, telegram, phone, note):

@@ -89,9 +89,9 @@ async def test_a_round_trip_keeps_a_parked_quest_a_held_push_and_an_open_questio
 async def test_a_button_from_after_the_backup_answers_no_other_question(world, ann):
     async def asked(text):
         options = {"message": text, "options": ["Yes", "No"]}
-        world.model.will(call("artifact_interact", kind="decision_request", **options), "Waiting.")
+        world.model.will(call("artifact_interact", kind="decision_request", **options))
         shown = await ann.asks("Go", text)
-        await ann.sees("Waiting.")
+        await world.settle()
         return shown
 
     backup.create(world.home, path := world.folder / "early.tar.gz", None, quietly)

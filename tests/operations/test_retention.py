@@ -108,9 +108,9 @@ async def test_nothing_unsent_or_unanswered_is_removed(world, weixin, ann):
     await ann.asks("/file sent.txt", "sent.txt")
     for text, files in (("First?", []), ("Second?", []), ("Which?", ["asked.txt"])):
         asking = {"message": text, "options": ["Small", "Large"], "attachments": files}
-        world.model.will(call("artifact_interact", kind="decision_request", **asking), "Waiting.")
+        world.model.will(call("artifact_interact", kind="decision_request", **asking))
         question = await ann.asks("Ask me", text)
-        await ann.sees("Waiting.")
+        await world.settle()
     await notify_with_file(world, "held.txt")
     await ann.sees("held.txt")
 

@@ -51,7 +51,7 @@ async def test_the_other_verbs_print_json_too(world, telegram, ann):
 
 async def test_waiting_ends_at_a_question(world, ann):
     asking = {"kind": "decision_request", "message": "Which seed?", "options": ["one", "two"]}
-    world.model.will(call("artifact_interact", **asking), "Waiting.")
+    world.model.will(call("artifact_interact", **asking))
     assert "Which seed?" in (await world.cli("new", "--auto", "--wait", "Train"))[1]
     assert "2. two" in (await world.cli("status", 1))[1]
     assert (await world.cli("say", 1, "/answer", 2))[0] == 0
