@@ -50,10 +50,8 @@ async def _upload_as(kind: int, transport: Transport, chat: Address, file: Path,
 
 
 async def _send_parts(transport: Transport, chat: Address, file: Path, plan: Json) -> None:
-    length, patience = (
-        int(plan["block_size"]),
-        min(600, float(plan.get("retry_timeout") or PATIENCE)),
-    )
+    length = int(plan["block_size"])
+    patience = min(600, float(plan.get("retry_timeout") or PATIENCE))
     parts = sorted(plan["parts"], key=lambda part: int(part["index"]))  # From 0 or from 1.
     for position, part in enumerate(parts):
         block, md5 = await asyncio.to_thread(_block, file, position * length, length)

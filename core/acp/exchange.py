@@ -15,9 +15,8 @@ from core.text import abridge
 Ask = Callable[[Permission], Awaitable[str | None]]
 
 SETTLE_SECONDS = 0.5  # Codex forgets a call's result if it is cancelled just as the call ends.
-LIMITED_SECONDS = (
-    5.0  # An agent that is silent so long after it met a limit is waiting for the reset.
-)
+# An agent that is silent so long after it met a limit is waiting for the reset.
+LIMITED_SECONDS = 5.0
 SMALLEST_WINDOW = 10_000  # Tokens. An agent's own prompt and tools take about that many.
 _LONGEST_RESULT = 50_000  # Characters. Agents cut what is longer, or it is an image.
 

@@ -34,10 +34,8 @@ class Follower:
         analysis = self.analysis
         if LOG not in self.sources:
             with contextlib.suppress(Refusal, OSError):  # Its back end has yet to make it.
-                file, saved = (
-                    boundary.open(boundary.folder / job.log),
-                    analysis.sources.get(LOG, {}),
-                )
+                file = boundary.open(boundary.folder / job.log)
+                saved = analysis.sources.get(LOG, {})
                 self.sources[LOG] = LogText(file, saved, lambda: analysis.traceback_at is not None)
 
     @property

@@ -45,9 +45,8 @@ class ChatCompletions:
         if "no_stream_options" not in self.workarounds:
             body["stream_options"] = {"include_usage": True}
         if limit := self.settings.max_output_tokens:
-            body["max_completion_tokens" if "new_limit" in self.workarounds else "max_tokens"] = (
-                limit
-            )
+            key = "max_completion_tokens" if "new_limit" in self.workarounds else "max_tokens"
+            body[key] = limit
         body["messages"] = [{"role": "system", "content": request.system}, *self._messages(request)]
         if openrouter.is_claude(self.settings) and "no_cache_marks" not in self.workarounds:
             openrouter.mark_for_cache(body["messages"])
@@ -159,12 +158,7 @@ class ChatClient:
             error = classify(reply.status, complaint, reply.headers)
             fixable = reply.status in (400, 422) and not wants_responses(complaint)
             workaround = self._wire.workaround_for(complaint.lower())
-            if (
-                not fixable
-                or isinstance(error, Overflow)
-                or workaround is None
-                or workaround in tried
-            ):
+            if not fixable or isinstance(error, Overflow) or not workaround or workaround in tried:
                 raise error
             self._wire.workarounds.add(workaround)
             return None
