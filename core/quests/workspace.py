@@ -82,12 +82,17 @@ def fingerprint(boundary: Boundary) -> str:
     return f"{_checksum(islice(_entries(boundary), _MOST_ENTRIES))}@{now}"
 
 
-def has_changed(boundary: Boundary, before: str) -> bool:
-    """The rest of a large workspace is searched only if the sample shows nothing."""
+def has_changed(boundary: Boundary, before: str, *, is_awaited: bool = False) -> bool:
+    """The rest of a large workspace is searched only if the sample shows nothing.
+
+    If a person awaits the turn's reply, that rest gets the benefit of the doubt instead.
+    """
     checksum, _, taken_at = before.partition("@")
     entries, deadline = _entries(boundary), time.monotonic() + _SEARCH_SECONDS
     if _checksum(islice(entries, _MOST_ENTRIES)) != checksum or not taken_at:
         return True
+    if is_awaited:
+        return next(entries, None) is not None
     since = int(taken_at)
     # A search that cannot finish does not show that nothing was done.
     return any(status.st_ctime_ns > since or time.monotonic() > deadline for _, status in entries)

@@ -10,6 +10,7 @@ from core.agents.models import Rejected, Transient
 from core.errors import Refusal, Superseded
 from core.hosts import leases
 from core.messaging import spool_cleanup
+from core.messaging.mailbox import FROM_PEOPLE
 from core.quests import quests, workspace
 from core.quests.quests import Mode, QuestState, Reason
 from core.quests.spending import OverBudget
@@ -110,7 +111,10 @@ class TurnRunner:
             response = await self._agents.take_turn(journal, inputs)
             note_reply(reply := loop.reply_of(response))
         changed = before is not None and await asyncio.to_thread(
-            workspace.has_changed, journal.quest.boundary(self._services.home), before
+            workspace.has_changed,
+            journal.quest.boundary(self._services.home),
+            before,
+            is_awaited=journal.turn.cause in FROM_PEOPLE,
         )
         await journal.finish(
             response.message, response.usage, reply, changed, self._services.councils

@@ -1,5 +1,6 @@
 """An autonomous quest beside a data set."""
 
+from tests.research.bench import fill
 from tests.simulators.model import call
 
 
@@ -16,3 +17,12 @@ async def test_an_edit_among_many_data_files_is_progress(world, ann):
     ann.says(f"/auto --dir {project} Improve it")
     await ann.sees("changed nothing")
     assert len(world.model.requests) == 2 * len(paths) + 3
+
+
+async def test_a_reply_to_a_person_waits_for_no_search_of_the_data(world, ann, monkeypatch):
+    """Their turn counts as progress instead, so it takes three more to park the quest."""
+    monkeypatch.setattr("core.quests.workspace._MOST_ENTRIES", 3)
+    fill(project := world.folder / "project", {f"{n}.jpg": "" for n in range(9)})
+    world.model.otherwise = "Idle."
+    await ann.asks(f"/auto --dir {project} Improve it", "changed nothing")
+    assert len(world.model.requests) == 1 + 3
