@@ -56,7 +56,7 @@ class Researcher:
         return "\n".join(each.text or each.name for each in self.phone.messages[self._read :])
 
 
-@pytest.fixture(params=["telegram", "qq", "weixin", "lingzhu", "web"])
+@pytest.fixture(params=["telegram", "qq", "feishu", "weixin", "lingzhu", "web"])
 async def platform(request, world):
     return await world.add(PLATFORMS[request.param](world))
 
