@@ -27,7 +27,7 @@ class Researcher:
         self.language, self.wears_glasses = language, platform.name == "lingzhu"
         options = {"language": language} if platform.name in ("telegram", "lingzhu") else {}
         self.phone = platform.phone(platform.account(0), **options)
-        self._read = 0
+        self.prefix, self._read = "!" if platform.name == "slack" else "/", 0
         platform.on_message = lambda _, shown: print(
             f"\n{shown.text or shown.name}", *(f"[{label}]" for label in shown.buttons)
         )
@@ -56,7 +56,7 @@ class Researcher:
         return "\n".join(each.text or each.name for each in self.phone.messages[self._read :])
 
 
-@pytest.fixture(params=["telegram", "qq", "feishu", "weixin", "lingzhu", "web"])
+@pytest.fixture(params=["telegram", "qq", "feishu", "slack", "weixin", "lingzhu", "web"])
 async def platform(request, world):
     return await world.add(PLATFORMS[request.param](world))
 
@@ -112,7 +112,7 @@ async def tuesday_night_a_nan(world, ann):
     await job.prints("step 300/9000 loss=nan")
     night = await ann.reads("own words", "你的回答")
     assert night.count(ann.words("Job 1 has diverged", "作业 1 已发散")) == 1
-    assert ("/answer" in night) != ann.wears_glasses
+    assert (f"{ann.prefix}answer" in night) != ann.wears_glasses
     await until(lambda: world.sql("SELECT state FROM quests WHERE id = 3") == [("parked",)])
     await world.advance(7 * 3600)
     await ann.reads("Still waiting for your answer", "仍在等你的回答")
