@@ -1,7 +1,11 @@
 """Outgoing HTTP, set up the same way for every platform and model."""
 
+import contextlib
 import ipaddress
+import time
 import urllib.request
+from collections.abc import Mapping
+from email.utils import parsedate_to_datetime
 
 import aiohttp
 from yarl import URL
@@ -37,6 +41,13 @@ def proxy_for(address: str, proxy: str | None) -> str | None:
 def went_unanswered(error: Exception) -> bool:
     """The time ran out after the connection was made, so the request may have taken effect."""
     return isinstance(error, TimeoutError) and not isinstance(error, aiohttp.ConnectionTimeoutError)
+
+
+def retry_after(headers: Mapping[str, str]) -> float:
+    """The seconds that Retry-After asks for, as a count or a date. Raises if it asks for none."""
+    with contextlib.suppress(ValueError):
+        return float(headers["retry-after"])
+    return parsedate_to_datetime(headers["retry-after"]).timestamp() - time.time()
 
 
 def is_loopback(host: str) -> bool:

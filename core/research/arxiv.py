@@ -1,6 +1,7 @@
 """A small client for arXiv: its Atom API, and papers as HTML or PDF."""
 
 import asyncio
+import contextlib
 import re
 from collections import defaultdict
 from dataclasses import dataclass, field
@@ -9,14 +10,16 @@ from typing import NamedTuple
 from xml.etree import ElementTree
 
 import aiohttp
+from yarl import URL
 
 from core.errors import Refusal
-from core.network import open_session
+from core.network import open_session, retry_after
 from core.research.settings import ResearchSettings
 from core.secrets import cause_of
 
 _LARGEST = 50 << 20
-_TRIES, _LONGEST_PAUSE = 4, 60
+_TRIES, _MOST_REDIRECTS, _LONGEST_PAUSE = 4, 5, 60
+_MOVED = (301, 302, 303, 307, 308)
 _TIMEOUT = aiohttp.ClientTimeout(total=180, sock_connect=15, sock_read=60)
 _ID = re.compile(r"(?<![\d.])(\d{4}\.\d{4,5}|[a-z-]+(?:\.[A-Z]{2})?/\d{7})(v\d+)?(?!\d)")
 _BLOCKS = {"p", "div", "li", "tr", "figcaption", "br"}
@@ -106,6 +109,16 @@ async def _query(settings: ResearchSettings, **query: str) -> list[Paper]:
 
 
 async def _get(settings: ResearchSettings, path: str, **query: str) -> bytes | None:
+    """A redirect is a request like any other, so it waits its turn."""
+    url = URL(settings.arxiv_url + path).with_query(query)
+    for _ in range(1 + _MOST_REDIRECTS):
+        if not isinstance(answer := await _in_turn(settings, url), URL):
+            return answer
+        url = answer
+    raise Refusal("arXiv redirects without end. Try again later.")
+
+
+async def _in_turn(settings: ResearchSettings, url: URL) -> bytes | URL | None:
     pace, clock, tries = _paces[settings.arxiv_url], asyncio.get_running_loop().time, 0
     async with pace.lock:
         while True:
@@ -114,7 +127,7 @@ async def _get(settings: ResearchSettings, path: str, **query: str) -> bytes | N
             await asyncio.sleep(wait)
             pause, tries = settings.arxiv_pause_seconds, tries + 1
             try:
-                return await _fetch(settings, path, query)
+                return await _fetch(settings, url)
             except _Busy as busy:
                 pause = max(busy.retry_after, pause * 2 ** (tries - 1))
                 if tries == _TRIES:
@@ -123,20 +136,23 @@ async def _get(settings: ResearchSettings, path: str, **query: str) -> bytes | N
                 pace.free_at = clock() + pause
 
 
-async def _fetch(settings: ResearchSettings, path: str, query: dict[str, str]) -> bytes | None:
+async def _fetch(settings: ResearchSettings, url: URL) -> bytes | URL | None:
     try:
         async with (
             open_session(settings.arxiv_url, settings.proxy) as session,
-            session.get(settings.arxiv_url + path, params=query, timeout=_TIMEOUT) as response,
+            session.get(url, timeout=_TIMEOUT, allow_redirects=False) as response,
         ):
             if response.status == 404:
                 return None
+            if response.status in _MOVED and "Location" in response.headers:
+                return url.join(URL(response.headers["Location"]))
             if response.status != 200:
                 text = f"arXiv answered {response.status}. Try again later."
                 if response.status != 429 and response.status < 500:
                     raise Refusal(text)
-                busy, asked = _Busy(text), response.headers.get("Retry-After", "")
-                busy.retry_after = min(float(asked), 3600) if asked.isdecimal() else 0
+                busy = _Busy(text)
+                with contextlib.suppress(LookupError, ValueError):
+                    busy.retry_after = min(3600, retry_after(response.headers))
                 raise busy
             content = bytearray()
             async for chunk in response.content.iter_any():

@@ -77,6 +77,19 @@ async def test_a_paper_that_was_read_is_verified(world, owner, actors):
     assert "2401.00001v2 (read through a tool)" in text and "2401.00002 (unverified)" in text
 
 
+async def test_members_without_a_shell_share_one_fetch_of_a_pdf(world, owner, actors):
+    arxiv = await Arxiv().start()
+    await world.start(research=arxiv.settings)
+    fixed(world, {"researcher": ["kim", "lee"]})
+    for id in ("kim", "lee"):
+        save(world, "persona", id, team={"constraints": {"tools": ["arxiv"]}})
+        actors.will(f"research/{id}", call("artifact_arxiv", paper_id="cs/0101001", full_text=True))
+    await owner.asks("/council Lines or means?", CHOICE)
+    await arxiv.stop()
+    assert all("Means are old." in actors.asked(f"research/{id}")[1].last for id in ("kim", "lee"))
+    assert arxiv.pdfs_sent == 1
+
+
 async def test_a_shell_reads_the_quest_and_changes_only_its_folder(world, ann, actors, shell):
     project = world.home.path.parent / "project"
     project.mkdir()

@@ -257,10 +257,11 @@ async def test_arxiv_papers_are_fetched_once(world):
     assert listed == "- 2401.00001: Lines Beat Means\n- cs/0101001: An Old Result"
 
 
-async def test_arxiv_is_left_alone_for_as_long_as_it_asks(world):
+@pytest.mark.parametrize("wait", [600, "Fri, 01 Jan 2100 00:00:00 GMT"])
+async def test_arxiv_is_left_alone_for_as_long_as_it_asks(world, wait):
     arxiv = await Arxiv().start()
     await world.start(research=arxiv.settings)
-    arxiv.refusals = [600, 0]
+    arxiv.refusals = [wait, 0]
     for bench in (await Bench.open(world), await Bench.open(world)):
         assert "asked us to wait" in await bench.is_refused("arxiv", paper_id="2401.00001")
     assert arxiv.refusals == [0]

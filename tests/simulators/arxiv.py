@@ -26,6 +26,7 @@ def pdf_of(text):
 
 class Arxiv(Server):
     refusals = ()  # The Retry-After of each 429 that comes next.
+    pdfs_sent = 0
 
     @property
     def settings(self):
@@ -35,7 +36,8 @@ class Arxiv(Server):
         return [
             web.get("/api/query", self._query),
             web.get("/html/2401.00001", self._page),
-            web.get("/pdf/cs/0101001", self._pdf),
+            web.get("/pdf/cs/0101001", self._to_latest),
+            web.get("/pdf/cs/0101001v2", self._pdf),
         ]
 
     async def _query(self, request):
@@ -54,5 +56,9 @@ class Arxiv(Server):
     async def _page(self, request):
         return web.Response(text=PAGE, content_type="text/html")
 
+    async def _to_latest(self, request):
+        raise web.HTTPFound(f"{request.path}v2")
+
     async def _pdf(self, request):
+        self.pdfs_sent += 1
         return web.Response(body=pdf_of("Means are old."), content_type="application/pdf")

@@ -2,11 +2,10 @@
 
 import contextlib
 import re
-import time
 from collections.abc import Callable, Mapping
-from email.utils import parsedate_to_datetime
 from typing import NamedTuple, Self
 
+from core import network
 from core.agents.models.causes import Fault, diagnose, read_complaint
 from core.errors import Refusal
 from core.secrets import scrub
@@ -199,8 +198,7 @@ def classify(status: int, body: str, headers: Mapping[str, str]) -> ModelError:
 def _retry_after(headers: Mapping[str, str], wording: str) -> float | None:
     readings: tuple[Callable[[], float], ...] = (
         lambda: float(headers["retry-after-ms"]) / 1000,
-        lambda: float(headers["retry-after"]),
-        lambda: parsedate_to_datetime(headers["retry-after"]).timestamp() - time.time(),
+        lambda: network.retry_after(headers),
         lambda: _seconds(_WAIT.findall(wording)[0]),
     )
     for read in readings:

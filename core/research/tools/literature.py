@@ -1,7 +1,9 @@
 """`artifact_arxiv`: papers, fetched once and kept in the quest's folder."""
 
 import asyncio
+from pathlib import Path
 from typing import Literal
+from weakref import WeakValueDictionary
 
 from core.errors import Refusal
 from core.files.pdf import text_of
@@ -13,6 +15,9 @@ from core.text import headline
 from core.tools.tool import Tool, ToolContext
 
 SHOWN = 12_000
+
+# A council's members work side by side, and often want the same paper.
+_fetching: WeakValueDictionary[Path, asyncio.Lock] = WeakValueDictionary()
 
 
 class Arxiv(Tool):
@@ -38,13 +43,19 @@ class Arxiv(Tool):
             found = (f"{p.id} ({p.date}) {p.title}: {headline(p.abstract, 300)}" for p in papers)
             return bullets(found) or "Nothing matches. Try fewer words."
         paper_id = arxiv.identify(self.paper_id)
-        path = paper_path(paper_id)
-        if not (text := await asyncio.to_thread(ledger.text, path)):
-            paper = await arxiv.describe(settings, paper_id)
-            about = f"arXiv:{paper.id}, {paper.date}. {headline(paper.authors, 600)}"
-            text = page(paper.title, {"Source": about, "Abstract": paper.abstract})
-            await asyncio.to_thread(ledger.write, path, text)
-        return await _whole(ledger, settings, paper_id) if self.full_text else text[:SHOWN]
+        async with _fetching.setdefault(ledger.folder / paper_path(paper_id), asyncio.Lock()):
+            text = await _abstract(ledger, settings, paper_id)
+            return await _whole(ledger, settings, paper_id) if self.full_text else text[:SHOWN]
+
+
+async def _abstract(ledger: Ledger, settings: ResearchSettings, paper_id: str) -> str:
+    path = paper_path(paper_id)
+    if not (text := await asyncio.to_thread(ledger.text, path)):
+        paper = await arxiv.describe(settings, paper_id)
+        about = f"arXiv:{paper.id}, {paper.date}. {headline(paper.authors, 600)}"
+        text = page(paper.title, {"Source": about, "Abstract": paper.abstract})
+        await asyncio.to_thread(ledger.write, path, text)
+    return text
 
 
 async def _whole(ledger: Ledger, settings: ResearchSettings, paper_id: str) -> str:
