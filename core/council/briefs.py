@@ -19,7 +19,7 @@ NEEDS_YOU = Phrase(
     "{action} (reaches outside or cannot be undone)", "{action}（涉及对外操作或无法撤销）"
 )
 RECOMMENDED = Phrase("Recommended: {action}", "建议：{action}")
-DECIDED = Phrase("Decided: {action}\n{why}", "结论：{action}\n{why}")
+DECIDED = Phrase("Decided: {action}", "结论：{action}")
 THEN = Phrase("Then: {action}", "随后：{action}")
 MINORITY = Phrase("Minority: {vote}", "少数意见：{vote}")
 VOTE = Phrase("{name} chose option {option}: {reason}", "{name} 选择第 {option} 项：{reason}")
@@ -98,7 +98,9 @@ def full(graph: TaskGraph, brief: Brief, ruling: Ruling, now: float) -> Phrase:
         "next_actions": _bullets(map(action, brief.next_actions)),
         "failures": _bullets(_failures(graph, graph.nodes, 4000)),
         "provenance": _bullets(f"{each.artifact}: {each.member}" for each in brief.provenance),
-        "members": join(run_setup.seating(graph.setup, (seat.why for seat in graph.setup.seats))),
+        "members": join(
+            run_setup.seating(graph.setup, (seat.why for seat in graph.setup.called_seats))
+        ),
         "personas": _bullets(map(_character, graph.personas.values())),
         "records": join((_record(node, now) for node in records), "\n\n"),
     }
@@ -108,6 +110,21 @@ def full(graph: TaskGraph, brief: Brief, ruling: Ruling, now: float) -> Phrase:
         if join([body]).en:
             parts += [join(["##", _label(key)], " "), body]
     return join(parts, "\n\n")
+
+
+def of_run(graph: TaskGraph, now: float) -> Phrase:
+    """What a run works with, how each step has gone, and what it has come to."""
+    run, setup = graph.run, graph.setup
+    steps = (join([node.artifact, reports.describe(node, now)], " · ") for node in graph.nodes)
+    return join(
+        [
+            run_setup.template(setup.council, run.version),
+            *run_setup.seating(setup, (seat.why for seat in setup.called_seats)),
+            *map(_character, graph.personas.values()),
+            *steps,
+            run.decision and DECIDED(action=run.decision),
+        ]
+    )
 
 
 def decision(graph: TaskGraph, brief: Brief, ruling: Ruling) -> Phrase:
@@ -141,7 +158,7 @@ def _character(persona: Persona) -> Phrase:
 def _outcome(brief: Brief, ruling: Ruling) -> Phrase:
     if ruling.kind != "decided" or not ruling.option:
         return ruling.why
-    return DECIDED(action=brief.options[ruling.option - 1].action, why=ruling.why)
+    return join([DECIDED(action=brief.options[ruling.option - 1].action), ruling.why])
 
 
 def _minority(graph: TaskGraph, ruling: Ruling, width: int) -> Iterator[Phrase]:

@@ -7,7 +7,7 @@ import tomllib
 from collections.abc import MutableMapping
 from dataclasses import dataclass, field
 from pathlib import Path
-from typing import Any, Generic, TypeVar
+from typing import Any, Generic, Literal, TypeVar
 
 from pydantic import ValidationError
 
@@ -60,6 +60,7 @@ class DocumentFolder(Generic[D]):
     def __init__(self, kind: type[D], shipped: Path, own: Path) -> None:
         self._kind: type[D] = kind
         self._shipped, self._own = shipped, own
+        self.record_kind: Literal["member", "council"] = "member" if kind is Persona else "council"
 
     def read(self) -> Contents[D]:
         contents: Contents[D] = Contents(own=set(_files(self._own)))

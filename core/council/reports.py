@@ -63,18 +63,21 @@ def status(tx: Tx, quest_id: int) -> list[Phrase]:
     run = runs.latest(tx, quest_id)
     if run is None or tx.now - (run.ended_at or tx.now) > SHOWN_AFTER_ITS_END:
         return []
-    state = BRIEF_REJECTED if run.accepted is False else STATES[run.state]
-    heading = HEADING(id=run.id, state=state)
-    again = ROUND(number=run.round) if run.round > 1 else None
     nodes = [] if run.state == RunState.DONE else runs.nodes_of(tx, run.id)  # Its brief has them.
     graph = [node for node in nodes if node.round == run.round and node.member]
     steps = [node.step for node in graph]
     graph.sort(key=lambda node: steps.index(node.step))  # A replacement is added last.
     cause = run.error if run.state == RunState.FAILED else None
     return [
-        join([heading, again, cause and headline(cause, 160)], " · "),
+        join([standing(run), cause and headline(cause, 160)], " · "),
         *(join(["-", describe(node, tx.now)], " ") for node in graph),
     ]
+
+
+def standing(run: runs.Run) -> Phrase:
+    state = BRIEF_REJECTED if run.accepted is False else STATES[run.state]
+    again = ROUND(number=run.round) if run.round > 1 else None
+    return join([HEADING(id=run.id, state=state), again], " · ")
 
 
 def step(node: Node) -> Phrase:

@@ -125,7 +125,7 @@ def seating(setup: Setup, reasons: Iterable[Text]) -> list[Text]:
     """A line for each seat with its reason, and then who was left out."""
     lines = (
         SEAT(role=ROLES[seat.role], name=translated(setup.personas[seat.member].name), why=why)
-        for seat, why in zip(setup.seats, reasons, strict=True)
+        for seat, why in zip(setup.called_seats, reasons, strict=True)
     )
     return [*lines, *setup.notes]
 

@@ -10,7 +10,7 @@ from core.quests.quests import QuestState
 from core.text.language import Phrase
 from gateway.commands.arguments import take_options
 from gateway.commands.call import Call, Reply, Slow, command, notice
-from gateway.councils import actions
+from gateway.councils import CANCELLED, JUDGED, actions
 
 _LOOK_UP = re.compile(r"@[\w-]+")
 _VERB = re.compile(r"(cancel|stop|accept|reject|取消|停止|采纳|不采纳)\s*#?(\d{0,9})[.!。]?")
@@ -22,8 +22,6 @@ NEEDS_QUESTION = Phrase(
     "请写明问题，例如：/council --use {id} 应该微调还是写提示词？",
 )
 NO_RUN = Phrase("You have no such council here.", "这里没有你的这个智囊团。")
-CANCELLED = Phrase("Council {id} is cancelled.", "智囊团 {id} 已取消。")
-JUDGED = Phrase("Noted. It counts when members are next chosen.", "已记录，下次挑选成员时会参考。")
 
 
 @command(
@@ -79,4 +77,4 @@ def _judge(call: Call, run: Run, accepts: bool) -> Reply:
     from core.council import verdicts
 
     verdicts.judge(call.tx, run, accepts)
-    return notice(call.quest(str(run.quest_id)), JUDGED)
+    return notice(call.quest(str(run.quest_id)), JUDGED[accepts])

@@ -5,7 +5,7 @@ from itertools import zip_longest
 
 from aiohttp import web
 
-from core.council import learning, run_setup, runs, selection, validation
+from core.council import learning, runs, selection, validation
 from core.council.graph import Place
 from core.council.library import CouncilLibrary, D, DocumentFolder, Outdated
 from core.council.personas import Persona, folded
@@ -16,8 +16,7 @@ from core.store import Tx
 from core.text.language import Phrase
 from core.tools.tool import Arguments
 from core.views import NEWEST
-from gateway.councils import views
-from gateway.councils.runner import library_of
+from gateway.councils import libraries, views
 from gateway.http.routing import Caller, route
 from gateway.http.shapes import Words
 
@@ -32,7 +31,7 @@ class Topic(Arguments):
 
 
 def library(caller: Caller) -> CouncilLibrary:
-    return library_of(caller.services, caller.id)
+    return libraries.library_of(caller.services, caller.id)
 
 
 def check_id(id: str, body: Council | Persona) -> None:
@@ -44,7 +43,7 @@ async def save_over(
     caller: Caller, folder: DocumentFolder[D], document: D, basis: views.Basis
 ) -> None:
     try:
-        await asyncio.to_thread(folder.save, document, basis.revision)
+        await libraries.save(caller.services, caller.id, folder, document, basis.revision)
     except Outdated as error:
         raise web.HTTPConflict(text=caller.say(error.text)) from None
 
@@ -106,8 +105,6 @@ async def check(caller: Caller, body: views.Draft) -> views.Problems:
 async def save(caller: Caller, id: str, body: Council, query: views.Basis) -> views.CouncilView:
     """Create or replace a council. A change to its content makes a new version."""
     check_id(id, body)
-    if not await asyncio.to_thread(library(caller).councils.has, id):
-        await caller.store.run(learning.forget, caller.id, "council", body.id)
     await save_over(caller, library(caller).councils, body, query)
     return await read(caller, id)
 
@@ -115,9 +112,7 @@ async def save(caller: Caller, id: str, body: Council, query: views.Basis) -> vi
 @route("DELETE", "/councils/{id}")
 async def delete(caller: Caller, id: str) -> views.Deleted:
     """Delete a council's file. Its runs stay."""
-    restored = await asyncio.to_thread(library(caller).councils.delete, id)
-    if not restored:
-        await caller.store.run(learning.forget, caller.id, "council", folded(id))
+    restored = await libraries.delete(caller.services, caller.id, library(caller).councils, id)
     return views.Deleted(restored=restored)
 
 
@@ -144,8 +139,7 @@ async def versions(caller: Caller, id: str) -> views.Versions:
 
 
 async def candidates(caller: Caller) -> Candidates:
-    found = await asyncio.to_thread(library(caller).personas.read)
-    return await caller.store.run(run_setup.pool_of, caller.id, found.usable)
+    return await libraries.candidates(caller.services, caller.id)
 
 
 def _seating(caller: Caller, council: Council, pool: Candidates, question: str) -> views.Members:

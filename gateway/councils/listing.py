@@ -11,7 +11,7 @@ from core.council.templates import Council
 from core.council.translations import translated
 from core.errors import Refusal
 from core.text.language import Phrase, Text, join
-from gateway.councils.runner import library_of
+from gateway.councils import libraries
 from gateway.services import Services
 
 HOW = Phrase(
@@ -32,10 +32,8 @@ NOT_FOUND = Phrase(
 
 
 async def describe(services: Services, person_id: int, word: str) -> Phrase:
-    library = library_of(services, person_id)
-    members, councils = await asyncio.to_thread(
-        lambda: (library.personas.read(), library.councils.read())
-    )
+    councils = await asyncio.to_thread(libraries.library_of(services, person_id).councils.read)
+    members = await libraries.personas_of(services, person_id)
     pool = await services.store.run(run_setup.pool_of, person_id, members.usable)
     if word:
         return await asyncio.to_thread(_found, list(councils.usable.values()), pool, word)
@@ -60,9 +58,9 @@ def _changes(council: Council, pool: Candidates) -> list[Text]:
     except Refusal as refusal:
         return [refusal.text]
     names = {id: translated(persona.name) for id, persona in pool.personas.items()}
-    bind_mounts = (seat for seat in roster.seats if seat.replaces)
+    stand_ins = (seat for seat in roster.seats if seat.replaces)
     lines = (
-        run_setup.SEAT(role=ROLES[s.role], name=names[s.member], why=s.briefly) for s in bind_mounts
+        run_setup.SEAT(role=ROLES[s.role], name=names[s.member], why=s.briefly) for s in stand_ins
     )
     return [*lines, *roster.notes]
 

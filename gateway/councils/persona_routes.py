@@ -11,7 +11,7 @@ from core.council.personas import Persona, folded
 from core.council.translations import glossary
 from core.store import Tx
 from core.tools.tool import Arguments
-from gateway.councils import views
+from gateway.councils import libraries, views
 from gateway.councils.council_routes import candidates, check_id, library, problems_of, save_over
 from gateway.http.routing import Caller, route
 from gateway.http.shapes import Words
@@ -24,10 +24,8 @@ class Find(Arguments):
 @route("GET", "/personas")
 async def every(caller: Caller, query: Find) -> views.Personas:
     """List personas, or those that a name or a tag finds."""
-    shelf = library(caller).personas
-    revisions = await asyncio.to_thread(shelf.revisions)
-    found = await asyncio.to_thread(shelf.read)
-    await caller.store.run(learning.keep_only, caller.id, found.ids)
+    revisions = await asyncio.to_thread(library(caller).personas.revisions)
+    found = await libraries.personas_of(caller.services, caller.id)
     everyone = list(found.usable.values())
     shown = personas.find(everyone, query.find) if query.find else everyone
     return views.Personas(
@@ -59,8 +57,6 @@ async def check(caller: Caller, body: views.Draft) -> views.Problems:
 async def save(caller: Caller, id: str, body: Persona, query: views.Basis) -> views.PersonaView:
     """Create or replace a persona."""
     check_id(id, body)
-    if not await asyncio.to_thread(library(caller).personas.has, id):
-        await caller.store.run(learning.forget, caller.id, "member", body.id)
     await save_over(caller, library(caller).personas, body, query)
     return await read(caller, id)
 
@@ -79,7 +75,8 @@ async def foresee(caller: Caller, id: str) -> views.Effects:
             found = effects.of_losing(folded(id), councils, pool, shipped)
             return {council: caller.say(effect) for council, effect in found.items()}
 
-        return views.Effects(if_disabled=said(None), if_deleted=said(files.personas.shipped(id)))
+        if_deleted = said(files.personas.shipped(id)) if files.personas.is_own(id) else {}
+        return views.Effects(if_disabled=said(None), if_deleted=if_deleted)
 
     return await asyncio.to_thread(work_out)
 
@@ -88,9 +85,7 @@ async def foresee(caller: Caller, id: str) -> views.Effects:
 async def delete(caller: Caller, id: str) -> views.DeletedPersona:
     """Delete a persona's file and its record. A council that names it gets a replacement."""
     affected = (await foresee(caller, id)).if_deleted
-    restored = await asyncio.to_thread(library(caller).personas.delete, id)
-    if not restored:
-        await caller.store.run(learning.forget, caller.id, "member", folded(id))
+    restored = await libraries.delete(caller.services, caller.id, library(caller).personas, id)
     return views.DeletedPersona(restored=restored, affected=affected)
 
 

@@ -4,7 +4,7 @@ import asyncio
 
 from pydantic import Field
 
-from core.council import briefs, runs, verdicts
+from core.council import briefs, reports, runs, verdicts
 from core.council.graph import TaskGraph
 from core.council.handovers import Ballot
 from core.council.personas import Document, Prose, folded
@@ -12,7 +12,7 @@ from core.council.runs import DEFAULT_COUNCIL, Run, of_person
 from core.council.translations import glossary
 from core.errors import Missing, Refusal
 from core.store import Tx
-from core.text.language import Phrase
+from core.text.language import Phrase, join
 from gateway.actions.actor import Actor
 from gateway.councils import actions, views
 from gateway.councils.council_routes import library
@@ -87,12 +87,14 @@ def _own(tx: Tx, caller: Caller, id: str) -> Run:
 
 def _graph(tx: Tx, caller: Caller, id: str) -> views.RunGraph:
     run = _own(tx, caller, id)
+    head = join([reports.standing(run), run.question, run.error])
     if (graph := TaskGraph.load(tx, run.id)) is None:
-        return views.RunGraph(run=views.RunSummary.of(run))
+        return views.RunGraph(run=views.RunSummary.of(run), report=caller.say(head))
     has_file = run.state == runs.RunState.DONE or any(not n.member for n in graph.nodes)
     ruling = graph.ruling()
     return views.RunGraph(
         run=views.RunSummary.of(run),
+        report=caller.say(join([head, briefs.of_run(graph, tx.now)])),
         council=graph.setup.council,
         personas=graph.personas,
         translations=glossary(caller.language),

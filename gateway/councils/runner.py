@@ -8,7 +8,6 @@ from functools import partial
 
 from core.council import briefs, flow, lifecycle, run_setup, runs, selection, verdicts
 from core.council.graph import TaskGraph
-from core.council.library import CouncilLibrary
 from core.council.member_step import MemberStep, RunContext
 from core.council.runs import NodeState, Run, RunState
 from core.errors import Refusal
@@ -19,6 +18,7 @@ from core.quests.quests import Quest
 from core.store import Tx
 from core.store.signals import Topic
 from core.text.language import Language, Phrase, Text, say
+from gateway.councils.libraries import library_of
 from gateway.services import Services
 from prompts import council as prompts
 
@@ -26,10 +26,6 @@ NOT_SAVED = Phrase(
     "The brief could not be saved in the quest's folder: {cause}", "简报未能保存到任务目录：{cause}"
 )
 FILE_IS_AT = Phrase("The full brief is {path}.", "完整简报见 {path}。")
-
-
-def library_of(services: Services, person_id: int) -> CouncilLibrary:
-    return CouncilLibrary(prompts.FOLDER, services.home.person(person_id))
 
 
 async def drive(services: Services, run_id: int) -> None:

@@ -129,6 +129,7 @@ class Vote(Document):
 
 class RunGraph(Members):
     run: RunSummary
+    report: str = Field(description="The run in words, in your language")
     council: Council | None = Field(None, description="As it was when the run began")
     personas: dict[str, Persona] = Field({}, description="As they were when the run began")
     ruling: str | None = Field(None, description="What the policy made of the latest brief")

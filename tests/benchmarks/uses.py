@@ -191,6 +191,8 @@ VERBS = [
 UNTIMED_VERBS = {
     "serve": "the start is timed",
     "setup": "a dialogue",
+    "council accept": "it needs a brief that a policy decided",
+    "council reject": "it needs a brief that a policy decided",
     "detach": "it needs an attached job",
     "skip": "it needs a message that the model refused",
     "login": "a dialogue",

@@ -1,9 +1,10 @@
 """Managing councils and personas through the API and the command line."""
 
+import json
 import subprocess
 import sys
 
-from tests.council.actors import Actors, api, ended, save
+from tests.council.actors import Actors, api, ended, fixed, save
 
 KIM = {"id": "kim", "name": "Kim", "text": "You like GPUs.", "tags": ["GPU"]}
 
@@ -116,6 +117,42 @@ async def test_the_command_line(world, ann):
     listed = await says("council", "list")
     assert "last run 1: done" in listed and "! councils/half.toml cannot be used" in listed
     assert await says("council", "delete", "half") == "Deleted half.\n"
+
+
+async def test_the_verbs_speak_chinese_and_json(world, ann):
+    Actors(world.model)
+    save(world, "persona", "kim")
+    roles = {"coordinator": ["planner"], "researcher": ["kim"]}
+    fixed(world, roles, decision={"policy": "coordinator-final"})
+
+    async def says(*words):
+        code, output = await world.cli(*words, QUESTGATE_LANG="zh")
+        assert code == 0, output
+        return output
+
+    await ann.asks("/council Which?", "Decided")
+    assert "结论：Use LoRA" in await says("council", "run", 1)
+    assert "决定已撤回" in await says("council", "reject", 1)
+    report = await says("council", "run", 1)
+    assert "你没有采纳它的简报" in report and "Use LoRA" not in report
+    assert "由协调者决定" in report and "Kim (@kim): You are kim." in report
+    assert json.loads(await says("persona", "disable", "analyst", "--json"))["own"]
+    assert (await says("persona", "delete", "kim")).endswith("担任研究员。\n已删除 kim。\n")
+    code, output = await world.cli("persona", "delete", "planner")
+    assert code == 1 and output.startswith("questgate: planner comes with questgate")
+
+
+async def test_a_persona_deleted_by_hand_leaves_no_record(world, ann):
+    Actors(world.model)
+    path = save(world, "persona", "kim")
+    fixed(world, {"researcher": ["kim"]})
+    await ann.asks("/council Which?", "The decision is yours")
+    await ann.asks("1", "Noted")
+    await ended(world)
+    path.unlink()
+    await ann.asks("/council", "replaces kim")
+    save(world, "persona", "kim")
+    assert (await api(world, "GET", "personas/kim"))["record"]["runs"] == 0
 
 
 def test_an_idle_gateway_loads_almost_nothing_of_councils():
