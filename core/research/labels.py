@@ -29,6 +29,16 @@ _SPLITS = {"train", "val", "test", "eval"}
 _SPREADS = {"std", "var", "ci", "n", "count"}
 _PLAIN = {"mean", "final", "last", "best", "value", "values", "result", "results", "score"}
 _PLAIN |= {"metric", "metrics", "seeds", "by", "per", "is", "of", "was"}
+_PLAIN |= {
+    "gb",
+    "mb",
+    "ms",
+    "sec",
+    "seconds",
+    "pct",
+    "percent",
+}  # A log puts them after the number.
+_UNNAMED = 99  # Further than any label that has the metric's words.
 _COUNTERS = {"epoch", "epochs", "step", "steps", "iter", "iteration", "seed", "fold", "run"}
 
 
@@ -70,10 +80,10 @@ def distance(labels: Labels, metric: str) -> tuple[int, int] | None:
     if any("".join(word[0] for word in words(label)) in wanted for label in labels[-1:]):
         return 0, off_split  # As mean_squared_error is mse.
     if not wanted <= {word for label in labels for word in words(label)}:
-        return None if subjects else (2, off_split)
+        return None if subjects else (_UNNAMED, off_split)
     if subjects and not subjects[-1] & wanted and any(map(_is_a_quantity, subjects[-1])):
         return None  # As the loss is in {"acc_run": {"loss": 0.5}}.
-    return int(any(each & wanted and each - wanted for each in subjects)), off_split
+    return max((len(each - wanted) for each in subjects if each & wanted), default=0), off_split
 
 
 def _subject(label: str) -> set[str]:

@@ -125,7 +125,8 @@ def _in_log(lines: Iterable[str]) -> Iterator[Found]:
         elif _is_row(header, cells, is_ruled=is_ruled):
             yield from _in_row([""] * (len(cells) - len(header)) + header, cells, seed)
         else:
-            header = []
+            # A row with blank cells, as scikit-learn's accuracy is, does not end its table.
+            header = header if all(map(_CELL.fullmatch, cells[-2:])) else []
             yield from _in_line(line, tuple(headings.values()), seed)
 
 

@@ -50,6 +50,28 @@ def test_a_number_is_held_to_its_file(name, text, given, is_there):
         held({name: text}, "ece", given)
 
 
+BY_CLASS = """\
+              precision    recall  f1-score   support
+           0       0.98      0.99      0.99        88
+    accuracy                           0.94       179
+   macro avg       0.95      0.93      0.92       179
+"""
+
+
+@pytest.mark.parametrize(
+    ("text", "metric", "right", "wrong"),
+    [
+        (BY_CLASS, "macro_f1", 0.92, 0.95),
+        ('{"piqa": {"acc,none": 0.62, "acc_norm,none": 0.65}}', "piqa_acc", 0.62, 0.65),
+        ("peak memory 11.2 GB, batch 64", "peak_memory_gb", 11.2, 64),
+    ],
+)
+def test_the_closest_label_wins(text, metric, right, wrong):
+    assert held({"out.txt": text}, metric, right).mean == right
+    with pytest.raises(Refusal):
+        held({"out.txt": text}, metric, wrong)
+
+
 @pytest.mark.parametrize(
     ("name", "text"),
     [
