@@ -1,6 +1,5 @@
 """Answering a question, and approving what waits."""
 
-from core.council.reports import WHEN_YOU_SAY
 from core.errors import Refusal
 from core.quests import control, questions
 from core.quests.questions import APPROVALS, About, Question
@@ -35,8 +34,8 @@ def answer(actor: Actor, quest: Quest, question: Question, reply: int | str) -> 
         return allowing.answer(actor, question, is_yes=reply == 1)
     if quest.state == QuestState.PAUSED:
         return notice(quest, join([NOTED(answer=text), control.HELD]), control.resume_button(quest))
-    waits = councils.leaves_agent_parked(actor.tx, quest, question, reply)
-    return notice(quest, join([NOTED(answer=text), WHEN_YOU_SAY if waits else None]))
+    what_next = councils.after_answer(actor.tx, quest, question, reply)
+    return notice(quest, join([NOTED(answer=text), what_next]))
 
 
 def approve(actor: Actor, quest: Quest) -> Reply:

@@ -1,6 +1,5 @@
 """Resuming, stopping and pausing a quest, and setting its mode."""
 
-from core.council import runs as council_runs
 from core.jobs import jobs
 from core.messaging import mailbox
 from core.messaging.mailbox import Cause, MailState
@@ -34,9 +33,8 @@ JOBS_GO_ON = Phrase("Still running: job {ids}.", "仍在运行：作业 {ids}。
 def resume(actor: Actor, quest: Quest) -> Reply:
     tx = actor.tx
     actor.talk_to(quest)
-    going_on = councils.nothing_to_resume(tx, quest)
-    if council_runs.resume(tx, quest):
-        return notice(quest, going_on or RESUMED)
+    if said := councils.resume(tx, quest, RESUMED):
+        return notice(quest, said)
     if quest.state == QuestState.WORKING and quest.retry_at is None:
         return notice(quest, ALREADY_WORKING)
     mailbox.add(tx, Cause.RESUME, MailState.WAITING, "[The user sent /resume.]", quest_id=quest.id)

@@ -3,6 +3,7 @@
 from collections.abc import Sequence
 
 from core.council import runs
+from core.council.reports import WHEN_YOU_SAY
 from core.council.runs import Run, RunState
 from core.errors import Refusal
 from core.messaging.messages import Attachment
@@ -52,19 +53,21 @@ def cancel(tx: Tx, run: Run) -> None:
     lifecycle.cancel(tx, run)
 
 
-def nothing_to_resume(tx: Tx, quest: Quest) -> Phrase | None:
-    """What the quest's council is doing, unless one is held."""
+def resume(tx: Tx, quest: Quest, resumed: Phrase) -> Phrase | None:
+    """Carry held councils on. Returns the reply, or None if the agent is to resume as well."""
     live = runs.unfinished(tx, quest.id)
-    if not live or any(run.state in runs.HELD for run in live):
+    if not runs.resume(tx, quest):
         return None
+    if any(run.state in runs.HELD for run in live):
+        return resumed
     run = max(live, key=lambda run: run.id)
     return GOES_ON[run.state](id=run.id)
 
 
-def leaves_agent_parked(tx: Tx, quest: Quest, question: Question, reply: int | str) -> bool:
+def after_answer(tx: Tx, quest: Quest, question: Question, reply: int | str) -> Phrase | None:
     """A copilot is not woken by an option chosen from a council that the person asked for."""
     if question.kind != About.COUNCIL or isinstance(reply, str):
-        return False
+        return None
     run = runs.latest(tx, quest.id)
     is_course = reply <= len(question.options) - 2  # The last two send it back and reject it.
-    return is_course and run is not None and not run.wakes_agent(quest)
+    return WHEN_YOU_SAY if is_course and run and not run.wakes_agent(quest) else None
