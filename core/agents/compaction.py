@@ -38,15 +38,17 @@ def tokens(history: History) -> int:
     return estimate(history.summary) + sum(message.tokens for message in history.messages)
 
 
+def fits(history: History, room: int) -> bool:
+    return _fullness(history.messages, max(room, SMALLEST_ROOM) - estimate(history.summary)) <= 1
+
+
 async def make_room(history: History, models: ModelChain, room: int) -> Cut | None:
-    """Compact the history if it is over `room` tokens.
+    """Compact a history that is over `room` tokens.
 
     If summarising fails, a crude cut is returned instead. The caller makes it once the model has
     answered, so that an outage costs no steps.
     """
     room = max(room, SMALLEST_ROOM)
-    if _fullness(history.messages, room - estimate(history.summary)) <= 1:
-        return None
     if not (dropped := _to_drop(history.messages, room)):
         return None
     if summary := await _summarise(history, dropped, models, room):
@@ -78,10 +80,10 @@ def _fullness(messages: list[Message], room: int) -> float:
 def _to_drop(messages: list[Message], room: int) -> int:
     """How many of the oldest messages go. A call is never parted from its results."""
     starts = [at for at, message in enumerate(messages) if message.role != "tool"] or [0]
-    fits = bisect_left(starts, True, key=lambda at: _fullness(messages[at:], room) <= KEPT_SHARE)
+    first = bisect_left(starts, True, key=lambda at: _fullness(messages[at:], room) <= KEPT_SHARE)
     # The newest step stays however large it is, and a briefing alone is no step.
     steps = [at for at in starts if messages[at].text or not messages[at].briefing] or [0]
-    return min(starts[min(fits, len(starts) - 1)], steps[-1])
+    return min(starts[min(first, len(starts) - 1)], steps[-1])
 
 
 async def _summarise(history: History, count: int, models: ModelChain, room: int) -> str:
@@ -97,11 +99,11 @@ async def _summarise(history: History, count: int, models: ModelChain, room: int
 
     async def request_for(model: Model, *, may_cut: bool) -> Request:
         its_room = await model.room()
-        fits = estimate(record) <= its_room
-        if not fits and not may_cut:
+        is_whole = estimate(record) <= its_room
+        if not is_whole and not may_cut:
             raise Overflow("the record is longer than the cheap model's window")
         return Request(
-            _INSTRUCTIONS, [Message("user", record if fits else abridge(record, its_room))]
+            _INSTRUCTIONS, [Message("user", record if is_whole else abridge(record, its_room))]
         )
 
     for chain in dict.fromkeys([models.cheapest_first(), models]):

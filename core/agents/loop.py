@@ -96,14 +96,17 @@ async def _ask(models: ModelChain, system: System, tools: Tools, history: Histor
 
     async def request_for(model: Model) -> Request:
         nonlocal cut
-        room = await model.room() - estimate(await system()) - TOKENS_PER_TOOL * len(tools.specs())
+        room, prompt, specs = await model.room(), await system(), tools.specs()
+        room -= estimate(prompt) + TOKENS_PER_TOOL * len(specs)
         await pictures.attach(history, tools.pictures)
         if has_overflowed:  # The window is smaller than the settings say.
             room = min(room, compaction.tokens(history)) // 2
-        cut = await compaction.make_room(history, models, room)
-        await pictures.attach(history, tools.pictures)  # Mail may have come meanwhile.
-        prompt, messages = await system(), compaction.to_send(history, cut, room)
-        return Request(prompt, messages, tools.specs(), history.draft)
+        cut = None
+        if not compaction.fits(history, room):
+            cut = await compaction.make_room(history, models, room)
+            await pictures.attach(history, tools.pictures)  # Mail may have come meanwhile.
+            prompt, specs = await system(), tools.specs()
+        return Request(prompt, compaction.to_send(history, cut, room), specs, history.draft)
 
     while True:
         try:

@@ -5,7 +5,7 @@ import inspect
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
-from functools import cache
+from functools import cache, cached_property
 from typing import Any, ClassVar, Concatenate, NamedTuple, ParamSpec, TypeVar
 
 from pydantic import BaseModel, ConfigDict
@@ -68,7 +68,13 @@ class ToolContext:
         self, services: ToolServices, quest: Quest, boundary: Boundary | None = None
     ) -> None:
         self.services, self.quest = services, quest
-        self.boundary = boundary or services.shell.boundary(quest)
+        if boundary:
+            self.boundary = boundary
+
+    @cached_property
+    def boundary(self) -> Boundary:
+        """Found on first use, since many turns call no tool."""
+        return self.services.shell.boundary(self.quest)
 
     async def run(
         self, work: Callable[Concatenate[Tx, P], T], /, *args: P.args, **kwargs: P.kwargs
