@@ -273,7 +273,9 @@ def resume(tx: Tx, quest: Quest) -> bool:
         return False
     if quest.state == QuestState.WORKING:
         return bool(held) and quest.retry_at is None
-    carries_on = quest.mode == quests.Mode.AUTONOMOUS and not any(run.by_agent for run in live)
+    only_waits = not held and quest.reason in (Reason.COUNCIL, Reason.FINISHED)
+    is_autonomous = quest.mode == quests.Mode.AUTONOMOUS
+    carries_on = is_autonomous and not only_waits and not any(run.by_agent for run in live)
     has_mail = any(mail.kind != mailbox.Cause.COUNCIL for mail in mailbox.unread(tx, quest.id))
     if quest.turn_id or carries_on or has_mail:
         return False

@@ -9,6 +9,7 @@ from urllib.parse import quote
 
 import typer
 
+from core.council.translations import translated
 from core.errors import Refusal
 from core.text import storable
 from core.text.language import Phrase, Text, duration, join
@@ -81,7 +82,7 @@ def _figures(record: dict[str, Any]) -> Phrase:
 
 
 def _entry(id: str, facts: list[Text | None], about: str) -> Phrase:
-    return join([f"{id} (", join(facts, ", "), f"): {about}"], "")
+    return join([f"{id} (", join(facts, ", "), "): ", translated(about)], "")
 
 
 def _without_nulls(value: Any) -> Any:
@@ -237,8 +238,8 @@ def list_personas(
             persona["category_name"] or persona["category"],
             None if persona["enabled"] else OFF,
         ]
-        about = answer["translations"].get(persona["description"], persona["description"])
-        lines += [_entry(persona["id"], facts, about), join(["  ", _figures(row["record"])], "")]
+        lines.append(_entry(persona["id"], facts, persona["description"]))
+        lines.append(join(["  ", _figures(row["record"])], ""))
         waiting = {SUGGESTED: row["suggested_tags"], UNCONFIRMED: persona["team"]["claimed"]}
         lines += [line(words=", ".join(words)) for line, words in waiting.items() if words]
     _show(answer, as_json, lines or [NOT_FOUND(word=find)])

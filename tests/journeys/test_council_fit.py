@@ -173,9 +173,26 @@ async def test_resume_starts_no_agent_while_a_council_works(world, ann, actors, 
     await ann.asks("/resume", "Council 1 is at work")
     gate.open()
     await ann.sees(CHOICE)
+    assert (await api(world, "GET", "quests/1"))["status"] == "waiting for your answer"
     await ann.asks("/resume", "Council 1 is waiting for your answer")
     await world.settle()
     assert len(world.model.requests) == 2 + 2 * by_agent
+
+
+async def test_nor_does_resume_start_an_autonomous_agent_that_was_stopped(world, ann, actors):
+    fixed(world)
+    await ann.asks("Tidy up", "Heard")
+    await ann.asks("/stop", "Stopped")
+    await ann.asks("/mode autonomous", "autonomous")
+    gate = actors.holds("research")
+    ann.says("/council Which?")
+    await gate.reached()
+    await ann.asks("/resume", "Council 1 is at work")
+    gate.open()
+    await ann.sees(CHOICE)
+    await ann.asks("/resume", "Council 1 is waiting for your answer")
+    await world.settle()
+    assert len(world.model.requests) == 3
 
 
 async def test_a_council_is_cancelled_from_a_terminal(world, ann, actors):

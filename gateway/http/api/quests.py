@@ -144,11 +144,12 @@ class Answer(Idempotent):
 def quest_view(tx: Tx, caller: Caller, quest: Quest) -> QuestView:
     said = outbox.latest(tx, quest.id, Kind.REPLY, Kind.MILESTONE, Kind.PROGRESS, Kind.ALERT)
     running = [job for job in jobs.live(tx, quest.id) if job.origin != jobs.Origin.CALL]
+    waiting = questions.open_in(tx, quest.id)
     return QuestView(
         **quest._asdict() | {"host": quest.host if len(leases.every(tx)) > 1 else None},
-        status=caller.say(status.standing(quest, tx.now, running)),
+        status=caller.say(status.standing(quest, tx.now, running, asks=bool(waiting))),
         latest=headline(said.text, 200) if said else "",
-        questions=[QuestionView.model_validate(each) for each in questions.open_in(tx, quest.id)],
+        questions=[QuestionView.model_validate(each) for each in waiting],
         jobs=[job_view(caller, job, tx.now) for job in running[:MOST_JOBS]],
     )
 
