@@ -71,8 +71,8 @@ LAST_COMMANDS = [
     ("/sweep true {1,2}", "2 finished"),
     ("/kill 1 yes", "was killed"),
     ("/done 1", "Closed"),
-    ("/delete 1 yes", "deleted"),
 ]
+DELETE = ("/delete 1 yes", "uest 1")
 
 _SLICE = {"slice_id": "a", "question": "Does it hold?", "plan": "Run it again."}
 _CLAIMS = [{"claim": "It wins.", "evidence": ["r1"]}]

@@ -10,7 +10,7 @@ from typing import NamedTuple
 
 from gateway.turns import catalogue
 from tests.agents.clients import over_http, use
-from tests.benchmarks import large_home
+from tests.benchmarks import large_home, uses
 from tests.console.client import Client
 from tests.console.scene import prepare_mounts
 from tests.research.bench import fill
@@ -157,6 +157,18 @@ class Visit:
             await self.world.idle()
         async with self.timing("chat with pushes held: /status"):
             await self.asks("/status", "parked", self.labmate)
+
+    async def deletes(self):
+        """The answer does not wait for a long history to be erased."""
+        began, spent, earlier = time.time(), self.world.cpu(), len(self.owner.messages)
+        await self.asks(*uses.DELETE)
+        cpu, now = self.world.cpu() - spent, time.time()
+        self.spans.append(Span(f"chat {uses.DELETE[0]}", now - began, cpu, began, now))
+        await until(
+            lambda: any("is deleted" in shown.text for shown in self.owner.messages[earlier:]),
+            PATIENCE,
+        )
+        await self._record("background erasing of that quest", began, spent)
 
     @contextlib.contextmanager
     def labelled(self, prefix):
