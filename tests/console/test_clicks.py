@@ -94,7 +94,7 @@ async def test_your_own_answer_is_never_an_option(world, api, page):
     await start(world, api, "Train", asking("How many epochs?", ["2", "4", "8"]))
     await start(world, api, "Tidy")
     await go(page, "quests/1")
-    await shows(page, "Train waits.", ".talk")
+    await shows(page, "How many epochs?", ".talk")
     await write(page, "/status 2")
     await shows(page, "#2 Tidy", ".talk")
     await write(page, "2")
