@@ -12,19 +12,20 @@ if TYPE_CHECKING:
     from core.messaging.deliveries import Delivery
 
 _ANSWERS = {Kind.REPLY, Kind.NOTICE, Kind.ANSWER_DIGEST}
+_SCREENFUL = 1000  # Characters.
 
 
 def of(batch: list["Delivery"], is_open: Callable[[int], bool]) -> tuple[Push, int | None]:
     """The digest, and its quest if it has only one. Its buttons answer each open question."""
     one_quest = len({row.quest_id for row in batch}) == 1
-    names, previous = [], None
-    for row in batch:  # A quest is named above each run of its pushes.
+    rows, names, previous = _in_reading_order(batch), [], None
+    for row in rows:  # A quest is named above each run of its pushes.
         names.append("" if one_quest or row.quest_id in (None, previous) else row.name)
         previous = row.quest_id
-    text, is_markdown = _written(names, [(row.text, row.markdown) for row in batch])
+    text, is_markdown = _written(names, [(row.text, row.markdown) for row in rows])
     slashless = text
     if any(row.slashless for row in batch):
-        slashless, _ = _written(names, [(row.slashless or row.text, row.markdown) for row in batch])
+        slashless, _ = _written(names, [(row.slashless or row.text, row.markdown) for row in rows])
     asking = [row for row in batch if row.question_id]
     # A question may be here twice, with its reminder.
     asked = list(dict.fromkeys(question for row in asking for question in _questions(row)))
@@ -40,6 +41,13 @@ def of(batch: list["Delivery"], is_open: Callable[[int], bool]) -> tuple[Push, i
         question_ids=asked,
     )
     return push, batch[0].quest_id if one_quest else None
+
+
+def _in_reading_order(batch: list["Delivery"]) -> list["Delivery"]:
+    """A long digest has its news last, since its end may come much later, or only in a file."""
+    if sum(len(row.text) for row in batch) <= _SCREENFUL:
+        return batch
+    return sorted(batch, key=lambda row: row.kind not in URGENT and row.kind not in _ANSWERS)
 
 
 def _written(names: list[str], pieces: list[tuple[str, bool]]) -> tuple[str, bool]:

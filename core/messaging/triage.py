@@ -95,8 +95,7 @@ def _plan(queue: list[Delivery], now: SendConditions) -> Triage:
     waits = [(now.ready_at(delivery), delivery) for delivery in _contenders(free)]
     if not (ready := [delivery for at, delivery in waits if at <= now.time]):
         return Triage(fold, hold, [], min(waits)[0] if waits else None)
-    # The oldest goes, but the rest of a long push gives way.
-    first = next((delivery for delivery in ready if delivery.rest is None), ready[-1])
+    first = next((delivery for delivery in ready if not _gives_way(delivery, now)), ready[-1])
     return Triage(fold, hold, _next_message(free[free.index(first) :], now))
 
 
@@ -153,6 +152,17 @@ def _contenders(free: list[Delivery]) -> list[Delivery]:
     return found
 
 
+def _gives_way(delivery: Delivery, now: SendConditions) -> bool:
+    """The oldest goes first, unless it is a long push's rest, or news that the rate holds up."""
+    is_late_news = priority(delivery) == Priority.NEWS and _was_paced(delivery, now)
+    return delivery.rest is not None or (is_late_news and delivery.reason is None)
+
+
+def _was_paced(delivery: Delivery, now: SendConditions) -> bool:
+    has_rate = now.pause(priority(delivery)) is not None
+    return has_rate and now.time - delivery.created_at > NOTICEABLE_WAIT
+
+
 def _next_message(free: list[Delivery], now: SendConditions) -> list[Delivery]:
     """A backlog and what came after it are never one message, in which the answer would be lost."""
     is_backlog = now.is_backlog(free[0])
@@ -175,5 +185,4 @@ def _with_its_like(free: list[Delivery], now: SendConditions) -> list[Delivery]:
     if rank == Priority.ANSWER or not first.is_untouched or not now.rings:
         return [first]
     alike = [row for row in free if row.is_untouched and priority(row) == rank]
-    was_paced = now.pause(rank) is not None and now.time - first.created_at > NOTICEABLE_WAIT
-    return alike if was_paced or len(alike) >= BACKLOG else [first]
+    return alike if _was_paced(first, now) or len(alike) >= BACKLOG else [first]

@@ -234,3 +234,13 @@ async def test_answers_that_share_the_last_send_are_not_held_as_news(world, weix
     await world.services.store.run(tell, Kind.NOTICE, ["First", "Second"])
     await mei.sees("First\n\nSecond", seconds=5)
     assert len(mei.messages) == 10 and weixin.refused == []
+
+
+async def test_an_alert_is_not_left_in_the_file_of_a_long_digest(world, weixin, mei):
+    await mei.asks("Hello", "Heard")
+    await world.advance(DAY + 60)
+    epochs = [f"Epoch {number} is done" for number in range(2000)]
+    await world.services.store.run(tell, Kind.MILESTONE, epochs)
+    await world.services.store.run(tell, Kind.ALERT, ["Job 1 failed"])
+    await world.settle()
+    assert (await mei.asks("Morning", "Epoch 0")).text.startswith("Job 1 failed\n\nEpoch 0")

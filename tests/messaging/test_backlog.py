@@ -12,6 +12,7 @@ from core.people import OWNER
 from tests.simulators.feishu import Feishu
 from tests.simulators.qq import QQ
 from tests.simulators.server import until
+from tests.simulators.slack import Slack
 from tests.simulators.telegram import ApiError, Telegram
 from tests.simulators.weixin import Weixin
 
@@ -21,7 +22,7 @@ def tell(tx, kind, texts):
         outbox.tell(tx, OWNER, outbox.Push(kind, text))
 
 
-@pytest.mark.parametrize("make", [Telegram, QQ, Feishu, Weixin])
+@pytest.mark.parametrize("make", [Telegram, QQ, Feishu, Slack, Weixin])
 async def test_a_flood_comes_as_digests_and_holds_up_no_alert_or_answer(world, make):
     platform = await world.add(make(flood_control=True))
     await world.start()
@@ -31,7 +32,7 @@ async def test_a_flood_comes_as_digests_and_holds_up_no_alert_or_answer(world, m
     await world.services.store.run(tell, Kind.MILESTONE, news)
     await world.services.store.run(tell, Kind.ALERT, failures)
     phone.says("/help")
-    await until(lambda: all(text in phone.screen for text in [*news, *failures, "/resume"]))
+    await until(lambda: all(text in phone.screen for text in [*news, *failures, "resume"]))
     assert len(phone.messages) <= 5 and platform.refused == []
 
 

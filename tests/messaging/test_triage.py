@@ -101,6 +101,7 @@ CASES = [
     case("answers are never a backlog", [NOTICE, QUESTION, REPLY] * 2, paced(), send=[1]),
     case("what the rate has kept waiting goes as one", [ALERT] * 2, paced(), send=[1, 2]),
     case("an alert passes waiting news", [MILESTONE, ALERT, REPLY], paced(news=1), send=[2]),
+    case("also when the rate frees both at once", [MILESTONE, ALERT], paced(), send=[2]),
     case("an answer passes both", [MILESTONE, ALERT, QUESTION], paced(news=1, alert=1), send=[3]),
     case("and news that is retried", [put_off(MILESTONE), REPLY], OPEN, send=[2]),
     case("unless it has failed too", [put_off(MILESTONE), retried(REPLY)], OPEN),
