@@ -13,7 +13,7 @@ async def measure():
             await chats.world.spawn()
             await chats.round_trip(chats.phones[0])
             latency = await chats.latency(40)
-            rate, cpu = await chats.throughput(10)
+            rate, cpu = await chats.throughput(50)
             figures[name] = (
                 f"{latency * 1e3:5.1f} ms, {rate:4.0f} a second, {cpu * 1e3:.1f} ms of CPU"
             )

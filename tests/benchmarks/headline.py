@@ -12,6 +12,7 @@ from tests.world import World
 
 PATHS = {"chat": "openai", "responses": "openai-responses", "messages": "anthropic"}
 RUNS = 3  # Each on a fresh gateway. One of nanobot's takes longer than all of ours.
+MESSAGES = 20  # From each chat, so that our fastest run lasts several seconds.
 
 
 async def measure():
@@ -36,7 +37,7 @@ async def _under_load(kind, provider):
     async with traffic(PLATFORMS["telegram"], 200, kind, provider) as chats:
         await _start(chats)
         latency = await chats.latency(60)
-        rate, cpu = await chats.throughput(5)
+        rate, cpu = await chats.throughput(MESSAGES)
         chats.world.model.delay = 2
         return latency, rate, cpu, max(await asyncio.gather(*map(chats.round_trip, chats.phones)))
 

@@ -9,7 +9,7 @@ from tests.benchmarks.traffic import traffic
 from tests.postgres import Postgres
 from tests.simulators.platforms import PLATFORMS
 
-CHATS, MESSAGES = 50, 4
+CHATS, MESSAGES = 50, 16
 TAKEOVER_SECONDS = 10
 
 
