@@ -35,12 +35,21 @@ _BUNDLING = {
     *("ps", "top", "free", "pgrep", "pkill", "kill", "set", "bash", "sh", "git", "nvidia-smi"),
     *("ssh", "scp", "rsync", "curl", "wget", "ss", "netstat", "lsof", "uname", "watch"),
 }
+# After its first argument, the options on a shell's or ssh's line may be another program's.
 _PROGRAM = re.compile(
-    r"\s*+(?:(?:sudo|time|nohup|xargs|env|\w++=\S*+)\s++)*+(?!(?:ba)?sh\s++\S)(?:\S*/)?(\S+)"
+    r"\s*+(?:(?:sudo|time|nohup|xargs|env|\w++=\S*+)\s++)*+(?:\S*/)?+"
+    r"(?!(?:bash|sh|ssh|watch)\s++\S)(\S+)"
 )
-_BUNDLE = re.compile(
-    r"(?!(?:help|all|sort|time|hard|soft|stat|tags|list|data|head)$)"
-    r"(?:[A-Za-z]{2,4}\d*|[A-Za-z][^\W_aeiou]{1,7})"
+_COMMAND_START = re.compile(r"[;&|(`\n]|[-–]exec(?:dir)?\s")
+_BUNDLE = re.compile(r"[A-Za-z]{2,4}\d*|[A-Za-z][^\W_aeiou]{1,7}")
+# These tools' long options that look like bundles. As one, `tar -file a` would write to `ile`.
+_LONG = re.compile(
+    "acls|all|and|auto|bare|base|beep|bzip2|cert|cols|copy|crlf|data|date|diff|dirs?|echo|edit|"
+    "e?uid|exec|fail|ff|file|form|from|full|get|giga|gzip|hard|head|help|hide|hsts|http[0-3]|info|"
+    "ipv[46]|jobs|json|keep|key|kill|kilo|link|list|lock|log|long|loop|lzip|lzma|lzop|mega|mode|"
+    "move|name|net|next|norc|not|ntlm|null|only|onto|ours|pass|port|p?pid|quit|rate|raw|repo|root|"
+    "rows|seek|sid?|sign|size|skip|soft|sort|ssl|stat|sync|tags|tcp|text|thin|time|tty|type|udp|"
+    "unix|url|user|utc|wait|wide|zero|zstd"
 )
 
 
@@ -82,8 +91,8 @@ def _hyphens(dash: re.Match[str]) -> str:
         return "-" if dash[0] == "－" else "--"
     name = re.split(r"[^\w=-]", dash.string[dash.end() : dash.end() + 40])[0]
     before = dash.string[max(0, dash.start() - 200) : dash.start()]
-    found = _PROGRAM.match(re.split(r"[;&|(`\n]", before)[-1])
+    found = _PROGRAM.match(_COMMAND_START.split(before)[-1])
     program = found[1] if found else ""
     is_letter = re.match(r"[A-Za-z](?![A-Za-z_-])", name)
-    is_bundle = program in _BUNDLING and _BUNDLE.fullmatch(name)
+    is_bundle = program in _BUNDLING and _BUNDLE.fullmatch(name) and not _LONG.fullmatch(name)
     return "-" if is_letter or is_bundle or program in _ONE_HYPHEN else "--"
