@@ -108,15 +108,15 @@ def offer_folder(tx: Tx, quest: Quest, folder: str, rerun: int | None = None) ->
     return Push(Kind.ALERT, phrase(folder=folder, command=command), buttons=[(label, command)])
 
 
-def ask(tx: Tx, quest: Quest, request: Request, reason: str = "") -> None:
-    """Put it to the owner, unless the same is already before them."""
+def ask(tx: Tx, quest: Quest, request: Request, reason: str = "") -> bool:
+    """Put it to the owner, unless it is before them. Returns whether the quest shows a question."""
     waiting = [each for each in open_in(tx, quest.id) if _is_waiting(tx, each)]
     if same := next((each for each in waiting if each.subject == request.subject), None):
         if same.id != request.id:
             close(tx, request)
             job_id, by_agent = request.job_id or same.job_id, request.by_agent or same.by_agent
             change(tx, same.id, job_id=job_id, by_agent=by_agent)
-        return
+        return False
     if len(waiting) >= MOST_WAITING:
         raise Refusal(TOO_MANY)
     what, question_id = describe(request.subject), None
@@ -131,6 +131,7 @@ def ask(tx: Tx, quest: Quest, request: Request, reason: str = "") -> None:
         buttons = [(ALLOW, request.command), (DENY, f"{request.command} off")]
         outbox.tell(tx, OWNER, Push(Kind.ALERT, join([text, why]), buttons=buttons))
     change(tx, request.id, state=RequestState.ASKED, question_id=question_id)
+    return question_id is not None
 
 
 def close(tx: Tx, request: Request) -> None:

@@ -32,7 +32,9 @@ class RequestAccess(Tool):
 
         def ask(tx: Tx) -> str:
             request = access_requests.offer(tx, quest.id, subject, by_agent=True)
-            access_requests.ask(tx, quest, request, self.reason)
-            return f"The owner has been asked for {subject}. {context.await_answer()}"
+            is_shown = access_requests.ask(tx, quest, request, self.reason)
+            # A person who has been shown no question is still owed a reply.
+            wait = context.await_answer() if is_shown else context.how_to_await("the answer")
+            return f"The owner has been asked for {subject}. {wait}"
 
         return await context.conclude(ask)

@@ -139,6 +139,21 @@ async def test_the_agent_asks_for_a_credential_and_nobody_reads_it(world, ann, s
     assert "key= 0" in await agent_runs(world, ann, show)
 
 
+async def test_an_agent_still_replies_if_its_request_shows_its_person_no_question(
+    world, ann, labmate, shell, disk
+):
+    await ann.asks("Hello", "Heard")
+    asking = call("request_access", what=str(disk))
+    world.model.will(asking, "I have asked the owner.")
+    assert (await labmate.asks("Save it there")).text == "I have asked the owner."
+    await ann.sees(str(disk))
+    world.model.will(asking)
+    await ann.asks("Save it there", "1. Allow")
+    await world.settle()
+    world.model.will(asking, "I still need that folder.")
+    assert (await ann.asks("Try again")).text == "I still need that folder."
+
+
 async def test_a_labmate_gets_a_folder_only_from_the_owner(world, ann, labmate, shell, disk):
     await ann.asks("Hello", "Heard")
     failed = await labmate.asks(f"/run echo 1 >> {disk}/out.txt", "not allowed to write")
