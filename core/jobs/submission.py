@@ -153,7 +153,7 @@ def submit(
 
 def _to_follow(tx: Tx, person_id: int, which: str) -> jobs.Options:
     sweep = sweeps.find(tx, person_id, which)
-    if sweep and quests.get(tx, sweep.quest_id).person_id == person_id:
+    if sweep and quests.find_own(tx, person_id, sweep.quest_id):
         if sweep.succeeded is False:
             raise Refusal(CANNOT_FOLLOW_SWEEP(title=sweep.title))
         return {"after_sweep": sweep.id}
@@ -183,6 +183,6 @@ def find(tx: Tx, person_id: int, which: str) -> Job:
     """A person's job by its number, or their latest of that name."""
     number = parse_number(which.lstrip("#＃"))
     job = jobs.named(tx, person_id, which) if number is None else jobs.get(tx, number)
-    if job is None or quests.get(tx, job.quest_id).person_id != person_id:
+    if job is None or not quests.find_own(tx, person_id, job.quest_id):
         raise Refusal(NO_SUCH_JOB(id=which))
     return job

@@ -176,6 +176,11 @@ def find(tx: Tx, quest_id: int) -> Quest | None:
     return tx.one(Quest, _FIND, id=quest_id)
 
 
+def find_own(tx: Tx, person_id: int, quest_id: int) -> Quest | None:
+    quest = find(tx, quest_id)
+    return quest if quest and quest.person_id == person_id else None
+
+
 def get(tx: Tx, quest_id: int) -> Quest:
     """Unlike `find`, it also gives a deleted quest that is still being erased."""
     (quest,) = tx.all(Quest, _GET, id=quest_id)

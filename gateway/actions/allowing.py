@@ -105,7 +105,7 @@ def answer(actor: Actor, question: Question, *, is_yes: bool) -> Reply:
 
 def decide(actor: Actor, request_id: int, *, is_yes: bool) -> Reply:
     tx, services, request = actor.tx, actor.services, access_requests.get(actor.tx, request_id)
-    quest = request and quests.get(tx, request.quest_id)
+    quest = request and quests.find(tx, request.quest_id)
     is_own = quest and quest.person_id == actor.person.id
     is_put_to_owner = request and request.state != RequestState.OFFERED and actor.person.is_owner
     if not (request and quest and (is_own or is_put_to_owner)):

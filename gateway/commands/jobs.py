@@ -220,7 +220,7 @@ def _sweeps_of(call: Call, quest: Quest | None) -> list[Sweep]:
 
 
 def may_see(call: Call, job: Job | Sweep) -> bool:
-    is_own = quests.get(call.tx, job.quest_id).person_id == call.person.id
+    is_own = quests.find_own(call.tx, call.person.id, job.quest_id) is not None
     return is_own or chats.is_following(call.tx, call.chat.id, job.quest_id)
 
 

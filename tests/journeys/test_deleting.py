@@ -30,6 +30,28 @@ async def test_a_deleted_quest_is_out_of_reach_at_once_and_a_restart_ends_the_er
     assert world.sql("SELECT id FROM quests") == [(1,)] and not world.home.quest(2).exists()
 
 
+async def test_no_number_leads_into_a_quest_that_is_being_erased(world, ann, monkeypatch):
+    await ann.asks("Keep this", "Heard")
+    await ann.asks("/new Private", "Heard")
+    await ann.asks("/run echo private", "finished")
+    await ann.asks("/sweep echo {1,2}", "2 finished")
+    monkeypatch.setenv("LAB_TOKEN", "dummy-token-for-a-test")
+    world.model.will(call("request_access", what="LAB_TOKEN"))
+    await ann.asks("Log it", "1. Allow")
+    await world.settle()
+    monkeypatch.setattr("core.upkeep.erasure.BATCH", 1)
+    monkeypatch.setattr("gateway.actions.ending.follow_up", lambda *_: asyncio.Future())
+    await ann.asks("/delete 2 yes", "Deleting quest 2")
+    await ann.asks("/use 1")
+    for command in ("/rerun 1", "/log 1", "/run --after 1 true"):
+        await ann.asks(command, "no job 1")
+    await ann.asks("/run --after s1 true", "no sweep s1")
+    await ann.asks("/allow request 1", "no request 1")
+    for path in ("/api/jobs/1", "/api/jobs/1/log", "/api/sweeps/1"):
+        assert (await world.http("GET", path))[0] == 404
+    assert len(world.sql("SELECT id FROM jobs")) == 3
+
+
 async def test_a_deleted_quests_cards_leave_the_saved_index(world, ann, monkeypatch):
     monkeypatch.setattr("core.memory.index.MOST_UNSAVED", 0)
     card = call("memory_write", kind="ideas", title="Plan", body="Try zeugma.")

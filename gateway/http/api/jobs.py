@@ -89,7 +89,7 @@ def own_job(tx: Tx, caller: Caller, which: int | str) -> tuple[Job, Quest]:
     """By its number, or the latest of that name."""
     number = parse_number(str(which))
     job = jobs.get(tx, number) if number else jobs.named(tx, caller.id, str(which))
-    if job is None or (quest := quests.get(tx, job.quest_id)).person_id != caller.id:
+    if job is None or not (quest := quests.find_own(tx, caller.id, job.quest_id)):
         raise Missing(NO_JOB(id=which))
     return job, quest
 

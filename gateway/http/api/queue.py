@@ -160,7 +160,7 @@ def _view(tx: Tx, caller: Caller, sweep: Sweep) -> SweepView:
 
 def _own_sweep(tx: Tx, caller: Caller, word: str) -> tuple[Sweep, Quest]:
     found = sweeps.find(tx, caller.id, f"s{word}" if word.isdecimal() else word)
-    if found is None or (quest := quests.get(tx, found.quest_id)).person_id != caller.id:
+    if found is None or not (quest := quests.find_own(tx, caller.id, found.quest_id)):
         raise Missing(sweeps.NO_SUCH_SWEEP(which=word))
     return found, quest
 
