@@ -51,7 +51,7 @@ def _greet(services: Services) -> None:
     home, chosen = services.home, services.settings.log
     if chosen.format == "text" and chosen.sign_in_link:
         link = services.tokens.sign_in_link(services.url)
-        print(f"questgate is running on {home.path}\nOpen the web chat: {link}", flush=True)
+        print(f"questgate is running on {home.path}\nOpen the console: {link}", flush=True)
     else:
         log.info("questgate is running on %s. To sign in: questgate token --link", home.path)
 

@@ -20,8 +20,8 @@ YOUR_CODE = Phrase(
     "这是私人网关。请它的主人运行下面的命令，即可为你开通：\nquestgate pair {code}",
 )
 WELCOME = Phrase(
-    "You are in. Tell me what to work on, or send /help.",
-    "已开通。直接告诉我要做什么，或发送 /help 查看命令。",
+    "You are in. Send /help to see what I can do.",
+    "已开通。发送 /help 看看我能做什么。",
 )
 BAD_CODE = Phrase(
     "That code is unknown, used or over a day old. Have them write again.",

@@ -9,7 +9,7 @@ import typer
 from core.text import storable
 from core.text.language import Phrase, join
 from gateway.cli import client
-from gateway.cli.terminal import AsJson, show_answer
+from gateway.cli.terminal import JOBS, AsJson, show_answer
 
 NONE_FOUND = Phrase("Nothing here looks like a job.", "没有发现像是作业的进程。")
 HOW = Phrase(
@@ -20,7 +20,7 @@ LET_GO = Phrase("Job {id} was let go, and not killed.", "已停止跟踪作业 {
 verbs = typer.Typer()
 
 
-@verbs.command()
+@verbs.command(rich_help_panel=JOBS)
 def attach(
     target: Annotated[str, typer.Argument(help="A pid, log file, tmux pane or slurm:ID.")] = "",
     on: Annotated[str | None, typer.Option(help="The remote that it is on.")] = None,
@@ -45,7 +45,7 @@ def attach(
     show_answer(answer, answer["said"], as_json)
 
 
-@verbs.command()
+@verbs.command(rich_help_panel=JOBS)
 def detach(job: Annotated[int, typer.Argument(min=1, help="The job's number.")]) -> None:
     """Stop following an attached or remote job, and leave it running."""
     show_answer(client.call("POST", f"/api/jobs/{job}/detach"), LET_GO(id=job), False)

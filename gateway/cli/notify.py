@@ -10,7 +10,7 @@ from core.errors import Refusal
 from core.text import storable
 from core.text.language import Phrase, size
 from gateway.cli import client
-from gateway.cli.terminal import AsJson, show_json, text_of
+from gateway.cli.terminal import JOBS, AsJson, show_json, text_of
 
 LARGEST = 50 << 20
 
@@ -22,7 +22,7 @@ TOO_LARGE = Phrase(
 verbs = typer.Typer()
 
 
-@verbs.command()
+@verbs.command(rich_help_panel=JOBS)
 def notify(
     text: Annotated[list[str] | None, typer.Argument(help="What to say; - reads it in.")] = None,
     file: Annotated[

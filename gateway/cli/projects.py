@@ -9,15 +9,15 @@ import typer
 from core.text import storable
 from core.text.language import Phrase, join
 from gateway.cli import client
-from gateway.cli.quests import PANEL, Number
-from gateway.cli.terminal import AsJson, show_answer
+from gateway.cli.quests import Number
+from gateway.cli.terminal import QUESTS, AsJson, show_answer
 
 NOTHING = Phrase("This project is allowed nothing further.", "本项目没有额外放行的内容。")
 
 verbs = typer.Typer()
 
 
-@verbs.command(rich_help_panel=PANEL)
+@verbs.command(rich_help_panel=QUESTS)
 def allow(
     quest: Number,
     what: Annotated[str | None, typer.Argument(help="A folder, or a credential's name.")] = None,
@@ -36,7 +36,7 @@ def allow(
     show_answer(outcome, join(outcome["replies"]), as_json)
 
 
-@verbs.command(rich_help_panel=PANEL)
+@verbs.command(rich_help_panel=QUESTS)
 def env(
     quest: Number,
     command: Annotated[

@@ -9,7 +9,7 @@ import typer
 from core.errors import Refusal
 from core.files.home import Home
 from gateway.cli import client
-from gateway.cli.terminal import AsJson, show, show_answer, show_json
+from gateway.cli.terminal import QUESTS, AsJson, show, show_answer, show_json
 
 PromptVersion = Annotated[
     str | None,
@@ -19,7 +19,7 @@ PromptVersion = Annotated[
 verbs = typer.Typer()
 
 
-@verbs.command()
+@verbs.command(rich_help_panel=QUESTS)
 def prompt(
     quest: Annotated[int | None, typer.Argument(min=1, max=999_999_999, help="Its number.")] = None,
     prompt_version: PromptVersion = None,

@@ -15,9 +15,17 @@ from core.jobs import activation
 from core.text import storable
 from core.text.language import Phrase, duration, join
 from gateway.cli import client
-from gateway.cli.terminal import AsJson, progress, said, show, show_answer, show_json, text_of
+from gateway.cli.terminal import (
+    QUESTS,
+    AsJson,
+    progress,
+    said,
+    show,
+    show_answer,
+    show_json,
+    text_of,
+)
 
-PANEL = "Quests"
 PAGE = 200
 RECONNECT_SECONDS = 60
 STEERING = {
@@ -64,13 +72,13 @@ Number = Annotated[int, _NUMBER]
 Waits = Annotated[bool, typer.Option("--wait", "-w", help="Show its work until it is idle.")]
 
 
-@verbs.command("list", rich_help_panel=PANEL)
+@verbs.command("list", rich_help_panel=QUESTS)
 def list_quests(
     state: Annotated[
         str | None, typer.Option(help="working, parked, stopped, paused or done.")
     ] = None,
     search: Annotated[str, typer.Option(help="Words in the goal.")] = "",
-    limit: Annotated[int, typer.Option(min=1)] = 30,
+    limit: Annotated[int, typer.Option(min=1, help="The most to list.")] = 30,
     as_json: AsJson = False,
 ) -> None:
     """List your quests, the most recently active first."""
@@ -92,12 +100,14 @@ def list_quests(
         show(MORE if found else NONE)
 
 
-@verbs.command(rich_help_panel=PANEL)
+@verbs.command(rich_help_panel=QUESTS)
 def new(
     goal: Annotated[list[str], typer.Argument(help="What to do; - reads it in.")],
     auto: Annotated[bool, typer.Option("--auto", help="Carry on without being asked.")] = False,
     folder: Annotated[Path | None, typer.Option("--dir", help="The folder to work in.")] = None,
-    on: Annotated[str | None, typer.Option(help="The host to run on.")] = None,
+    on: Annotated[
+        str | None, typer.Option(help="The remote for its jobs, or the host to run on.")
+    ] = None,
     wait: Waits = False,
     as_json: AsJson = False,
 ) -> None:
@@ -109,7 +119,7 @@ def new(
         _follow(quest["id"], "0_0", as_json, until_idle=True)
 
 
-@verbs.command(rich_help_panel=PANEL)
+@verbs.command(rich_help_panel=QUESTS)
 def status(quest: Annotated[int | None, _NUMBER] = None, as_json: AsJson = False) -> None:
     """Show how a quest stands, with its jobs and open questions. With no number, list them."""
     if quest is None:
@@ -129,7 +139,7 @@ def status(quest: Annotated[int | None, _NUMBER] = None, as_json: AsJson = False
         show(line)
 
 
-@verbs.command(rich_help_panel=PANEL)
+@verbs.command(rich_help_panel=QUESTS)
 def say(
     quest: Number,
     text: Annotated[list[str], typer.Argument(help="Words, or a command; - reads it in.")],
@@ -148,10 +158,10 @@ def _control(action: str) -> Callable[..., None]:
 
 
 for _action, _summary in STEERING.items():
-    verbs.command(_action, help=_summary, rich_help_panel=PANEL)(_control(_action))
+    verbs.command(_action, help=_summary, rich_help_panel=QUESTS)(_control(_action))
 
 
-@verbs.command(rich_help_panel=PANEL)
+@verbs.command(rich_help_panel=QUESTS)
 def tail(
     quest: Number,
     lines: Annotated[int, typer.Option("--lines", "-n", min=1, max=PAGE)] = 10,
@@ -167,7 +177,7 @@ def tail(
         _follow(quest, latest["after"], as_json, until_idle=wait)
 
 
-@verbs.command(rich_help_panel=PANEL)
+@verbs.command(rich_help_panel=QUESTS)
 def model(
     quest: Number,
     name: Annotated[str | None, typer.Argument(help="default, or a [models.NAME].")] = None,

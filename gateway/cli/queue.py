@@ -10,12 +10,12 @@ import typer
 from core.text import storable
 from gateway.cli import client
 from gateway.cli.run import After, Gpus, Name, On, variables
-from gateway.cli.terminal import show
+from gateway.cli.terminal import JOBS, show
 
 verbs = typer.Typer()
 
 
-@verbs.command(context_settings={"allow_interspersed_args": False})
+@verbs.command(rich_help_panel=JOBS, context_settings={"allow_interspersed_args": False})
 def sweep(
     command: Annotated[list[str], typer.Argument(help="With quoted braces: --lr '{1e-3,1e-4}'")],
     quest: Annotated[int | None, typer.Option(help="Add it to this quest, not a new one.")] = None,
@@ -41,7 +41,7 @@ def sweep(
         show(reply)
 
 
-@verbs.command(context_settings={"allow_interspersed_args": False})
+@verbs.command(rich_help_panel=JOBS, context_settings={"allow_interspersed_args": False})
 def rerun(
     job: Annotated[str, typer.Argument(help="Its number or name.")],
     arguments: Annotated[list[str] | None, typer.Argument(help="Such as --lr 1e-4")] = None,
@@ -53,7 +53,7 @@ def rerun(
         show(reply)
 
 
-@verbs.command()
+@verbs.command(rich_help_panel=JOBS)
 def gpus() -> None:
     """Show each GPU's use, and whose job is on it."""
     show(client.call("GET", "/api/gpus")["status"])

@@ -7,14 +7,14 @@ import typer
 
 from core.text.language import Phrase
 from gateway.cli import client
-from gateway.cli.terminal import AsJson, show_answer, text_of
+from gateway.cli.terminal import JOBS, AsJson, show_answer, text_of
 
 NO_SCHEDULES = Phrase("You have no schedules.", "你还没有定时任务。")
 
 verbs = typer.Typer()
 
 
-@verbs.command()
+@verbs.command(rich_help_panel=JOBS)
 def compare(
     words: Annotated[list[str] | None, typer.Argument(help="Jobs' numbers, and metrics.")] = None,
     as_json: AsJson = False,
@@ -27,7 +27,7 @@ def compare(
     show_answer(compared, compared["text"], as_json)
 
 
-@verbs.command()
+@verbs.command(rich_help_panel=JOBS)
 def report(
     hours: Annotated[int, typer.Option(help="How far back it goes.")] = 24, as_json: AsJson = False
 ) -> None:
@@ -36,7 +36,7 @@ def report(
     show_answer(answer, answer["text"], as_json)
 
 
-@verbs.command()
+@verbs.command(rich_help_panel=JOBS)
 def every(
     words: Annotated[
         list[str] | None, typer.Argument(help="As in: day 08:00 /report. N off ends one.")
@@ -56,7 +56,7 @@ def every(
     show_answer(answer, "\n".join(lines) or NO_SCHEDULES, as_json)
 
 
-@verbs.command(context_settings={"ignore_unknown_options": True})  # As in -8.
+@verbs.command(rich_help_panel=JOBS, context_settings={"ignore_unknown_options": True})  # As in -8.
 def zone(
     words: Annotated[
         list[str] | None, typer.Argument(help="A name, city or offset, or off.")

@@ -12,7 +12,7 @@ from core.files.home import Home
 from core.text import storable
 from core.text.language import Phrase
 from gateway.cli import client
-from gateway.cli.terminal import show
+from gateway.cli.terminal import JOBS, show
 
 STARTED = Phrase(
     "Job {job} of quest {quest} has started. {logout}\nIts output: tail -f {log}",
@@ -32,7 +32,7 @@ def variables() -> dict[str, str]:
     return {k: v for k, v in os.environ.items() if not k.startswith("QUESTGATE_")}
 
 
-@verbs.command(context_settings={"allow_interspersed_args": False})
+@verbs.command(rich_help_panel=JOBS, context_settings={"allow_interspersed_args": False})
 def run(
     command: Annotated[list[str], typer.Argument(help="The command, or a quoted shell line.")],
     quest: Annotated[int | None, typer.Option(help="Add it to this quest, not a new one.")] = None,

@@ -27,14 +27,18 @@ class LanguageChoice(StrEnum):
 def setup(
     provider: Annotated[
         str | None,
-        typer.Option(help="openai, anthropic, deepseek, qwen, kimi, openrouter, ollama or other."),
+        typer.Option(
+            help="openai, anthropic, gemini, deepseek, qwen, kimi, glm, openrouter, ollama "
+            "or other."
+        ),
     ] = None,
     model: Annotated[str | None, typer.Option(help="The model's name.")] = None,
     base_url: Annotated[str | None, typer.Option(help="Instead of the provider's own.")] = None,
     api_key: Annotated[str | None, typer.Option(help="The model's key; - reads it in.")] = None,
     agent: Annotated[str | None, typer.Option(help="Use this coding agent for quests.")] = None,
     connector: Annotated[
-        list[str] | None, typer.Option(help="Set this one up.", autocompletion=connector_names)
+        list[str] | None,
+        typer.Option(help="Set this chat platform up.", autocompletion=connector_names),
     ] = None,
     assignments: Annotated[
         list[str] | None, typer.Option("--set", help="Any setting, as TABLE.KEY=VALUE.")
@@ -49,7 +53,7 @@ def setup(
         LanguageChoice | None, typer.Option(help="Left out: the terminal's language.")
     ] = None,
 ) -> None:
-    """Choose a model and a chat platform, pair your phone, and get a test message."""
+    """Choose a model or none, and a chat platform. Then pair your phone."""
     from gateway.setup import wizard
     from gateway.setup.dialogue import Dialogue
     from gateway.setup.draft import Draft

@@ -15,6 +15,8 @@ from core.text.language import Language, Phrase, Text, say
 
 AsJson = Annotated[bool, typer.Option("--json", help="Print JSON, for scripts.")]
 
+JOBS, QUESTS = "Jobs", "Quests"  # Sections of `questgate --help`.
+
 CHECKING = Phrase("Checking…", "正在检查…")
 
 _CONTROLS = re.compile(r"[\x00-\x08\x0b-\x1f\x7f-\x9f]")

@@ -36,8 +36,12 @@ from gateway.research import commands as research
 from gateway.research import findings
 
 INTRODUCTION = Phrase(
-    "Write to me in plain words, and I work on it as a quest. Reply to a push to reach its quest.",
-    "直接用文字告诉我要做什么，我会把它当作一个任务来做。回复某条推送，即可与对应的任务对话。",
+    "I watch your runs, wherever they are: start one with /run, or follow one with /attach.\n"
+    "With a model, I also work on what you write in plain words. "
+    "Each piece of work is a quest. Reply to one of my messages to reach its quest.",
+    "作业在哪里运行，我都能盯着：用 /run 启动，或用 /attach 接管。\n"
+    "配置模型后，还可以直接用文字告诉我要做什么。"
+    "每件事是一个任务。回复某条推送，即可与对应的任务对话。",
 )
 UNKNOWN = Phrase(
     "There is no command /{name}. {advice} Nothing was sent to the agent.",
@@ -81,12 +85,12 @@ def every(call: Call) -> Reply:
 
 
 GROUPS = {
-    Phrase("Start", "开始"): declared_in(starting, research),
+    Phrase("Jobs", "作业"): declared_in(jobs, queue, project, results, attaching, remotes),
+    Phrase("Start a quest", "开始任务"): declared_in(starting, research),
     Phrase("Steer", "操控"): declared_in(
         steering, questions, budget, skills, agents, models, council, ending
     ),
     Phrase("Look", "查看"): [*declared_in(status, findings, files, hosts), show_help],
-    Phrase("Jobs", "作业"): declared_in(jobs, queue, project, results, attaching, remotes),
     Phrase("You", "个人"): [*declared_in(personal), every, *declared_in(scheduling, sharing)],
 }
 COMMANDS = [command for commands in GROUPS.values() for command in commands]

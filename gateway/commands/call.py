@@ -21,8 +21,10 @@ from gateway.actions.actor import Actor, Labelled, Reply, Slow, notice
 __all__ = ["Labelled", "Reply", "Slow", "notice"]  # Re-exported, since most commands need them.
 
 NO_QUEST = Phrase(
-    "This chat has no quest yet. Just tell me what to do, or pick one from /list with /use.",
-    "这个对话还没有任务。直接告诉我要做什么，或用 /list 查看后再用 /use 选择。",
+    "This chat has no quest yet. Start a job with /run, tell me what to do, "
+    "or pick a quest from /list with /use.",
+    "这个对话还没有任务。可以用 /run 启动作业、直接告诉我要做什么，"
+    "或用 /list 查看后再用 /use 选择。",
 )
 NOT_YOURS = Phrase(
     "You have no quest {which}. /list shows yours.", "你没有任务 {which}。/list 可查看你的任务。"

@@ -14,7 +14,7 @@ from core.errors import Refusal
 from core.text import storable
 from core.text.language import Phrase, Text, duration, join
 from gateway.cli import client
-from gateway.cli.terminal import AsJson, said, show_answer, show_json, text_of
+from gateway.cli.terminal import QUESTS, AsJson, said, show_answer, show_json, text_of
 from gateway.councils import CANCELLED, JUDGED
 
 NO_RUNS = Phrase("no runs", "尚无记录")
@@ -58,8 +58,8 @@ NONE = Phrase("none", "无")
 verbs = typer.Typer()
 councils = typer.Typer(help="Ask and manage councils.", no_args_is_help=True)
 personas = typer.Typer(help="Manage the personas that sit on councils.", no_args_is_help=True)
-verbs.add_typer(councils, name="council")
-verbs.add_typer(personas, name="persona")
+verbs.add_typer(councils, name="council", rich_help_panel=QUESTS)
+verbs.add_typer(personas, name="persona", rich_help_panel=QUESTS)
 
 Yes = Annotated[bool, typer.Option("--yes", "-y", help="Do not ask first.")]
 Words = list[str] | None

@@ -21,8 +21,8 @@ from gateway.settings import Settings
 TIMEOUT = 90
 
 NONE = Phrase(
-    "No model is set up, so only /run, /status and pushes work.",
-    "尚未配置模型，目前只能使用 /run、/status 和推送。",
+    "No model is set up. Watching runs needs none, but the built-in agent and councils do.",
+    "尚未配置模型。监控作业不需要模型，内置智能体和智囊团才需要。",
 )
 RUN_SETUP = Phrase("Run `questgate setup`.", "请运行 `questgate setup`。")
 READY = Phrase("{name} starts and opens a session.", "{name} 可以启动并建立会话。")

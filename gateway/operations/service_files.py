@@ -29,7 +29,7 @@ UNNAMEABLE = Phrase(
 
 _UNIT = """\
 [Unit]
-Description=questgate, a chat gateway for long-running agent tasks
+Description=questgate, which watches your runs and reports to your phone
 StartLimitIntervalSec=0
 {condition}
 [Service]

@@ -9,14 +9,14 @@ from core.text import storable
 from core.text.language import Phrase
 from gateway.cli import client
 from gateway.cli.quests import project_fields
-from gateway.cli.terminal import AsJson, show_answer
+from gateway.cli.terminal import QUESTS, AsJson, show_answer
 
 STARTED = Phrase("Quest {quest} has started: {terms}", "任务 {quest} 已开始：{terms}")
 
 verbs = typer.Typer()
 
 
-@verbs.command()
+@verbs.command(rich_help_panel=QUESTS)
 def research(
     goal: Annotated[list[str], typer.Argument(help="The question to work on.")],
     folder: Annotated[Path | None, typer.Option("--dir", help="A project to start from.")] = None,
@@ -54,7 +54,7 @@ def research(
     show_answer(started, STARTED(**started), as_json)
 
 
-@verbs.command()
+@verbs.command(rich_help_panel=QUESTS)
 def retract(
     quest: Annotated[int, typer.Argument(help="The research quest's number.")],
     run: Annotated[str, typer.Argument(help="A run's id, or CAMPAIGN/SLICE.")],

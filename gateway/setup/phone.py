@@ -45,8 +45,10 @@ PAIR_LATER = Phrase(
     "以后要配对 {name}，给机器人发消息并执行它回复的 `questgate pair` 命令即可。",
 )
 TEST = Phrase(
-    "questgate is set up, and this is its test message. Tell me what to work on, or send /help.",
-    "questgate 已设置完成，这是一条测试消息。直接告诉我要做什么，或发送 /help 查看命令。",
+    "questgate is set up, and this is its test message. "
+    "/run starts a job that I watch, and /attach finds one that is already running.",
+    "questgate 已设置完成，这是一条测试消息。"
+    "用 /run 启动作业，或用 /attach 接管已在运行的作业，我来盯着。",
 )
 SENDING = Phrase(
     "Sending a test message… (Ctrl-C stops waiting)", "正在发送测试消息…（Ctrl-C 结束等待）"

@@ -22,11 +22,11 @@ NO_MODEL = Phrase(
     "No model is set up yet, so your message is kept until there is one.\n"
     "On the gateway's machine, run questgate setup (in a clone: .venv/bin/questgate setup), and "
     "then restart the gateway. Or use a coding agent that you already have: see /agent.\n"
-    "/run, /status and pushes work without either.",
+    "Watching runs needs neither: try /run or /attach.",
     "还没有配置模型，你的消息已保留，配置后即会处理。\n"
     "请在网关所在的机器上运行 questgate setup（源码目录中为 .venv/bin/questgate setup），"
     "然后重启网关。也可以用 /agent 选择你已有的编程智能体。\n"
-    "两者都没有时，/run、/status 和推送仍可使用。",
+    "监控作业不需要这两者：可以试试 /run 或 /attach。",
 )
 CHOOSE_ANOTHER = Phrase(
     "Your message is kept until you choose another /agent.",

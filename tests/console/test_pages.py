@@ -114,7 +114,7 @@ async def test_a_quest_is_started_steered_and_deleted(world, page):
     await page.locator(".composer textarea").fill("/he")
     await page.locator(".hints button").click()
     await page.keyboard.press("Enter")
-    await shows(page, "Write to me in plain words")
+    await shows(page, "I watch your runs")
 
     await write(page, "/run sleep 600")
     await press(page, "Kill job")
