@@ -45,7 +45,7 @@ SHORT = Phrase(
     "Only {found} of {seats} found as {role}.", "{role}需要 {seats} 位，只找到 {found} 位。"
 )
 NO_SPECIALIST = Phrase(
-    "No available persona's profile matches this subject.", "没有可用角色的介绍与这个话题相关。"
+    "The question's words alone point to no specialist.", "仅凭问题的用词，未匹配到专家。"
 )
 NO_VOTE = Phrase(
     "No decision-maker sits, since this policy takes no vote.", "此决策方式不投票，因此不设决策人。"

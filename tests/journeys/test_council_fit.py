@@ -31,7 +31,7 @@ async def test_members_are_chosen_by_the_question(world, ann, actors):
     preview = await api(world, "GET", "councils/default/members?question=CUDA太慢怎么办")
     assert preview["members"][1]["member"] == "kim"
     baking = await api(world, "GET", "councils/default/members?question=How to bake bread?")
-    assert baking["notes"] == ["No available persona's profile matches this subject."]
+    assert baking["notes"] == ["The question's words alone point to no specialist."]
 
 
 def inviting(member, instead_of):
