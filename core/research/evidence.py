@@ -7,7 +7,7 @@ from itertools import chain
 
 from core.errors import Refusal
 from core.files.boundary import Boundary
-from core.research import comparison, labels, measuring, prose, reports, result_files
+from core.research import comparison, labels, matching, measuring, prose, reports, result_files
 from core.research.ledger import METRIC_CONTRACT, Ledger, note_path, paper_path, result_folder
 from core.research.prose import Known, Unit, Written
 from core.research.records import Claim, Comparison, Measured, Outline, bullets, page
@@ -91,19 +91,16 @@ def unsupported_numbers(
 ) -> list[Written]:
     """Those of the draft and its claims that no record has, at the precision given."""
     known = set(_on_record(ledger))
-    paths = [path for each in files(ledger).values() for path in each[1:]]
+    sources = [each[1:] for each in files(ledger).values()]
     quoted = set()
     for cited in {each for claim in outline.claims for each in claim.evidence}:
         if cited.startswith("report-") and (note := ledger.note(cited)):
-            paths += note.paths
+            sources.append(note.paths)
         elif (path := record_of(ledger, cited) or "").endswith(".md"):
             text = ledger.text(path) + ledger.text(f"{path.removesuffix('.md')}.txt")
             quoted |= {each.text for each in prose.numbers_in(text)}
-    for path in (path for path in paths if not path.endswith(_PROSE)):
-        with contextlib.suppress(Refusal, OSError):  # It was too large to keep, and is gone.
-            found = measuring.read(boundary, [path])
-            if len({each.value for each in found}) <= _MOST_IN_A_FILE:
-                known.update(*map(_of_file, found))
+    for paths in sources:
+        known.update(_in_files(boundary, paths))
     ends = {
         each
         for compared in _comparisons(ledger)
@@ -116,6 +113,21 @@ def unsupported_numbers(
         if each.text not in quoted and not any(map(each.states, allowed)):
             flagged.setdefault(each.text, each)
     return list(flagged.values())
+
+
+def _in_files(boundary: Boundary, paths: Sequence[str]) -> Iterator[Known]:
+    """The numbers in one result's files, with their means and spreads over seeds."""
+    found = []
+    for path in (path for path in paths if not path.endswith(_PROSE)):
+        with contextlib.suppress(Refusal, OSError):  # It was too large to keep, and is gone.
+            some = measuring.read(boundary, [path])
+            if len({each.value for each in some}) <= _MOST_IN_A_FILE:
+                found += some
+    for each in found:
+        yield from _of_file(each)
+    for name, value in matching.over_seeds(found):
+        for number in (value.mean, value.spread or 0):
+            yield from _in_units(number, _percent_scales(name, value.mean))
 
 
 def _comparisons(ledger: Ledger) -> list[Comparison]:
@@ -176,7 +188,7 @@ def _scales(compared: Comparison) -> tuple[int, ...]:
 
 def _percent_scales(metric: str, level: float) -> tuple[int, ...]:
     """What may turn a metric's numbers into percentages. A small error rate may be one already."""
-    if abs(level) > 1:
+    if abs(level) > 1 or labels.is_loss(metric):
         return (1,)
     return (100,) if labels.is_share(metric) else (1, 100)
 

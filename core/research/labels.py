@@ -69,6 +69,10 @@ def is_share(metric: str) -> bool:
     return any(re.fullmatch(shares, word) for word in words(metric))
 
 
+def is_loss(metric: str) -> bool:
+    return [word for word in words(metric) if word not in _PLAIN | _SPLITS][-1:] == ["loss"]
+
+
 def distance(labels: Labels, metric: str) -> tuple[int, int] | None:
     """How loosely they name a metric, the closest least. None if they name something else."""
     wanted = _subject(metric) or set(words(metric))

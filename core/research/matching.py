@@ -8,7 +8,7 @@ from typing import Literal
 
 from core.errors import Refusal
 from core.research import labels, numbers
-from core.research.records import Given, Measured, bullets
+from core.research.records import MOST_SEEDS, Given, Measured, bullets
 from core.research.result_files import Found
 
 Arm = Literal["run", "control", "any"]  # Whose numbers are meant, where a file has both.
@@ -57,6 +57,16 @@ def named(found: Sequence[Found], metric: str, arm: Arm = "any") -> list[Found]:
     return [each for each in found if closest and ranks.get(each.labels) == closest]
 
 
+def over_seeds(found: Sequence[Found]) -> Iterator[tuple[str, Measured]]:
+    """Each quantity that has one value for each of several seeds, with its labels.
+
+    Where labels repeat, as for epochs, the many means would support nearly any number.
+    """
+    for group in _by_labels([each for each in found if math.isfinite(each.value)]):
+        if len({each.seed for each in group}) == len(group) <= MOST_SEEDS:
+            yield " ".join(group[0].labels), _as_measured(group, group)
+
+
 def _measured(values: Sequence[float], own: Sequence[Found], every: Sequence[Found]) -> Measured:
     """The values of all the seeds of one setting, if the files tell seeds and settings apart."""
     problem = ""
@@ -79,13 +89,18 @@ def _measured(values: Sequence[float], own: Sequence[Found], every: Sequence[Fou
     raise _MismatchError("; ".join(filter(None, [_instead(values, own, every), problem])))
 
 
-def _series(found: Sequence[Found]) -> Iterator[list[Found]]:
-    """Values of several seeds under the same labels: the first of each, the second, and so on,
-    which are settings or epochs. Then all together, as seeds may stop at different epochs."""
+def _by_labels(found: Sequence[Found]) -> list[list[Found]]:
+    """Only the labels that several seeds share."""
     groups: defaultdict[labels.Labels, list[Found]] = defaultdict(list)
     for each in (each for each in found if each.seed):
         groups[each.labels].append(each)
-    for group in (g for g in groups.values() if len({each.seed for each in g}) > 1):
+    return [group for group in groups.values() if len({each.seed for each in group}) > 1]
+
+
+def _series(found: Sequence[Found]) -> Iterator[list[Found]]:
+    """Values of several seeds under the same labels: the first of each, the second, and so on,
+    which are settings or epochs. Then all together, as seeds may stop at different epochs."""
+    for group in _by_labels(found):
         rounds: defaultdict[int, list[Found]] = defaultdict(list)
         seen: Counter[str] = Counter()
         for each in group:

@@ -16,7 +16,8 @@ Direction = Literal["higher", "lower"]  # Which way is better.
 Verdict = Literal["better", "worse", "same", "within noise"]
 Scope = Literal["full", "subset"]
 Values = dict[str, FiniteFloat]
-Seeds = Annotated[list[FiniteFloat], Field(min_length=1, max_length=1000)]
+MOST_SEEDS = 1000
+Seeds = Annotated[list[FiniteFloat], Field(min_length=1, max_length=MOST_SEEDS)]
 Given = FiniteFloat | Seeds
 
 

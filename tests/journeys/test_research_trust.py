@@ -217,6 +217,8 @@ async def test_validation_chooses_the_setting_and_jobs_can_be_a_slices_control(w
     told = (await owner.sees("Result of mix", 90)).text
     assert "test_acc 0.765 ± 0.0071 vs 0.815" in told
     assert "Chosen from 2 settings by val_acc: mix=5" in told
+    record = json.loads((world.home.quest(1) / "experiments/main/mix/RESULT.json").read_text())
+    assert [list(each) for each in record["settings"].values()] == [["test_acc", "val_acc"]] * 2
     told = (await owner.sees("Analysis finished", 90)).text
     assert "Against its own control: test_acc 0.865 ± 0.0071 vs 0.915" in told
 

@@ -85,6 +85,37 @@ async def test_the_agent_mends_a_review_packages_numbers_before_anyone_is_asked(
     assert "derived: 0.77" in (await ann.sees("Ready for review")).text
 
 
+async def test_a_derivation_may_name_its_number_as_the_draft_does(bench, ann):
+    await bench.confirms()
+    await outlines(bench, "baseline")
+    derivations = {"−5.91": "Paired t", "p = 0.004": "Paired t", "3.7-fold": "0.144 / 0.039"}
+    draft = "It varies 3.7-fold less (t = −5.91, p = 0.004)."
+    said = await submits(bench, draft, "review_package", derivations=derivations)
+    assert "Give the same `derivations` with each later bundle" in said.text
+    assert "derived: 3.7, -5.91, 0.004" in (await ann.sees("Ready for review")).text
+
+
+async def confirms_three_seeds(bench):
+    losses = [(0.37, 0.011), (0.52, 0.024), (0.64, 0.073)]
+    for seed, (test, train) in enumerate(losses):
+        fill(bench.cwd, {f"out/seed{seed}.json": f'{{"test_loss": {test}, "train_loss": {train}}}'})
+    metrics = [metric("test_loss", [test for test, _ in losses], "lower", "out")]
+    await bench.does("confirm_baseline", baseline_id="b", metrics=metrics, protocol="held out")
+    await outlines(bench, "baseline")
+
+
+async def test_a_draft_may_average_over_seeds_what_only_the_files_hold(bench):
+    await confirms_three_seeds(bench)
+    said = (await submits(bench, "The training loss is 0.036 ± 0.033, and not 0.046.")).text
+    assert said.count("\n- ") == 1 and "- 0.046, in" in said
+
+
+async def test_a_loss_does_not_pass_for_a_percentage(bench):
+    await confirms_three_seeds(bench)
+    said = (await submits(bench, "The loss is 0.37, a reduction of 37%.")).text
+    assert said.count("\n- ") == 1 and "- 37%, in" in said
+
+
 async def test_a_draft_may_quote_a_slices_own_control(bench):
     await bench.confirms()
     await bench.runs("line", mse=1, r2=0.9)

@@ -61,7 +61,7 @@ class MeasuredAction(ResearchAction):
             self._settings = {
                 join([row.label or DEFAULTS, f"#{row.ids}", OUTCOMES[row.outcome]], " ").en: {
                     name: measuring.of_row(table, row, name)
-                    for name in read
+                    for name in filter(None, [*read, self._chosen_by])
                     if row in table.ranked and measuring.is_sound(row, name)
                 }
                 for row in (rows if rows[1:] else ())

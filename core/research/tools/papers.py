@@ -5,7 +5,7 @@ from typing import Literal
 from pydantic import Field
 
 from core.errors import Refusal
-from core.research import bundle, evidence, results
+from core.research import bundle, evidence, prose, results
 from core.research.folder import ResearchFolder
 from core.research.ledger import OUTLINES
 from core.research.prose import Written
@@ -148,9 +148,10 @@ class SubmitPaperBundle(ResearchAction):
             for phrase, some in ((UNSUPPORTED, unexplained), (EXPLAINED, explained))
             if some
         )
+        again = " Give the same `derivations` with each later bundle." * bool(explained)
         waits = self.package_type in GO_ON and research.contract.decision_policy == "user_gated"
         return Outcome(
-            text=f"Wrote {results.CLAIMS}, and sent {' and '.join(sent)}. {work}{warning}",
+            text=f"Wrote {results.CLAIMS}, and sent {' and '.join(sent)}. {work}{again}{warning}",
             commit=title,
             stage="finalize" if self.package_type == "submission_package" else "write",
             skill="review" if self.package_type == "review_package" else None,
@@ -160,7 +161,13 @@ class SubmitPaperBundle(ResearchAction):
         )
 
     def _derivation(self, number: Written) -> str:
-        given = self.derivations
+        """A key may be the number as it was flagged, or as the draft has it: "p = 0.004"."""
+        as_drafted = {
+            each.text: derivation
+            for key, derivation in self.derivations.items()
+            for each in prose.numbers_in(key)
+        }
+        given = as_drafted | self.derivations
         return (given.get(number.text) or given.get(f"{number.value:g}", "")).strip()
 
 
