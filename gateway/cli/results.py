@@ -16,7 +16,7 @@ verbs = typer.Typer()
 
 @verbs.command(rich_help_panel=JOBS)
 def compare(
-    words: Annotated[list[str] | None, typer.Argument(help="Jobs' numbers, and metrics.")] = None,
+    words: Annotated[list[str] | None, typer.Argument(help="Jobs, sweeps and metrics.")] = None,
     as_json: AsJson = False,
 ) -> None:
     """Rank runs, and say what differed between them."""

@@ -12,6 +12,16 @@ for step in range(1, 6):
 """
 
 
+async def test_the_terminal_compares_by_name(world, ann):
+    await ann.asks("/sweep echo step=1 loss={1,2}", "By last loss")
+    await ann.asks("/run --name base echo step=1 loss=3", "Job 3 (base) finished")
+    await ann.asks("/run echo step=1 loss=4", "Job 4 finished")
+    code, printed = await world.cli("compare", "base", "s1", "3", "loss", "--json")
+    assert code == 0 and [row["jobs"] for row in json.loads(printed)["rows"]] == [[1], [2], [3]]
+    for token, sweep in ((world.token(subject=2), "s1"), (None, "s9")):
+        assert (await world.http("GET", f"/api/comparison?metrics={sweep}", token))[0] == 404
+
+
 async def test_runs_are_ranked_overlaid_and_reported(world, labmate, ann, shell):
     await ann.asks("/new Tune", "Heard")
     (folder := world.home.quest(1)).mkdir(parents=True, exist_ok=True)

@@ -113,7 +113,7 @@ def active(tx: Tx, caller: Caller) -> Sweeps:
 @route("GET", "/sweeps/{sweep}")
 def read(tx: Tx, caller: Caller, sweep: str) -> SweepView:
     """Read a sweep, by its number or name."""
-    return _view(tx, caller, _own_sweep(tx, caller, sweep)[0])
+    return _view(tx, caller, own_sweep(tx, caller, sweep)[0])
 
 
 @route("POST", "/sweeps/{sweep}/resume")
@@ -158,7 +158,7 @@ def _view(tx: Tx, caller: Caller, sweep: Sweep) -> SweepView:
     return SweepView(**sweep._asdict(), jobs=runs, status=caller.say(sweeps.line(tx, sweep)))
 
 
-def _own_sweep(tx: Tx, caller: Caller, word: str) -> tuple[Sweep, Quest]:
+def own_sweep(tx: Tx, caller: Caller, word: str) -> tuple[Sweep, Quest]:
     found = sweeps.find(tx, caller.id, f"s{word}" if word.isdecimal() else word)
     if found is None or not (quest := quests.find_own(tx, caller.id, found.quest_id)):
         raise Missing(sweeps.NO_SUCH_SWEEP(which=word))
@@ -168,5 +168,5 @@ def _own_sweep(tx: Tx, caller: Caller, word: str) -> tuple[Sweep, Quest]:
 async def _act(
     caller: Caller, word: str, body: Once, action: Callable[[Actor, Quest, Sweep], Reply]
 ) -> Outcome:
-    found, quest = await caller.store.run(_own_sweep, caller, word)
+    found, quest = await caller.store.run(own_sweep, caller, word)
     return await act_on(caller, quest, body.id, lambda actor, quest: action(actor, quest, found))

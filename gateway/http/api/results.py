@@ -7,7 +7,7 @@ from pydantic import Field
 
 from core.charts import Lines
 from core.errors import Refusal
-from core.jobs import jobs
+from core.jobs import jobs, sweeps
 from core.jobs.jobs import Job
 from core.quests.quests import Quest
 from core.store import Tx
@@ -16,6 +16,7 @@ from core.watch import comparison, loading, plots, report
 from gateway.actions import results
 from gateway.http.api.curves import Panel, panel_view
 from gateway.http.api.jobs import own_job
+from gateway.http.api.queue import own_sweep
 from gateway.http.routing import Caller, route
 from gateway.http.shapes import View
 
@@ -24,7 +25,11 @@ class Wanted(Arguments):
     jobs: str = Field(
         "", pattern=r"^(\d{1,9}(,\d{1,9}){0,99})?$", description="As in 6,8. Left out: the latest"
     )
-    metrics: str = Field("", max_length=400, description="As in val_acc,loss. The first ranks")
+    metrics: str = Field(
+        "",
+        max_length=400,
+        description="As in val_acc,loss. The first ranks. A job's or sweep's name adds its runs",
+    )
 
 
 class Result(View):
@@ -77,23 +82,36 @@ async def read_report(caller: Caller, query: Period) -> PeriodReport:
 
 
 async def _compare(caller: Caller, quest_id: int | None, query: Wanted) -> Compared:
-    def gather(tx: Tx) -> list[loading.Unread]:
+    def gather(tx: Tx) -> tuple[list[loading.Unread], list[str]]:
         numbers = dict.fromkeys(int(word) for word in query.jobs.split(",") if word)
         named: list[Job] = [own_job(tx, caller, number)[0] for number in numbers]
+        metrics = []
+        for word in query.metrics.replace(",", " ").split():
+            if runs := _runs_named(tx, caller, word):
+                named += runs
+            else:
+                metrics.append(word)
+        named = list({job.id: job for job in named}.values())
         latest = [job.quest_id for job in jobs.of_person(tx, caller.id, 1)]
         for number in [] if named else [quest_id] if quest_id else latest:
             with contextlib.suppress(Refusal):  # None has metrics, so the table is empty.
                 named = results.usual_jobs(tx, number)
-        return loading.unread(tx, caller.services.home, named)
+        return loading.unread(tx, caller.services.home, named), metrics
 
-    return await asyncio.to_thread(_ranked, caller, await caller.store.run(gather), query)
+    return await asyncio.to_thread(_ranked, caller, *await caller.store.run(gather))
 
 
-def _ranked(caller: Caller, unread: list[loading.Unread], query: Wanted) -> Compared:
+def _runs_named(tx: Tx, caller: Caller, word: str) -> list[Job]:
+    if sweeps.number_in(word) or sweeps.find(tx, caller.id, word):
+        return results.runs_so_far(tx, own_sweep(tx, caller, word)[0].id)
+    return [own_job(tx, caller, job.id)[0]] if (job := jobs.named(tx, caller.id, word)) else []
+
+
+def _ranked(caller: Caller, unread: list[loading.Unread], metrics: list[str]) -> Compared:
     if not (read := loading.read_all(unread)):
         nothing = caller.say(results.NOTHING_TO_COMPARE)
         return Compared(metrics=[], rows=[], order=None, text=nothing, panels=[])
-    compared = comparison.compare(read, query.metrics.replace(",", " ").split())
+    compared = comparison.compare(read, metrics)
     panels = plots.overlay(compared, caller.language).panels if compared.names else []
     ranked = len(compared.ranked)
     return Compared(
