@@ -130,6 +130,8 @@ def submit(
     is_elsewhere = remote and (kind == JobKind.SSH or services.remotes[remote].settings.ssh)
     if is_elsewhere and fields.get("environment"):  # A terminal's folder is not the remote's.
         fields |= {"workdir": None, "environment": None}
+    if is_local and quest.stage:  # It may have moved to another branch before the job starts.
+        fields["workdir"] = str(quest.boundary(services.home).cwd / (fields.get("workdir") or "."))
     fields |= {"kind": kind, "remote": remote, "gpus": request.gpus, "name": request.name}
     if request.after:
         fields |= _to_follow(tx, quest.person_id, request.after)

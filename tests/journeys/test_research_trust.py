@@ -147,6 +147,32 @@ async def test_a_small_loss_on_every_shared_seed_is_worse_and_a_lost_seed_is_nam
     assert any("one setting only" in text for text in world.model.requests[-1].results)
 
 
+async def test_a_queued_job_runs_and_is_recorded_on_its_own_branch(world, owner, shell):
+    needs("git")
+    await world.start()
+    record = call("artifact_record_main_experiment", run_id="first", jobs=["2"], **RUN)
+    world.model.will(
+        call("artifact_waive_baseline", reason="There is none."),
+        call("artifact_submit_idea", **IDEA),
+        call("write", path="train.sh", content="echo loss=0.1"),
+        call("bash_exec", command="until [ -e ../../go ]; do sleep 0.05; done"),
+        call("bash_exec", command="sh train.sh", after="1"),
+        call("artifact_submit_idea", **IDEA | {"title": "Fit a curve"}),
+        call("write", path="train.sh", content="echo loss=0.2"),
+        "Both wait.",
+    )
+    gate = world.model.holds(record)
+    world.model.will(call("artifact_activate_branch", branch="idea-1"), record)
+    world.model.holds("Never heard")
+    owner.says("/research Which fits?")
+    await owner.sees("Both wait.", 90)
+    (world.home.quest(1) / "go").touch()
+    await owner.sees("Job 2 finished")
+    gate.open()
+    assert "loss 0.1" in (await owner.sees("Result of first", 60)).text
+    assert "ran the code of idea/idea-1" in world.model.requests[-1].text
+
+
 async def test_a_retracted_runs_jobs_are_not_ranked(world, owner, shell):
     needs("git")
     await world.start()

@@ -1,5 +1,8 @@
 """The main experiment: a measured result, pinned to its code and compared with the baseline."""
 
+import os
+from pathlib import Path
+
 from pydantic import Field
 
 from core.errors import Refusal
@@ -18,6 +21,7 @@ from core.research.records import (
     bullets,
     page,
 )
+from core.research.repository import BASELINE, WORKTREES
 from core.research.tools.base import ResearchAction
 from core.research.tools.measured import MeasuredAction
 from core.text.language import Phrase, join
@@ -90,6 +94,11 @@ class RecordMainExperiment(MeasuredAction):
             raise Refusal(f"{current} is not for main experiments. Activate an idea's branch.")
         if not (self.jobs or (self.metrics and self.evidence_paths)):
             raise Refusal("A main experiment needs jobs, or metrics and their evidence_paths.")
+        if others := self._branches_of_jobs(research) - {current, BASELINE}:
+            raise Refusal(
+                f"These jobs ran the code of {', '.join(sorted(others))}, and you are on "
+                f"{current}. Activate the branch where they ran, and record them there."
+            )
         if self.run_id == "baseline":
             raise Refusal("That id stands for the confirmed baseline. Use another run_id.")
         # A record beyond those counted was left by this very call, before a crash.
@@ -101,6 +110,12 @@ class RecordMainExperiment(MeasuredAction):
         heads, own = research.repository.heads(), f"run/{self.run_id}"
         if own in heads and heads[own] != heads.get(current):
             raise Refusal(f"{own} holds other work. Activate it, or use a new run_id.")
+
+    def _branches_of_jobs(self, research: ResearchFolder) -> set[str]:
+        root = research.folder / WORKTREES
+        folders = (Path(os.path.normpath(job.workdir or ".")) for job, *_ in self._unread)
+        names = {each.relative_to(root).parts[0] for each in folders if root in each.parents}
+        return {research.repository.workspace(f"{WORKTREES}/{name}").branch for name in names}
 
     def _check_comparable(self, research: ResearchFolder, values: dict[str, Measured]) -> None:
         if not (baseline := research.state.baseline):
