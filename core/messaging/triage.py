@@ -144,10 +144,10 @@ def _reason_to_hold(delivery: Delivery, now: SendConditions) -> Hold | None:
 
 def _contenders(free: list[Delivery]) -> list[Delivery]:
     """The oldest, and each one that is more urgent than all before it."""
-    found = free[:1]
-    for delivery in free:
+    found, most_urgent = free[:1], accumulate(map(priority, free), min)
+    for delivery, before in zip(free[1:], most_urgent, strict=False):
         is_outage = delivery.attempts and found[-1].attempts  # Passing would only lose the order.
-        if priority(delivery) < priority(found[-1]) and not is_outage:
+        if priority(delivery) < before and not is_outage:
             found.append(delivery)
     return found
 

@@ -105,6 +105,7 @@ CASES = [
     case("an answer passes both", [MILESTONE, ALERT, QUESTION], paced(news=1, alert=1), send=[3]),
     case("and news that is retried", [put_off(MILESTONE), REPLY], OPEN, send=[2]),
     case("unless it has failed too", [put_off(MILESTONE), retried(REPLY)], OPEN),
+    case("which no later answer passes", [put_off(MILESTONE), retried(REPLY), REPLY], OPEN),
     case("it passes the rest of a long push", [begun(ALERT), REPLY], OPEN, send=[2]),
     case("nothing passes an answer", [put_off(REPLY), NOTICE, ALERT, MILESTONE], OPEN),
     case(
