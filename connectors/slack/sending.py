@@ -172,7 +172,8 @@ class Sender:
             while True:
                 page = await self._transport.call(method, cursor=cursor, **where)
                 messages += page["messages"]
-                if not thread or not (cursor := next_cursor(page)):
+                is_enough = not thread and len(messages) >= PAGE  # A page may be short.
+                if is_enough or not (cursor := next_cursor(page)):
                     return messages[-PAGE:] if thread else messages[::-1]
         except SlackError as error:
             if error.is_final:  # The send itself will say whether the chat is closed.

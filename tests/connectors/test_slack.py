@@ -286,6 +286,24 @@ async def test_a_send_whose_answer_is_lost_shows_once(world, slack, ann):
     assert ann.screen.count("Only once") == sum(bool(m.file) for m in ann.messages) == 1
 
 
+async def test_a_lost_answer_is_looked_for_beyond_a_short_page(world, slack, ann):
+    async def bury(*arguments):
+        for number in range(50):
+            slack.write(ann.channel, {"user": "UOTHERBOT", "bot_id": "B2", "text": str(number)})
+        await lose_the_answer(*arguments)
+
+    await world.start()
+    await ann.asks("Go", "Heard")
+    await world.settle()
+    slack.faults["chat.postMessage"].append(bury)
+    await world.notify("Only once")
+    await ann.sees("Only once")
+    await ann.asks("End", "Heard: End")
+    await world.advance(15)
+    await world.settle()
+    assert ann.screen.count("Only once") == 1
+
+
 async def test_a_preview_gives_way_to_the_answer_and_a_stale_one_is_removed(world, slack, ann):
     tag = {"event_type": "questgate_preview", "event_payload": {"key": "old"}}
     stale = blocks.content(entities.formatted("", "Half an ans", False))
