@@ -9,6 +9,7 @@ import re
 
 GROUP = "-1004321"
 PAUSE = 3  # Seconds between one member's quests, on average.
+MOST_AHEAD = 8
 GOAL = re.compile(r"\bg\d+q\d+")
 
 
@@ -19,6 +20,9 @@ class Member:
 
     async def talk(self, calm):
         while not calm.is_set():
+            if self._is_ignored():
+                await asyncio.sleep(PAUSE)
+                continue
             self._goals.append(goal := f"g{self._number}q{len(self._goals) + 1}")
             self._record.askers[goal] = self.phone.account
             self.phone.says(f"/new ask {goal}")
@@ -33,6 +37,11 @@ class Member:
             if GOAL.search(goal)[0] in self._goals:
                 self.phone.says(f"/resume {quest}")
         self._answer(leaving=0)
+
+    def _is_ignored(self):
+        """A person stops writing to a silent chat, long before the limit on what may wait there."""
+        shown = {goal for each in self.phone.messages for goal in GOAL.findall(each.text)}
+        return len(set(self._goals) - shown) >= MOST_AHEAD
 
     def _send_files(self, goal):
         count = self._random.choice([0, 1, 1, 3])
