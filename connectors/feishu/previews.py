@@ -102,7 +102,8 @@ class Previews:
         """The id of the card that this message should replace, if there is one."""
         if (card := self._cards.get(message.chat)) is None:
             return ""
-        if not card.expiry or message.kind != Kind.REPLY or message.file:
+        # A retry must go as it first went, under the key that lets Feishu tell a repeat.
+        if not card.expiry or message.kind != Kind.REPLY or message.file or message.is_retry:
             card.is_last = False
             return ""
         if card.edit:  # An edit that arrived late would undo the answer.

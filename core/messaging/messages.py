@@ -152,6 +152,7 @@ class Outbound:
     action: str | None = None
     more: bool = False  # Further parts of the same push follow.
     is_last_news: bool = False  # The one send after this is kept for an answer or an alert.
+    is_retry: bool = False  # An earlier attempt failed, and may have been shown all the same.
 
 
 @dataclass(frozen=True)

@@ -89,6 +89,7 @@ async def send_first(services: Services, due: Due, parts: list[Part]) -> Outcome
         action=row.action if ends_text and row.action in limits.actions else None,
         more=len(parts) > 1,
         is_last_news=due.is_last_news,
+        is_retry=bool(row.attempts),
     )
     try:
         if part.file:

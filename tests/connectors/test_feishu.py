@@ -276,6 +276,23 @@ async def test_a_preview_becomes_the_answer_or_is_recalled(world, feishu, lin):
     assert lin.screen.count("is good.") == 2 and feishu.refused == []
 
 
+async def test_a_repeated_answer_does_not_take_the_next_answers_card(world, feishu, lin):
+    first = world.model.holds("First answer")
+    second = world.model.holds(writing := Writing("Second ", "answer"))
+    lin.says("One")
+    await first.reached()
+    lin.says("Two")
+    await world.settle()
+    feishu.faults["send"] += ["lose the answer", ApiError(230020)]  # The next try must wait.
+    first.open()
+    await until(lambda: not feishu.faults["send"])
+    second.open()
+    await previewed(lin, "Second")
+    writing.ends()
+    await lin.sees("Second answer")
+    assert lin.screen.count("First answer") == 1
+
+
 async def test_a_turn_without_an_answer_leaves_no_card(world, feishu, lin):
     world.model.will(looking := Writing("Let me look.", calls=[("read", {"path": "a"})]), "", "")
     lin.says("Well?")
